@@ -1,0 +1,2 @@
+fixture: must-stay-quiet/unstaged-marker
+branch: topic

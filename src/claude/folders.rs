@@ -1,0 +1,58 @@
+//! Where the client keeps things.
+
+use std::path::{Path, PathBuf};
+
+/// The client's folder, in a project and in HOME.
+pub(crate) const FOLDER: &str = ".claude";
+pub(crate) const PROJECT_SETTINGS: &str = ".claude/settings.json";
+pub(crate) const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+/// Files where people put hooks, and the client does not look.
+pub(crate) const NEVER_READ: [&str; 2] = [".claude/hooks.json", ".claude/hooks/hooks.json"];
+/// Where it puts the worktrees that it makes.
+pub(crate) const WORKTREES: &str = ".claude/worktrees";
+pub(crate) const PLUGIN_HOOKS: &str = "hooks/hooks.json";
+pub(crate) const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
+/// Moves the user's folder out of HOME.
+pub(crate) const CONFIG_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+
+/// What the client itself records in its folder, by path from there.
+const RECORDS: &str = "projects sessions session-env shell-snapshots file-history todos tasks teams plans debug ide \
+    statsig telemetry paste-cache backups downloads worktrees plugins/data .credentials.json .claude.json";
+
+/// What it installs there. Nothing below these is state.
+const INSTALLED: &str = "plugins/cache plugins/marketplaces local";
+
+pub(crate) fn is_record(below_folder: &Path) -> bool {
+    RECORDS.split_whitespace().any(|record| below_folder == Path::new(record))
+}
+
+pub(crate) fn is_installed(below_folder: &Path) -> bool {
+    INSTALLED.split_whitespace().any(|installed| below_folder == Path::new(installed))
+}
+
+/// The folder of the user's own settings, hooks and transcripts.
+pub(crate) fn user_folder(home: &Path) -> PathBuf {
+    std::env::var_os(CONFIG_VARIABLE).filter(|path| !path.is_empty()).map_or_else(|| home.join(FOLDER), PathBuf::from)
+}
+
+pub(crate) fn user_settings(home: &Path) -> PathBuf {
+    user_folder(home).join("settings.json")
+}
+
+pub(crate) fn is_plugin(folder: &Path) -> bool {
+    folder.join(PLUGIN_MANIFEST).is_file() || folder.join(PLUGIN_HOOKS).is_file() && !folder.ends_with(FOLDER)
+}
+
+/// Whether `folder` is set up for hooks, as a project or a plugin.
+pub(crate) fn has_hooks(folder: &Path) -> bool {
+    is_plugin(folder)
+        || [PROJECT_SETTINGS, ".claude/hooks", ".claude/hooks.json", ".claude-plugin"]
+            .iter()
+            .any(|sign| folder.join(sign).exists())
+}
+
+/// Where the transcripts of sessions started in `project` are.
+pub(crate) fn transcripts(user_folder: &Path, project: &Path) -> PathBuf {
+    let name: String = project.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    user_folder.join("projects").join(&name[..name.len().min(200)])
+}

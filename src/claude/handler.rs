@@ -1,0 +1,141 @@
+//! One registration: what runs, on which event, and where that is written.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::events::Facts;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Handler {
+    /// As written, so it may name no real event.
+    pub event: String,
+    pub matcher: Option<String>,
+    /// Its `if` rule.
+    pub condition: Option<String>,
+    /// Its `type`. Only `command` is modelled.
+    pub kind: String,
+    /// The command, or the URL, prompt or tool of another type.
+    pub command: String,
+    /// With these there is no shell.
+    pub args: Option<Vec<String>>,
+    pub powershell: bool,
+    pub timeout: Option<f64>,
+    pub background: bool,
+    /// `onFailure: block`.
+    pub fails_closed: bool,
+    pub plugin: Option<Plugin>,
+    pub file: PathBuf,
+    /// The line of each key that concerns it, and of its event under `event`.
+    pub lines: BTreeMap<String, usize>,
+    /// Why the client will never run it.
+    pub lost: Option<Defect>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Plugin {
+    pub root: PathBuf,
+    /// The name of its data folder.
+    pub id: String,
+}
+
+/// Something in a settings file that costs a handler, or the whole file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Defect {
+    pub kind: DefectKind,
+    pub file: PathBuf,
+    pub line: usize,
+    pub cause: String,
+    pub fix: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum DefectKind {
+    VoidsFile,
+    DropsEntry,
+    UnknownEvent,
+    Disabled,
+}
+
+/// The variables through which a registration names its own files.
+pub(crate) const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+pub(crate) const PLUGIN_VARIABLE: &str = "CLAUDE_PLUGIN_ROOT";
+
+impl Handler {
+    pub(crate) fn facts(&self) -> Option<&'static Facts> {
+        Facts::named(&self.event)
+    }
+
+    pub(crate) fn is_modelled(&self) -> bool {
+        self.kind == "command" && !self.powershell
+    }
+
+    /// The line of `key`, or else of the command.
+    pub(crate) fn line_of(&self, key: &str) -> usize {
+        self.lines.get(key).or(self.lines.get("command")).copied().unwrap_or(1)
+    }
+
+    pub(crate) fn line(&self) -> usize {
+        self.line_of("command")
+    }
+
+    pub(crate) fn time_limit(&self, facts: &Facts) -> Duration {
+        self.timeout.map_or(facts.timeout, |seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+    }
+
+    /// The command with its arguments.
+    pub(crate) fn text(&self) -> String {
+        std::iter::once(&self.command).chain(self.args.iter().flatten()).cloned().collect::<Vec<_>>().join(" ")
+    }
+
+    /// Whether the command holds `wanted` as whole words or path parts. Quotes do not count.
+    pub(crate) fn is_named_by(&self, wanted: &str) -> bool {
+        let plain = |text: &str| text.replace(['"', '\''], "").replace("\\ ", " ");
+        let (text, wanted) = (plain(&self.text()), plain(wanted));
+        let wanted = wanted.trim().trim_start_matches("./").trim_start_matches("~/");
+        let inside_a_word = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+        !wanted.is_empty()
+            && text.match_indices(wanted).any(|(at, _)| {
+                !(text[..at].ends_with(inside_a_word) && wanted.starts_with(inside_a_word)
+                    || text[at + wanted.len()..].starts_with(inside_a_word) && wanted.ends_with(inside_a_word))
+            })
+    }
+
+    /// The words of the command that look like paths, made absolute. They need not exist.
+    pub(crate) fn paths(&self, project: &Path, home: &Path) -> Vec<PathBuf> {
+        let words = match &self.args {
+            Some(args) => std::iter::once(&self.command).chain(args).cloned().collect(),
+            None => crate::shell::words(&self.command),
+        };
+        let plugin = self.plugin.as_ref().map_or(project, |plugin| &plugin.root);
+        let roots = [(PROJECT_VARIABLE, project), (PLUGIN_VARIABLE, plugin), ("HOME", home)];
+        words.iter().filter_map(|word| crate::shell::path_in(word, &roots, project, home)).collect()
+    }
+
+    /// A short name for reports: the last script that it names, or else the command.
+    pub(crate) fn label(&self, project: &Path, home: &Path) -> String {
+        let is_script = |path: &&PathBuf| crate::files::is_code(path);
+        let paths = self.paths(project, home);
+        let script = paths.iter().rfind(is_script).or(paths.first().filter(|path| path.starts_with(project)));
+        script.map_or_else(|| self.text(), |path| crate::files::shown(path, project, home))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hook_is_named_by_whole_words_and_path_parts_only() {
+        let command = r#"python3 "$CLAUDE_PROJECT_DIR"/.claude/hooks/pre-gate.py --strict"#;
+        let handler = Handler { command: command.into(), ..Handler::default() };
+        for name in [".claude/hooks/pre-gate.py", "./.claude/hooks/pre-gate.py", "pre-gate.py --strict", "hooks"] {
+            assert!(handler.is_named_by(name), "{name}");
+        }
+        for name in ["gate.py", "pre-gate", "python", "strict", ""] {
+            assert!(!handler.is_named_by(name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! JSON that remembers the line of each value.
+
+use indexmap::IndexMap;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+/// One value in a document. A key that is given twice keeps its last value, as in JavaScript.
+#[derive(Clone, Copy)]
+pub(super) struct Node<'a> {
+    raw: &'a RawValue,
+    document: &'a Document<'a>,
+}
+
+pub(super) struct Document<'a> {
+    text: &'a str,
+    root: &'a RawValue,
+    line_ends: Vec<usize>,
+}
+
+impl<'a> Document<'a> {
+    pub(super) fn parse(text: &'a str) -> serde_json::Result<Self> {
+        let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
+        Ok(Self { text, root: serde_json::from_str(text)?, line_ends })
+    }
+
+    pub(super) fn root(&'a self) -> Node<'a> {
+        Node { raw: self.root, document: self }
+    }
+}
+
+impl<'a> Node<'a> {
+    pub(super) fn line(self) -> usize {
+        let offset = self.raw.get().as_ptr().addr() - self.document.text.as_ptr().addr();
+        self.document.line_ends.partition_point(|end| *end < offset) + 1
+    }
+
+    pub(super) fn object(self) -> Option<IndexMap<String, Self>> {
+        let members: IndexMap<String, &'a RawValue> = serde_json::from_str(self.raw.get()).ok()?;
+        Some(members.into_iter().map(|(key, raw)| (key, Self { raw, ..self })).collect())
+    }
+
+    pub(super) fn array(self) -> Option<Vec<Self>> {
+        let items: Vec<&'a RawValue> = serde_json::from_str(self.raw.get()).ok()?;
+        Some(items.into_iter().map(|raw| Self { raw, ..self }).collect())
+    }
+
+    pub(super) fn get<T: serde::de::DeserializeOwned>(self) -> Option<T> {
+        serde_json::from_str(self.raw.get()).ok()
+    }
+
+    pub(super) fn value(self) -> Value {
+        self.get().unwrap_or_default()
+    }
+}
+
+/// An object written in one of this module's tables.
+pub(super) fn constant(text: &'static str) -> Map<String, Value> {
+    serde_json::from_str(text).expect("the tables hold valid JSON objects")
+}

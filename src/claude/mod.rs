@@ -1,0 +1,23 @@
+//! Everything that mustfire knows about Claude Code: its settings, events, tools and verdict rules.
+
+pub(crate) mod answer;
+pub(crate) mod event;
+pub(crate) mod events;
+pub(crate) mod folders;
+pub(crate) mod handler;
+mod json;
+pub(crate) mod matcher;
+pub(crate) mod outcome;
+mod output;
+mod rule;
+mod schema;
+pub(crate) mod session;
+pub(crate) mod settings;
+pub(crate) mod stack;
+mod tool_call;
+pub(crate) mod tools;
+pub(crate) mod transcript;
+
+/// The client whose behaviour is modelled here.
+pub(crate) const VERSION: &str = "2.1.358";
+const MODEL: &str = "claude-opus-5-6";

@@ -1,0 +1,202 @@
+//! The dispatcher: sends events to handlers as the client does. It runs inside a world.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use uuid::Uuid;
+
+use super::event::Event;
+use super::events::Detail;
+use super::handler::{Handler, PLUGIN_VARIABLE, PROJECT_VARIABLE};
+use super::stack::{self, Anchors, Route};
+use super::transcript::{self, Heading, Turn};
+use super::{folders, tool_call, tools};
+use crate::confine::process::{Channel, End, Finished, Launch};
+use crate::site::Site;
+
+/// What became of one event.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Dispatch {
+    /// One for each handler that was offered.
+    pub routes: Vec<Route>,
+    /// The handlers that were started, by index, in the order in which they finished.
+    pub runs: Vec<(usize, Finished)>,
+    /// Why the files could not be made to agree with the event.
+    pub disagreement: Option<String>,
+}
+
+pub(crate) struct Session<'a> {
+    site: &'a Site,
+    turns: Vec<Turn>,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(site: &'a Site, earlier: Vec<Turn>) -> Self {
+        Self { site, turns: earlier }
+    }
+
+    /// Sends `event` to those of `handlers` that it reaches and `admitted` lets through.
+    pub(crate) fn send(&mut self, event: &Event, handlers: &[Handler], admitted: impl Fn(usize) -> bool) -> Dispatch {
+        let site = self.site;
+        let cwd = event.text("cwd").map_or_else(|| site.cwd.clone(), |cwd| site.project.join(cwd));
+        let mut event = self.with_last_message(event).settled(&site.project, &cwd, &site.home);
+        let routes = stack::route(handlers, &event, Anchors { project: &site.project, home: &site.home });
+        let staged = site.make_folder(&cwd).and_then(|()| tool_call::stage(&event, site));
+        let disagreement = staged.as_ref().err().map(ToString::to_string);
+        if event.0.contains_key("tool_response") {
+            event.0["tool_response"] = tool_call::response(&event, &staged.unwrap_or_default());
+        }
+        let payload = self.payload(&event, &cwd);
+        self.record(&event, &payload, &cwd);
+
+        let start = |index: usize| {
+            let mut payload = payload.clone();
+            if routes[index] == Route::RunsAsBash {
+                payload["tool_name"] = "Bash".into();
+            }
+            let finished = self.launch(&handlers[index], &event, &payload, &cwd);
+            (Instant::now(), index, finished)
+        };
+        let due = |index: &usize| routes[*index].runs() && admitted(*index) && handlers[*index].is_modelled();
+        let due: Vec<_> = (0..handlers.len()).filter(due).collect();
+        let mut runs = std::thread::scope(|scope| {
+            let others: Vec<_> = due.iter().skip(1).map(|index| scope.spawn(|| start(*index))).collect();
+            let first = due.first().map(|index| start(*index));
+            first.into_iter().chain(others.into_iter().filter_map(|thread| thread.join().ok())).collect::<Vec<_>>()
+        });
+        runs.sort_by_key(|(finished_at, ..)| *finished_at);
+        Dispatch { routes, runs: runs.into_iter().map(|(_, index, run)| (index, run)).collect(), disagreement }
+    }
+
+    /// A stop that does not give the last message takes it from the transcript.
+    fn with_last_message(&mut self, event: &Event) -> Event {
+        let mut event = event.clone();
+        let last = self.turns.last().filter(|turn| turn.tool_name.is_none()).and_then(|turn| turn.assistant.clone());
+        if let Some(last) = last.filter(|_| event.facts().is_stop())
+            && *event.0.entry("last_assistant_message").or_insert(last.as_str().into()) == last
+            && let Some(turn) = self.turns.last_mut()
+        {
+            turn.assistant = None;
+        }
+        event
+    }
+
+    fn payload(&self, event: &Event, cwd: &Path) -> Map<String, Value> {
+        let facts = event.facts();
+        let session = event.text("session_id").unwrap_or(&self.site.session);
+        let transcripts = folders::transcripts(&self.site.user_folder, &self.site.project);
+        let shared = [
+            (Detail::Session, "session_id", json!(session)),
+            (Detail::Session, "transcript_path", json!(transcripts.join(format!("{session}.jsonl")))),
+            (Detail::Session, "cwd", Value::Null),
+            (Detail::Prompt, "prompt_id", json!(Uuid::new_v4().to_string())),
+            (Detail::Mode, "permission_mode", json!("default")),
+            (Detail::Model, "effort", json!({"level": "medium"})),
+            (Detail::Model, "model", json!(super::MODEL)),
+            (Detail::Model, "context_window", json!({"context_window_size": 1_000_000})),
+            (Detail::Session, "hook_event_name", Value::Null),
+        ];
+        let sent = shared.into_iter().filter(|(detail, ..)| *detail <= facts.detail);
+        let mut payload: Map<_, _> = sent.map(|(_, field, value)| (field.to_owned(), value)).collect();
+        payload.extend(event.0.clone());
+        payload["cwd"] = json!(cwd);
+        if event.text("tool_use_id") == Some("") {
+            payload["tool_use_id"] = transcript::tool_use_id(self.turns.len()).into();
+        }
+        if event.text("agent_transcript_path") == Some("") {
+            let name = format!("{session}/subagents/agent-{}.jsonl", event.text("agent_id").unwrap_or_default());
+            payload["agent_transcript_path"] = json!(transcripts.join(name));
+        }
+        if let Some(server) = event.tool_name().and_then(tools::mcp_server) {
+            payload.entry("mcp_server").or_insert(json!({"name": server, "source": "dynamic"}));
+        }
+        payload
+    }
+
+    /// Writes the transcript as far as the client has by now: it lacks a prompt or a call that is only about to happen.
+    fn record(&mut self, event: &Event, payload: &Map<String, Value>, cwd: &Path) {
+        let facts = event.facts();
+        let text = |field| event.text(field).map(String::from);
+        if facts.is_stop() {
+            if self.turns.is_empty() {
+                self.turns.push(Turn { user: Some("Do the task.".into()), ..Turn::default() });
+            }
+            self.turns.push(Turn { assistant: text("last_assistant_message"), ..Turn::default() });
+        } else if facts.name.starts_with("PostToolUse") {
+            self.turns.push(Turn {
+                tool_name: text("tool_name"),
+                tool_input: payload.get("tool_input").cloned(),
+                tool_response: payload.get("tool_response").or(payload.get("error")).cloned(),
+                is_error: payload.contains_key("error"),
+                ..Turn::default()
+            });
+        }
+        let too_early = self.turns.is_empty() && matches!(facts.name, "SessionStart" | "UserPromptSubmit");
+        for (field, sidechain) in [("transcript_path", false), ("agent_transcript_path", true)] {
+            // A path that the case gives is a file that the case plants.
+            let ours = event.text(field).is_none_or(str::is_empty) && !too_early;
+            if let Some(path) = payload.get(field).and_then(Value::as_str).filter(|_| ours) {
+                let session = payload["session_id"].as_str().unwrap_or_default();
+                let heading = Heading { session, cwd, branch: &self.site.branch, sidechain };
+                let _ = self.site.write(Path::new(path), transcript::render(&self.turns, &heading).as_bytes());
+            }
+        }
+        if facts.name == "UserPromptSubmit" {
+            self.turns.push(Turn { user: text("prompt"), ..Turn::default() });
+        }
+    }
+
+    fn launch(&self, handler: &Handler, event: &Event, payload: &Map<String, Value>, cwd: &Path) -> Finished {
+        let env = self.environment(handler, event, payload);
+        if handler.plugin.is_none() && handler.text().contains(&format!("${{{PLUGIN_VARIABLE}}}")) {
+            return Finished::never(End::NotStarted(format!("${{{PLUGIN_VARIABLE}}} only works in a plugin")));
+        }
+        let substitute = |word: &String, names: &[&str]| {
+            let known = names.iter().filter_map(|name| Some((name, env.get(*name)?)));
+            known.fold(self.site.relocate(word), |word, (name, value)| word.replace(&format!("${{{name}}}"), value))
+        };
+        let mut words = self.site.wrapper.clone();
+        match &handler.args {
+            Some(args) => {
+                let names = [PROJECT_VARIABLE, PLUGIN_VARIABLE, "CLAUDE_PLUGIN_DATA"];
+                words.extend(std::iter::once(&handler.command).chain(args).map(|word| substitute(word, &names)));
+            }
+            None => words.extend(["/bin/sh".into(), "-c".into(), substitute(&handler.command, &[])]),
+        }
+        let stdin = format!("{}\n", json!(payload));
+        let timeout = handler.time_limit(event.facts());
+        Launch { words: &words, cwd, env: &env, stdin: stdin.as_bytes(), channel: Channel::Sockets, timeout }.run()
+    }
+
+    fn environment(&self, handler: &Handler, event: &Event, payload: &Map<String, Value>) -> BTreeMap<String, String> {
+        let site = self.site;
+        let session = payload["session_id"].as_str().unwrap_or_default();
+        let mut env = site.env.clone();
+        let mut set = |name: &str, value: &str| drop(env.insert(name.into(), value.into()));
+        set(PROJECT_VARIABLE, &site.project.to_string_lossy());
+        set("CLAUDECODE", "1");
+        set("CLAUDE_CODE_SESSION_ID", session);
+        set("CLAUDE_CODE_ENTRYPOINT", "cli");
+        set("CLAUDE_PID", &std::process::id().to_string());
+        set("AI_AGENT", &format!("claude-code_{}_harness", super::VERSION.replace('.', "-")));
+        if let Some(level) = payload.get("effort").and_then(|effort| effort["level"].as_str()) {
+            set("CLAUDE_EFFORT", level);
+        }
+        let folder = |path: PathBuf| site.make_folder(&path).map_or(PathBuf::new(), |()| path);
+        if event.facts().name == "SessionStart" {
+            let folder = folder(site.user_folder.join("session-env").join(session));
+            set("CLAUDE_ENV_FILE", &folder.join("sessionstart-hook-0.sh").to_string_lossy());
+        }
+        if let Some(plugin) = &handler.plugin {
+            set(PLUGIN_VARIABLE, &site.place_of(&plugin.root).to_string_lossy());
+            set(
+                "CLAUDE_PLUGIN_DATA",
+                &folder(site.user_folder.join("plugins/data").join(&plugin.id)).to_string_lossy(),
+            );
+        }
+        env
+    }
+}

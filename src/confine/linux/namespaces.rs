@@ -1,0 +1,126 @@
+//! A worker owns the user, network and IPC namespaces, which are slow to make. Each cell gets its
+//! own mount and pid namespaces, and is process 1 of the latter, so nothing outlives it.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use rustix::process::{Pid, Signal, WaitOptions, getegid, geteuid};
+use rustix::thread::CapabilitySet;
+
+use super::mounts;
+use crate::confine::unix::sys;
+use crate::confine::{Mount, MountKind, Promises, Sandbox, Walls};
+
+/// What root keeps, so that a hook run by root can still do what root does with files. Without
+/// `SYS_ADMIN` it cannot undo a mount.
+const ROOT_KEEPS: CapabilitySet = CapabilitySet::CHOWN
+    .union(CapabilitySet::DAC_OVERRIDE)
+    .union(CapabilitySet::FOWNER)
+    .union(CapabilitySet::FSETID)
+    .union(CapabilitySet::KILL)
+    .union(CapabilitySet::SETGID)
+    .union(CapabilitySet::SETUID);
+
+pub(crate) fn probe(sandbox: &Sandbox) -> io::Result<Promises> {
+    let layer = sandbox.scratch.folder_in(&sandbox.scratch.quick)?;
+    mounts::whiteout(&layer.join("hidden"))?;
+    let kind = MountKind::Overlay { layers: vec![layer], without: Vec::new() };
+    sandbox.run(&Walls::Namespaces(vec![Mount { target: "/tmp".into(), kind }]), &[])?;
+    Ok(Promises {
+        real_files_unwritable: true,
+        real_files_hidden: true,
+        private_tmp: true,
+        no_tcp: true,
+        no_udp: true,
+        no_sockets: true,
+        no_signals: true,
+        nothing_outlives: true,
+    })
+}
+
+/// The kernel refuses a layer with a mount below it, and a write to a file whose owner is not mapped.
+pub(crate) fn can_overlay(folder: &Path) -> bool {
+    static MOUNT_POINTS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+        let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
+        let point = |row: &str| Some(row.split(' ').nth(4)?.replace("\\040", " ").into());
+        String::from_utf8_lossy(&table).lines().filter_map(point).collect()
+    });
+    let ours = |meta: fs::Metadata| (meta.uid(), meta.gid()) == (geteuid().as_raw(), getegid().as_raw());
+    (geteuid().is_root() || fs::metadata(folder).is_ok_and(ours))
+        && !MOUNT_POINTS.iter().any(|point| point != folder && point.starts_with(folder))
+}
+
+pub(crate) fn fork_worker(work: impl FnOnce(io::Result<()>)) -> io::Result<Pid> {
+    let (mut mapped, mut announce) = io::pipe()?;
+    let flags = libc::CLONE_NEWUSER | libc::CLONE_NEWNS | libc::CLONE_NEWNET | libc::CLONE_NEWIPC;
+    let pid = sys::fork_into(flags, || work(mapped.read_exact(&mut [0]).and_then(|()| prepare_worker())))?;
+    if let Err(cause) = map_ids(pid).and_then(|()| announce.write_all(&[0])) {
+        let _ = rustix::process::kill_process(pid, Signal::KILL);
+        sys::wait(pid);
+        return Err(cause);
+    }
+    Ok(pid)
+}
+
+/// Everyone keeps their own id. Only root may map ids other than its own.
+fn map_ids(worker: Pid) -> io::Result<()> {
+    let folder = PathBuf::from(format!("/proc/{}", worker.as_raw_nonzero()));
+    for (file, own) in [("uid_map", geteuid().as_raw()), ("gid_map", getegid().as_raw())] {
+        let range = |row: &str| {
+            let fields: Vec<_> = row.split_whitespace().collect();
+            Some(format!("{0} {0} {1}\n", fields.first()?, fields.get(2)?))
+        };
+        let all: String = fs::read_to_string(Path::new("/proc/self").join(file))?.lines().filter_map(range).collect();
+        if fs::write(folder.join(file), all).is_err() {
+            fs::write(folder.join("setgroups"), "deny")?;
+            fs::write(folder.join(file), format!("{own} {own} 1"))?;
+        }
+    }
+    Ok(())
+}
+
+fn prepare_worker() -> io::Result<()> {
+    mounts::seal_system()?;
+    sys::loopback_up()?;
+    for bit in 0..u64::BITS {
+        let capability = CapabilitySet::from_bits_retain(1 << bit);
+        match ROOT_KEEPS.contains(capability) {
+            true => {}
+            false => match rustix::thread::remove_capability_from_bounding_set(capability) {
+                Err(rustix::io::Errno::INVAL) => break,
+                other => other?,
+            },
+        }
+    }
+    Ok(rustix::thread::set_no_new_privs(true)?)
+}
+
+pub(crate) fn fork_cell(plan: &[Mount], work: impl FnOnce(io::Result<()>)) -> io::Result<Pid> {
+    sys::fork_into(libc::CLONE_NEWNS | libc::CLONE_NEWPID, || {
+        let tied = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
+        work(tied.map_err(io::Error::from).and_then(|()| mounts::build(plan)));
+    })
+}
+
+/// From process 1 of a cell: ends all the others, so that no port of theirs meets the next request.
+pub(crate) fn end_all() {
+    if rustix::process::getpid().is_init() {
+        let _ = rustix::process::kill_process_group(Pid::INIT, Signal::KILL);
+        while rustix::process::wait(WaitOptions::empty()).is_ok() {}
+    }
+}
+
+/// How often something in this network namespace has tried to reach an address in vain.
+pub(crate) fn refused_connections() -> u64 {
+    let mut table = String::with_capacity(4096);
+    let _ = fs::File::open("/proc/self/net/snmp").and_then(|mut file| file.read_to_string(&mut table));
+    let rows: Vec<_> = table.lines().collect();
+    let cells = rows.chunks_exact(2).flat_map(|pair| pair[0].split(' ').zip(pair[1].split(' ')));
+    cells
+        .filter(|(name, _)| matches!(*name, "OutNoRoutes" | "AttemptFails" | "NoPorts"))
+        .filter_map(|(_, count)| count.parse::<u64>().ok())
+        .sum()
+}

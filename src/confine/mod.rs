@@ -1,0 +1,201 @@
+//! Runs work behind the strongest walls that this system offers.
+//!
+//! The module knows nothing about hooks or fixtures: it takes [`Walls`] and a request, and has the
+//! function given to [`Sandbox::start`] answer that request in a confined process of its own.
+
+#[cfg(target_os = "linux")]
+mod linux;
+pub(crate) mod process;
+mod scratch;
+mod seatbelt;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use scratch::{Scratch, remove_tree};
+#[cfg(unix)]
+use unix as os;
+#[cfg(windows)]
+use windows as os;
+
+/// Names the strongest level to try, for tests and for systems where a level misbehaves.
+const LEVEL_VARIABLE: &str = "MUSTFIRE_CONFINEMENT";
+
+/// Answers one request. It runs inside the walls.
+pub(crate) type Serve = fn(&[u8]) -> Vec<u8>;
+
+/// A kind of confinement, strongest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Level {
+    Namespaces,
+    Landlock,
+    SandboxExec,
+    None,
+}
+
+impl Level {
+    const ALL: [Self; 4] = [Self::Namespaces, Self::Landlock, Self::SandboxExec, Self::None];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Namespaces => "namespaces",
+            Self::Landlock => "landlock",
+            Self::SandboxExec => "sandbox-exec",
+            Self::None => "none",
+        }
+    }
+}
+
+/// The promises that hold at the level that was reached.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Promises {
+    pub real_files_unwritable: bool,
+    pub real_files_hidden: bool,
+    pub private_tmp: bool,
+    pub no_tcp: bool,
+    pub no_udp: bool,
+    pub no_sockets: bool,
+    pub no_signals: bool,
+    pub nothing_outlives: bool,
+}
+
+/// The outcome of trying each level in turn.
+#[derive(Clone, Debug)]
+pub(crate) struct Reached {
+    pub level: Level,
+    pub promises: Promises,
+    /// Why each stronger level was not used.
+    pub shortfall: Vec<String>,
+}
+
+/// What one request may touch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Walls {
+    /// A read-only system with these mounts on top.
+    Namespaces(Vec<Mount>),
+    /// Only this folder may be written.
+    Landlock(PathBuf),
+    /// No walls around the serving process. It may still wrap what it starts.
+    Open,
+}
+
+/// One change to the file system that a request sees.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Mount {
+    pub target: PathBuf,
+    pub kind: MountKind,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum MountKind {
+    /// An empty, writable folder.
+    Private,
+    /// The layers, topmost first, less the named entries. Writes last as long as the request.
+    Overlay { layers: Vec<PathBuf>, without: Vec<String> },
+    /// The real thing, brought back from under another mount.
+    ReadOnly,
+    /// Nothing, where there is something.
+    Hidden,
+}
+
+/// What came back from behind the walls.
+pub(crate) struct Reply {
+    pub bytes: Vec<u8>,
+    /// Something tried to reach an address and could not. Only namespaces can tell.
+    pub wanted_network: bool,
+}
+
+/// A pool of confined workers.
+pub(crate) struct Sandbox {
+    pool: os::Pool,
+    reached: OnceLock<Reached>,
+    pub scratch: Scratch,
+}
+
+impl Sandbox {
+    /// Call this before any thread is started: it forks the small process that all others come from.
+    pub(crate) fn start(serve: Serve) -> io::Result<Self> {
+        let scratch = Scratch::new()?;
+        Ok(Self { pool: os::Pool::start(serve, &scratch)?, reached: OnceLock::new(), scratch })
+    }
+
+    /// The strongest level that works here, found by trying.
+    pub(crate) fn reached(&self) -> &Reached {
+        self.reached.get_or_init(|| {
+            let mut shortfall = Vec::new();
+            let asked = std::env::var(LEVEL_VARIABLE).ok();
+            let ceiling = Level::ALL.into_iter().find(|level| Some(level.name()) == asked.as_deref());
+            if ceiling > Some(Level::Namespaces) {
+                shortfall.push(format!("{LEVEL_VARIABLE} asks for less"));
+            }
+            for level in Level::ALL.into_iter().filter(|level| Some(*level) >= ceiling) {
+                match self.probe(level) {
+                    Some(Ok(promises)) => return Reached { level, promises, shortfall },
+                    Some(Err(cause)) => shortfall.push(format!("{}: {cause}", level.name())),
+                    None => {}
+                }
+            }
+            let promises = Promises { nothing_outlives: cfg!(target_os = "linux"), ..Promises::default() };
+            Reached { level: Level::None, promises, shortfall }
+        })
+    }
+
+    /// `None` for a level that this operating system never has.
+    fn probe(&self, level: Level) -> Option<io::Result<Promises>> {
+        match level {
+            #[cfg(target_os = "linux")]
+            Level::Namespaces => Some(linux::namespaces::probe(self)),
+            #[cfg(target_os = "linux")]
+            Level::Landlock => Some(linux::landlock::probe()),
+            Level::SandboxExec if cfg!(target_os = "macos") => Some(seatbelt::probe(&self.scratch.roomy)),
+            _ => None,
+        }
+    }
+
+    /// The walls that let only `folder` be written, and the words to put before each program.
+    pub(crate) fn around(&self, folder: &std::path::Path) -> (Walls, Vec<String>) {
+        match self.reached().level {
+            Level::Landlock => (Walls::Landlock(folder.to_owned()), Vec::new()),
+            Level::SandboxExec => (Walls::Open, seatbelt::wrapper(folder)),
+            Level::Namespaces | Level::None => (Walls::Open, Vec::new()),
+        }
+    }
+
+    /// Serves one request in a fresh process. An empty request only builds the walls.
+    pub(crate) fn run(&self, walls: &Walls, request: &[u8]) -> io::Result<Reply> {
+        self.pool.run(walls, request)
+    }
+}
+
+/// Whether an overlay can lie directly on `folder`, or needs a copy of it.
+pub(crate) fn can_overlay(folder: &std::path::Path) -> bool {
+    #[cfg(target_os = "linux")]
+    return linux::namespaces::can_overlay(folder);
+    #[cfg(not(target_os = "linux"))]
+    folder.as_os_str().is_empty()
+}
+
+/// Makes `path`, in an overlay's layer, hide whatever lower layers have there.
+pub(crate) fn whiteout(path: &std::path::Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    return linux::mounts::whiteout(path);
+    #[cfg(not(target_os = "linux"))]
+    Err(io::Error::other(format!("cannot hide {}: overlays need Linux", path.display())))
+}
+
+/// The sockets that other processes are listening on, which a read-only mount does not close.
+pub(crate) fn bound_sockets() -> Vec<PathBuf> {
+    let table = std::fs::read("/proc/net/unix").unwrap_or_default();
+    let table = String::from_utf8_lossy(&table);
+    let named = table.lines().filter_map(|row| row.find(" /").map(|at| &row[at + 1..]));
+    let unique: std::collections::BTreeSet<_> = named.collect();
+    unique.into_iter().filter_map(|path| std::fs::canonicalize(path).ok()).collect()
+}

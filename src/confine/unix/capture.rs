@@ -1,0 +1,112 @@
+//! Feeds a program and reads its output on one thread.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::Command;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use rustix::buffer::spare_capacity;
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal};
+
+use super::lock;
+use crate::confine::process::{Captured, Channel, End, LINGER, Launch, OUTPUT_LIMIT};
+
+/// The process groups that this cell has started.
+static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+
+pub(super) fn end_all_groups() {
+    lock(&GROUPS).drain(..).for_each(end_group);
+}
+
+fn end_group(group: Pid) {
+    let _ = rustix::process::kill_process_group(group, Signal::KILL);
+}
+
+pub(in crate::confine) fn capture(mut command: Command, launch: &Launch) -> io::Result<Captured> {
+    let (its_stdin, feed) = channel(launch.channel)?;
+    let (stdout, its_stdout) = channel(launch.channel)?;
+    let (stderr, its_stderr) = channel(launch.channel)?;
+    let mut child = command.stdin(its_stdin).stdout(its_stdout).stderr(its_stderr).process_group(0).spawn()?;
+    drop(command);
+    let group = Pid::from_child(&child);
+    lock(&GROUPS).push(group);
+    [&feed, &stdout, &stderr].into_iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
+
+    let exit_notice = exit_notice(group);
+    let (mut feed, mut unsent) = (Some(feed), launch.stdin);
+    let mut streams = [Some(stdout), Some(stderr)];
+    let mut output = [Vec::new(), Vec::new()];
+    let (mut started, mut allowed) = (Instant::now(), launch.timeout);
+    let mut exited = None;
+    let end = loop {
+        feed = feed.filter(|fd| write_some(fd, &mut unsent));
+        for (stream, bytes) in streams.iter_mut().zip(&mut output) {
+            *stream = stream.take().filter(|fd| read_some(fd, bytes));
+        }
+        if output.iter().any(|bytes| bytes.len() > OUTPUT_LIMIT) {
+            break End::Flood;
+        }
+        if exited.is_none()
+            && let Some(status) = child.try_wait()?
+        {
+            exited = Some(status.code().map_or_else(|| End::Signal(status.signal().unwrap_or(0)), End::Exit));
+            (started, allowed) = (Instant::now(), LINGER);
+        }
+        let left = allowed.saturating_sub(started.elapsed());
+        if left.is_zero() || exited.is_some() && streams.iter().all(Option::is_none) {
+            break exited.clone().unwrap_or(End::Timeout(launch.timeout));
+        }
+        let awaited = exit_notice.as_ref().filter(|_| exited.is_none());
+        let reads = streams.iter().flatten().chain(awaited).map(|fd| PollFd::new(fd, PollFlags::IN));
+        let mut watched: Vec<_> = reads.chain(feed.iter().map(|fd| PollFd::new(fd, PollFlags::OUT))).collect();
+        let tick = Duration::from_millis(if exit_notice.is_some() { 60_000 } else { 1 });
+        let _ = rustix::event::poll(&mut watched, Timespec::try_from(left.min(tick)).ok().as_ref());
+    };
+    if exited.is_none() || end == End::Flood {
+        end_group(group);
+        let _ = child.kill();
+        child.wait()?;
+    }
+    Ok(Captured { end, output, held_open: exited.is_some() && streams[0].is_some() })
+}
+
+/// The reading end, then the writing end.
+fn channel(kind: Channel) -> io::Result<(OwnedFd, OwnedFd)> {
+    match kind {
+        Channel::Sockets => UnixStream::pair().map(|(read, write)| (read.into(), write.into())),
+        Channel::Pipes => io::pipe().map(|(read, write)| (read.into(), write.into())),
+    }
+}
+
+/// A descriptor that becomes readable when the process exits, where the system has one.
+fn exit_notice(pid: Pid) -> Option<OwnedFd> {
+    #[cfg(target_os = "linux")]
+    return rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty()).ok();
+    #[cfg(not(target_os = "linux"))]
+    Some(pid).and(None)
+}
+
+/// Whether there is more to write. A program need not read its input.
+fn write_some(fd: &OwnedFd, unsent: &mut &[u8]) -> bool {
+    match rustix::io::write(fd, unsent) {
+        Ok(count) => {
+            *unsent = &unsent[count..];
+            !unsent.is_empty()
+        }
+        Err(cause) => matches!(cause, Errno::AGAIN | Errno::INTR),
+    }
+}
+
+/// Whether there may be more to read.
+fn read_some(fd: &OwnedFd, bytes: &mut Vec<u8>) -> bool {
+    bytes.reserve(2048);
+    match rustix::io::read(fd, spare_capacity(bytes)) {
+        Ok(count) => count > 0,
+        Err(cause) => matches!(cause, Errno::AGAIN | Errno::INTR),
+    }
+}

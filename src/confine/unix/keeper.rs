@@ -1,0 +1,41 @@
+//! The process that starts workers and tidies up after the caller.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+
+use rustix::process::Pid;
+
+use super::{sys, wire, worker};
+use crate::confine::{Scratch, Serve};
+
+pub(super) fn run(caller: &UnixStream, serve: Serve, scratch: &Scratch) {
+    // Out of the terminal's reach: Ctrl-C ends the caller, and the closed socket then ends the rest.
+    let _ = rustix::process::setsid();
+    sys::close_all_but(caller.as_fd());
+    if let Ok(null) = std::fs::File::options().read(true).write(true).open("/dev/null") {
+        let _ = rustix::stdio::dup2_stdin(&null);
+        let _ = rustix::stdio::dup2_stdout(&null);
+        let _ = rustix::stdio::dup2_stderr(&null);
+    }
+    let mut workers = Vec::new();
+    while let Some((in_namespaces, socket)) = wire::receive_socket(caller) {
+        match start_worker(&socket, in_namespaces, serve) {
+            Ok(pid) => workers.push(pid),
+            Err(cause) => drop(wire::send(&mut &socket, &[cause.to_string().as_bytes()])),
+        }
+    }
+    workers.into_iter().for_each(sys::wait);
+    scratch.remove();
+}
+
+fn start_worker(socket: &UnixStream, in_namespaces: bool, serve: Serve) -> io::Result<Pid> {
+    let work = |prepared| worker::run(socket, prepared, in_namespaces, serve);
+    #[cfg(target_os = "linux")]
+    return match in_namespaces {
+        true => crate::confine::linux::namespaces::fork_worker(work),
+        false => sys::fork(|| work(crate::confine::linux::orphans::adopt())),
+    };
+    #[cfg(not(target_os = "linux"))]
+    sys::fork(|| work(Ok(())))
+}

@@ -1,0 +1,80 @@
+//! The calls that have no safe wrapper. This is the only file with `unsafe`.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use rustix::process::{Pid, WaitOptions};
+
+/// Runs `child` in a copy of this process, which then exits.
+pub(crate) fn fork(child: impl FnOnce()) -> io::Result<Pid> {
+    // SAFETY: the child gets its own copy of memory and never returns into the caller's stack.
+    // Callers fork before they start threads, so no lock is held by a thread that the child lacks.
+    continue_as(unsafe { libc::fork() }, child)
+}
+
+/// As [`fork`], with the child in the new namespaces that `flags` names.
+#[cfg(target_os = "linux")]
+pub(crate) fn fork_into(flags: libc::c_int, child: impl FnOnce()) -> io::Result<Pid> {
+    let flags = libc::c_long::from(flags | libc::SIGCHLD);
+    let none = std::ptr::null_mut::<libc::c_void>();
+    // SAFETY: with no stack and no sharing flag, `clone` is `fork`. It skips libc's fork handlers,
+    // which only matter with several threads; the keeper and the workers have one.
+    let pid = unsafe { libc::syscall(libc::SYS_clone, flags, none, none, none, none) };
+    continue_as(pid as libc::pid_t, child)
+}
+
+fn continue_as(pid: libc::pid_t, child: impl FnOnce()) -> io::Result<Pid> {
+    if pid < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(Pid::from_raw(pid).unwrap_or_else(|| exit(i32::from(catch_unwind(AssertUnwindSafe(child)).is_err()))))
+}
+
+/// Ends a forked process without running the exit handlers that it inherited.
+pub(crate) fn exit(code: i32) -> ! {
+    // SAFETY: `_exit` takes no pointer and does not return.
+    unsafe { libc::_exit(code) }
+}
+
+pub(crate) fn wait(pid: Pid) {
+    let _ = rustix::io::retry_on_intr(|| rustix::process::waitpid(Some(pid), WaitOptions::empty()));
+}
+
+/// In a forked process, closes every inherited descriptor above 2 but `keep`.
+pub(crate) fn close_all_but(keep: BorrowedFd) {
+    let listing = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<i32> = listing.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+    for fd in open.into_iter().filter(|fd| *fd > 2 && *fd != keep.as_raw_fd()) {
+        // SAFETY: the objects that own these belong to stack frames that this process never returns to.
+        unsafe { libc::close(fd) };
+    }
+}
+
+/// Brings up `lo` in a new network namespace.
+#[cfg(target_os = "linux")]
+pub(crate) fn loopback_up() -> io::Result<()> {
+    use rustix::net::{AddressFamily, SocketType};
+    let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
+    let mut ifr_name = [0; libc::IFNAMSIZ];
+    ifr_name[..2].copy_from_slice(&b"lo".map(|byte| byte as libc::c_char));
+    let ifr_ifru = libc::__c_anonymous_ifr_ifru { ifru_flags: libc::IFF_UP as libc::c_short };
+    let request = libc::ifreq { ifr_name, ifr_ifru };
+    // SAFETY: SIOCSIFFLAGS reads the name and the flags of one `ifreq`, and both are set.
+    checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &raw const request) }.into())
+}
+
+/// Makes the mount at `path`, and every mount below it, read-only.
+#[cfg(target_os = "linux")]
+pub(crate) fn make_read_only(path: &std::ffi::CStr) -> io::Result<()> {
+    let change = libc::mount_attr { attr_set: libc::MOUNT_ATTR_RDONLY, attr_clr: 0, propagation: 0, userns_fd: 0 };
+    let (at, below, size) = (libc::AT_FDCWD, libc::AT_RECURSIVE, size_of_val(&change));
+    // SAFETY: the path ends in a NUL, and `change` is as long as `size` says. The kernel only reads them.
+    checked(unsafe { libc::syscall(libc::SYS_mount_setattr, at, path.as_ptr(), below, &raw const change, size) })
+}
+
+#[cfg(target_os = "linux")]
+fn checked(result: libc::c_long) -> io::Result<()> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}

@@ -1,0 +1,146 @@
+//! Small helpers for files and paths.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
+
+/// The largest fixture, configuration or settings file that is read.
+pub(crate) const SIZE_LIMIT: u64 = 64 << 20;
+
+/// Reads a regular file. A named pipe would block for ever, and a device would never end.
+pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut options = fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
+    read_open(options.read(true).open(path)?)
+}
+
+pub(crate) fn read_open(file: fs::File) -> io::Result<Vec<u8>> {
+    let meta = file.metadata()?;
+    if !meta.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if meta.len() > SIZE_LIMIT {
+        return Err(io::Error::other(format!("it is over the limit of {} MB", SIZE_LIMIT >> 20)));
+    }
+    let mut bytes = Vec::with_capacity(meta.len() as usize);
+    file.take(meta.len()).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// UTF-8, or UTF-16 with a byte order mark.
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&read(path)?).0.into_owned())
+}
+
+/// A folder's entries by name, less what editors and file managers leave behind.
+pub(crate) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| !is_litter(&name(path)));
+    paths.sort();
+    Ok(paths)
+}
+
+pub(crate) fn is_litter(name: &str) -> bool {
+    matches!(name, ".DS_Store" | "Thumbs.db" | "desktop.ini" | "__MACOSX")
+        || ["._", ".#"].iter().any(|start| name.starts_with(start))
+        || ["~", ".swp", ".swo", "#"].iter().any(|end| name.ends_with(end))
+}
+
+pub(crate) fn name(path: &Path) -> std::borrow::Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
+}
+
+pub(crate) fn has_extension(path: &Path, among: &str) -> bool {
+    path.extension().is_some_and(|found| among.split(' ').any(|wanted| found.eq_ignore_ascii_case(wanted)))
+}
+
+pub(crate) fn is_code(path: &Path) -> bool {
+    has_extension(path, "sh bash zsh fish py js mjs cjs ts mts cts rb pl php lua ps1 awk jq jar so node wasm")
+}
+
+/// Resolves `.` and `..` without touching the disk.
+pub(crate) fn normalize(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => drop(clean.pop()),
+            other => clean.push(other),
+        }
+    }
+    clean
+}
+
+/// `path` without symbolic links, as far as it exists.
+pub(crate) fn resolved(path: &Path) -> PathBuf {
+    let real = |ancestor: &Path| {
+        let rest = path.strip_prefix(ancestor).ok()?;
+        Some(normalize(&dunce::canonicalize(ancestor).ok()?.join(rest)))
+    };
+    path.ancestors().find_map(real).unwrap_or_else(|| path.to_owned())
+}
+
+/// A path as a user wrote it: from `base`, or from HOME after `~`.
+pub(crate) fn written(text: &str, base: &Path, home: &Path) -> PathBuf {
+    normalize(&match Path::new(text).strip_prefix("~") {
+        Ok(rest) => home.join(rest),
+        Err(_) => base.join(text),
+    })
+}
+
+/// A path for a report: from the project or from `~`, with forward slashes.
+pub(crate) fn shown(path: &Path, project: &Path, home: &Path) -> String {
+    let beside =
+        project.parent().filter(|parent| !home.starts_with(parent)).and_then(|parent| path.strip_prefix(parent).ok());
+    let short = match (path.strip_prefix(project), beside, path.strip_prefix(home)) {
+        (Ok(rest), ..) if rest.as_os_str().is_empty() => PathBuf::from("."),
+        (Ok(rest), ..) => rest.to_owned(),
+        (_, Some(rest), _) => Path::new("..").join(rest),
+        (.., Ok(rest)) => Path::new("~").join(rest),
+        _ => path.to_owned(),
+    };
+    slashed(&short)
+}
+
+pub(crate) fn slashed(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+pub(crate) fn mode(meta: &fs::Metadata) -> u32 {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::mode(meta) & 0o7777;
+    #[cfg(not(unix))]
+    if meta.is_dir() { 0o755 } else { 0o644 }
+}
+
+pub(crate) fn is_executable(meta: &fs::Metadata) -> bool {
+    mode(meta) & 0o100 != 0
+}
+
+pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    #[cfg(unix)]
+    return fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode));
+    #[cfg(not(unix))]
+    path.metadata().map(|_| mode).map(drop)
+}
+
+pub(crate) fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
+    filetime::set_symlink_file_times(path, time.into(), time.into())
+}
+
+pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, link);
+    #[cfg(windows)]
+    match link.with_file_name(target).is_dir() {
+        true => std::os::windows::fs::symlink_dir(target, link),
+        false => std::os::windows::fs::symlink_file(target, link),
+    }
+}
+
+/// Adds the path to an error, which the standard library leaves out.
+pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> io::Error {
+    move |cause| io::Error::new(cause.kind(), format!("{}: {cause}", path.display()))
+}

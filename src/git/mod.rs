@@ -1,0 +1,12 @@
+//! Git: finding the real repository, and building the one that a world gets. Only this module uses git2.
+
+pub(crate) mod baseline;
+pub(crate) mod checkout;
+pub(crate) mod history;
+pub(crate) mod ignores;
+mod pack;
+
+/// The branch that holds a world's first commit.
+pub(crate) const TRUNK: &str = "main";
+const AUTHOR: &str = "mustfire";
+const EMAIL: &str = "mustfire@example.invalid";

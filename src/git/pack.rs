@@ -1,0 +1,111 @@
+//! Writes objects straight into one uncompressed pack.
+//!
+//! libgit2 can only write an object per file, or a pack that it compresses, searches for deltas and
+//! then reads again. Either costs seconds on a large project, for a repository that lives for one run.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, BufWriter, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use flate2::Crc;
+use sha1::{Digest, Sha1};
+
+pub(super) type Id = [u8; 20];
+
+/// The pack's files, less their extension, from the git folder.
+pub(super) const PACK: &str = "objects/pack/pack-baseline";
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Commit = 1,
+    Tree = 2,
+    Blob = 3,
+}
+
+/// An object, encoded as a pack holds it.
+pub(super) struct Object {
+    pub id: Id,
+    packed: Vec<u8>,
+}
+
+impl Object {
+    pub(super) fn new(kind: Kind, content: &[u8]) -> Self {
+        let word = ["commit", "tree", "blob"][kind as usize - 1];
+        let id =
+            Sha1::new().chain_update(format!("{word} {}\0", content.len())).chain_update(content).finalize().into();
+        let mut packed = vec![(kind as u8) << 4 | content.len() as u8 & 0x0f];
+        let mut rest = content.len() >> 4;
+        while rest > 0 {
+            packed.last_mut().into_iter().for_each(|byte| *byte |= 0x80);
+            packed.push(rest as u8 & 0x7f);
+            rest >>= 7;
+        }
+        // Stored blocks, by hand: setting up a compressor costs more than reading a small file.
+        packed.extend([0x78, 0x01]);
+        for block in content.chunks(usize::from(u16::MAX)) {
+            let length = block.len() as u16;
+            packed.extend([&[0][..], &length.to_le_bytes(), &(!length).to_le_bytes(), block].concat());
+        }
+        packed.extend([1, 0, 0, 0xff, 0xff]);
+        packed.extend(adler2::adler32_slice(content).to_be_bytes());
+        Self { id, packed }
+    }
+}
+
+pub(super) struct Pack {
+    path: PathBuf,
+    file: BufWriter<fs::File>,
+    length: u64,
+    /// Each object's checksum and offset.
+    objects: BTreeMap<Id, (u32, u64)>,
+}
+
+impl Pack {
+    pub(super) fn create(git: &Path) -> io::Result<Self> {
+        let path = git.join(PACK).with_extension("pack");
+        let mut file = BufWriter::with_capacity(1 << 16, fs::File::create_new(&path)?);
+        file.write_all(b"PACK\0\0\0\x02\0\0\0\0")?;
+        Ok(Self { path, file, length: 12, objects: BTreeMap::new() })
+    }
+
+    pub(super) fn add(&mut self, object: &Object) -> io::Result<Id> {
+        if !self.objects.contains_key(&object.id) {
+            let mut crc = Crc::new();
+            crc.update(&object.packed);
+            self.objects.insert(object.id, (crc.sum(), self.length));
+            self.file.write_all(&object.packed)?;
+            self.length += object.packed.len() as u64;
+        }
+        Ok(object.id)
+    }
+
+    /// Fills in the count, appends the checksum and writes the version 2 index.
+    pub(super) fn finish(self) -> io::Result<()> {
+        let mut file = self.file.into_inner()?;
+        file.seek(io::SeekFrom::Start(8))?;
+        file.write_all(&(self.objects.len() as u32).to_be_bytes())?;
+        file.rewind()?;
+        let mut hasher = Sha1::new();
+        io::copy(&mut Read::by_ref(&mut file), &mut hasher)?;
+        let checksum = hasher.finalize();
+        file.write_all(&checksum)?;
+
+        let ids: Vec<_> = self.objects.keys().collect();
+        let mut index = b"\xfftOc\0\0\0\x02".to_vec();
+        index.extend((0..=u8::MAX).flat_map(|byte| (ids.partition_point(|id| id[0] <= byte) as u32).to_be_bytes()));
+        index.extend(ids.into_iter().flatten());
+        index.extend(self.objects.values().flat_map(|(crc, _)| crc.to_be_bytes()));
+        let mut far = Vec::new();
+        for (_, offset) in self.objects.values() {
+            let near = i32::try_from(*offset).map(i32::cast_unsigned).unwrap_or_else(|_| {
+                far.push(offset.to_be_bytes());
+                1 << 31 | (far.len() as u32 - 1)
+            });
+            index.extend(near.to_be_bytes());
+        }
+        index.extend(far.concat().into_iter().chain(checksum));
+        index.extend(Sha1::digest(&index));
+        fs::write(self.path.with_extension("idx"), index)
+    }
+}

@@ -1,0 +1,127 @@
+//! The `cargo test` front end.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+
+use crate::error::Error;
+use crate::instrument::Instrument;
+use crate::project::Project;
+use crate::prove::{Engine, FrontEnd, RULE, Suite, Target};
+use crate::report::text::{Style, inert};
+use crate::report::{Environment, Exemption, Finding, Severity};
+use crate::text::count;
+
+/// Turns every fixture directory into a test.
+///
+/// Use it as the whole of a test target that has `harness = false`:
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     mustfire::Harness::new("fixtures").run()
+/// }
+/// ```
+#[must_use = "a harness does nothing until it is run"]
+pub struct Harness {
+    fixtures: PathBuf,
+    instruments: Vec<Arc<dyn Instrument>>,
+}
+
+impl Harness {
+    /// `fixtures` is a path from the current folder, which under Cargo is the package's.
+    pub fn new(fixtures: impl Into<PathBuf>) -> Self {
+        Self { fixtures: fixtures.into(), instruments: Vec::new() }
+    }
+
+    /// Registers a check written in Rust. It fails until it has controls of both kinds.
+    pub fn instrument(mut self, instrument: impl Instrument) -> Self {
+        self.instruments.push(Arc::new(instrument));
+        self
+    }
+
+    /// Lists or runs the tests, as the command line says. Call it before starting any thread, since it forks.
+    #[must_use = "the exit code is what fails `cargo test`"]
+    pub fn run(self) -> ExitCode {
+        let arguments = Arguments::from_args();
+        let trials = match self.suite(&arguments) {
+            Ok(suite) => trials(&Arc::new(suite)),
+            Err(error) => vec![Trial::test("mustfire::start", move || Err(inert(&error.to_string()).into()))],
+        };
+        libtest_mimic::run(&arguments, trials).exit_code()
+    }
+
+    fn suite(self, arguments: &Arguments) -> Result<Suite, Error> {
+        let mut engine = Engine::start(Project::owning(&self.fixtures)?, FrontEnd::CargoTest, arguments.test_threads)?;
+        engine.instruments.extend(self.instruments);
+        Ok(Suite::load(engine, arguments.filter.as_deref().filter(|_| arguments.exact)))
+    }
+}
+
+fn trials(suite: &Arc<Suite>) -> Vec<Trial> {
+    let failing = |name: String, finding: &Finding| {
+        let message = show(suite, std::slice::from_ref(finding), None);
+        Trial::test(name, move || Err(message.into()))
+    };
+    let mut trials = Vec::new();
+    for target in &suite.targets {
+        let contents = target.contents();
+        for control in contents.controls.iter().cloned() {
+            let (suite, target) = (suite.clone(), target.clone());
+            trials.push(Trial::test(format!("{}::{}", target.name, control.name), move || {
+                let judged = target.judge(&suite.engine, &control);
+                let failure = || show(&suite, &judged.findings, Some(&target.environment(&suite.engine)));
+                if judged.result.passed { Ok(()) } else { Err(failure().into()) }
+            }));
+        }
+        trials.extend(
+            contents
+                .strays
+                .iter()
+                .map(|stray| failing(format!("{}::{}", target.name, stray.name), &suite.stray(target, stray))),
+        );
+    }
+    // These come last, so that under `cargo test` they find their controls already run.
+    for target in suite.targets.iter().cloned() {
+        let suite = suite.clone();
+        trials.push(Trial::test(format!("{}::{RULE}", target.name), move || control_rule(&suite, &target)));
+    }
+    trials.extend(suite.faults.iter().map(|fault| failing(fault.test.clone(), &fault.finding)));
+    trials.extend(suite.exempt.iter().map(|exemption| exempt(&suite.secrets.mask(exemption))));
+    trials
+}
+
+/// Passes only when the instrument's card is SHIPPING_READY.
+fn control_rule(suite: &Suite, target: &Target) -> Result<(), Failed> {
+    let controls: Vec<_> = target.contents().controls.iter().map(|control| &**control).collect();
+    let card = suite.card(target, &controls);
+    if card.findings.iter().all(|finding| finding.severity == Severity::Advisory) {
+        if !card.findings.is_empty() {
+            eprintln!("\n{}", show(suite, &card.findings, None));
+        }
+        return Ok(());
+    }
+    let failed: Vec<_> =
+        card.controls.iter().filter(|control| !control.passed).map(|control| control.name.as_str()).collect();
+    let own: Vec<_> = card.findings.iter().filter(|finding| finding.evidence.is_none()).cloned().collect();
+    let mut heading = format!("{} is {}", card.name, card.verdict);
+    if !failed.is_empty() {
+        heading += &format!(": {} did not pass: {}", count(failed.len(), "control"), failed.join(", "));
+    }
+    Err(format!("{}\n\n{}", inert(&heading), show(suite, &own, Some(&card.environment))).trim_end().into())
+}
+
+/// An exemption is never a pass. Asked to run one, nextest would call it that unless it fails.
+fn exempt(exemption: &Exemption) -> Trial {
+    let reason = inert(&format!("exempt, not proven: {}", exemption.reason));
+    let run = move || {
+        if std::env::var_os("NEXTEST").is_some() { Err(reason.into()) } else { Ok(Completion::ignored_with(reason)) }
+    };
+    Trial::ignorable_test(format!("{}::exempt", exemption.hook), run).with_ignored_flag(true)
+}
+
+fn show(suite: &Suite, findings: &[Finding], environment: Option<&Environment>) -> String {
+    let shown = findings.iter().map(|finding| Style::default().finding(&suite.secrets.mask(finding), environment));
+    shown.collect::<Vec<_>>().join("\n\n")
+}

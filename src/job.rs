@@ -1,0 +1,102 @@
+//! What is done inside a world: send events to hooks, or run a command.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::claude::event::Event;
+use crate::claude::handler::Handler;
+use crate::claude::session::{Dispatch, Session};
+use crate::claude::transcript::Turn;
+use crate::confine::process::{Channel, Finished, Launch};
+use crate::files;
+use crate::site::Site;
+use crate::world::Task;
+
+/// How long a record may take to appear, since a logger often writes from a detached child.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Job {
+    pub work: Work,
+    pub watch: Watch,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Work {
+    Hooks {
+        handlers: Vec<Handler>,
+        /// Those of `handlers` that get `event`. All of them get the events `before` it.
+        chosen: Vec<usize>,
+        transcript: Vec<Turn>,
+        before: Vec<Event>,
+        event: Event,
+    },
+    Command {
+        command: String,
+        stdin: String,
+        timeout: Duration,
+    },
+}
+
+/// Text that may be newly written to files.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Watch {
+    /// Absolute paths, in which `*` stands for any part of a name, and the text for each.
+    pub files: Vec<(String, String)>,
+    pub expected: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Done {
+    /// A command is reported as the one run of its dispatch.
+    pub dispatch: Dispatch,
+    /// Every watched text appeared.
+    pub recorded: bool,
+}
+
+impl Task for Job {
+    type Output = Done;
+
+    fn perform(self, site: &Site) -> Done {
+        match self.work {
+            Work::Hooks { handlers, chosen, transcript, before, event } => {
+                let mut session = Session::new(site, transcript);
+                before.iter().for_each(|earlier| drop(session.send(earlier, &handlers, |_| true)));
+                self.watch.around(|| session.send(&event, &handlers, |index| chosen.contains(&index)))
+            }
+            Work::Command { command, stdin, timeout } => self.watch.around(|| Dispatch {
+                runs: vec![(0, run_command(site, &command, &stdin, timeout))],
+                ..Dispatch::default()
+            }),
+        }
+    }
+}
+
+fn run_command(site: &Site, command: &str, stdin: &str, timeout: Duration) -> Finished {
+    let words = [site.wrapper.clone(), vec!["/bin/sh".into(), "-c".into(), site.relocate(command)]].concat();
+    Launch { words: &words, cwd: &site.cwd, env: &site.env, stdin: stdin.as_bytes(), channel: Channel::Pipes, timeout }
+        .run()
+}
+
+impl Watch {
+    fn around(&self, work: impl FnOnce() -> Dispatch) -> Done {
+        let before = self.counts();
+        let dispatch = work();
+        let appeared = || !before.is_empty() && self.counts().iter().zip(&before).all(|(now, before)| now > before);
+        let started = Instant::now();
+        while self.expected && !dispatch.runs.is_empty() && !appeared() && started.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Done { dispatch, recorded: appeared() }
+    }
+
+    fn counts(&self) -> Vec<usize> {
+        let count = |(path, text): &(String, String)| {
+            let pattern = path.split('*').map(glob::Pattern::escape).collect::<Vec<_>>().join("*");
+            let found = glob::glob(&pattern).into_iter().flatten().flatten();
+            found.filter_map(|file| files::read_text(&file).ok()).map(|content| content.matches(text).count()).sum()
+        };
+        self.files.iter().map(count).collect()
+    }
+}

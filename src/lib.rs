@@ -1,0 +1,47 @@
+//! Proves that the hooks, gates and monitors around an AI coding agent can fire.
+//!
+//! A guardrail that stays silent looks the same whether nothing went wrong or it is dead. With
+//! [`Harness`], every fixture directory becomes a test in which an instrument must fire or must stay
+//! quiet, and an instrument without both kinds fails.
+//!
+//! ```no_run
+//! // tests/controls.rs, with `harness = false`
+//! fn main() -> std::process::ExitCode {
+//!     mustfire::Harness::new("fixtures").run()
+//! }
+//! ```
+//!
+//! An instrument is a Claude Code hook, any command, or a Rust type that implements [`Instrument`].
+
+// Parts of the engine serve only the binary. The build that has it reports what nothing uses.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+mod age;
+mod claude;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod confine;
+mod corpus;
+mod error;
+mod files;
+mod fixture;
+mod git;
+mod harness;
+mod instrument;
+mod job;
+mod project;
+mod prove;
+mod report;
+mod shell;
+mod site;
+mod suggest;
+mod text;
+mod world;
+mod yaml;
+
+pub use corpus::Corpus;
+pub use error::{Error, Malformed};
+pub use harness::Harness;
+pub use instrument::{Instrument, Subject};
+pub use report::{Finding, Receipt, Verdict};

@@ -1,0 +1,5 @@
+//! The `mustfire` binary.
+
+fn main() -> std::process::ExitCode {
+    mustfire::cli::main()
+}

@@ -1,0 +1,116 @@
+//! The user's project: where it is, and what its `mustfire.yaml` says.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::claude::folders;
+use crate::error::{Error, Malformed};
+use crate::files;
+use crate::fixture::{self, Expectation};
+use crate::yaml::{self, Yaml};
+
+const CONFIG: &str = "mustfire";
+const FIXTURES: &str = "fixtures";
+
+/// `mustfire.yaml`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Config {
+    pub fixtures: Option<String>,
+    /// Defaults for the keys of the same names in `instrument.yaml`.
+    pub project: Option<String>,
+    pub plugin: Option<String>,
+    pub settings: Option<String>,
+    pub keep: Vec<String>,
+    /// Hooks that need no controls, and why.
+    pub exempt: IndexMap<String, Option<String>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Project {
+    pub root: PathBuf,
+    pub home: PathBuf,
+    pub fixtures: PathBuf,
+    pub config: Config,
+    pub config_file: Yaml,
+}
+
+impl Project {
+    /// The project that `folder` is in.
+    pub(crate) fn around(folder: &Path) -> Result<Self, Error> {
+        let folder =
+            dunce::canonicalize(folder).map_err(|cause| Error::Usage(format!("{}: {cause}", folder.display())))?;
+        // A case's own `project/` can look like one, and so can a folder that only holds the fixtures.
+        let in_a_case = |path: &&Path| Expectation::ALL.iter().any(|kind| path.ends_with(kind.folder()));
+        let start = folder
+            .ancestors()
+            .filter(in_a_case)
+            .filter(|kind| kind.parent().is_some_and(fixture::is_instrument))
+            .last();
+        let start = start.unwrap_or(&folder);
+        let marked = nearest(start, is_marked).map(Self::at).transpose()?;
+        let has_fixtures = |path: &Path| {
+            files::list(&path.join(FIXTURES)).unwrap_or_default().iter().any(|entry| fixture::is_instrument(entry))
+        };
+        match (marked, nearest(start, has_fixtures)) {
+            (Some(marked), Some(inner))
+                if !inner.starts_with(&marked.root) || marked.fixtures == inner.join(FIXTURES) =>
+            {
+                Ok(marked)
+            }
+            (_, Some(inner)) => Ok(Self::at(inner)?),
+            (Some(marked), None) => Ok(marked),
+            (None, None) => Ok(Self::at(nearest(start, |path| path.join(".git").exists()).unwrap_or(start))?),
+        }
+    }
+
+    /// The project that has `fixtures`: the folder that holds it, or the crate whose tests do.
+    pub(crate) fn owning(fixtures: &Path) -> Result<Self, Error> {
+        let fixtures = std::path::absolute(fixtures)?;
+        let parent = files::resolved(fixtures.parent().unwrap_or(&fixtures));
+        let is_root = |path: &Path| is_marked(path) || path.join("Cargo.toml").exists();
+        let is_own = fixtures.ends_with(FIXTURES) && !parent.ends_with("tests");
+        let root = if is_own { None } else { nearest(&parent, is_root) };
+        Ok(Self { fixtures: files::resolved(&fixtures), ..Self::at(root.unwrap_or(&parent))? })
+    }
+
+    fn at(root: &Path) -> Result<Self, Malformed> {
+        let config_file = Yaml::find(root, CONFIG)?.unwrap_or_default();
+        config_file.check_keys(&yaml::keys_of::<Config>())?;
+        let config: Config = config_file.parse()?;
+        if let Some((hook, _)) =
+            config.exempt.iter().find(|(_, reason)| reason.as_deref().unwrap_or_default().trim().is_empty())
+        {
+            return Err(config_file.mistake(hook, format!("the exemption of `{hook}` needs a reason")));
+        }
+        let home = home();
+        let fixtures = files::resolved(&files::written(config.fixtures.as_deref().unwrap_or(FIXTURES), root, &home));
+        Ok(Self { root: root.to_owned(), home, fixtures, config, config_file })
+    }
+
+    /// A path as the user's files write it: from the project, or from `~`.
+    pub(crate) fn path(&self, written: &str) -> PathBuf {
+        files::resolved(&files::written(written, &self.root, &self.home))
+    }
+
+    pub(crate) fn show(&self, path: &Path) -> String {
+        files::shown(path, &self.root, &self.home)
+    }
+}
+
+/// Without a usable HOME, worlds get one in their private `/tmp`.
+fn home() -> PathBuf {
+    let real = std::env::home_dir().and_then(|home| dunce::canonicalize(home).ok());
+    real.filter(|home| home.parent().is_some()).unwrap_or_else(|| "/tmp/mustfire-no-home".into())
+}
+
+fn is_marked(folder: &Path) -> bool {
+    !Yaml::candidates(folder, CONFIG).is_empty() || folders::has_hooks(folder) && folder != home()
+}
+
+/// Looks upwards, as far as the top of the repository.
+fn nearest(start: &Path, wanted: impl Fn(&Path) -> bool) -> Option<&Path> {
+    start.ancestors().find(|folder| wanted(folder) || folder.join(".git").exists()).filter(|folder| wanted(folder))
+}

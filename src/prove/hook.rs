@@ -1,0 +1,284 @@
+//! A Claude Code hook as an instrument.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::observation::{Observation, Obstacle, Outing};
+use super::sources::Source;
+use crate::claude::answer::Answer;
+use crate::claude::event::Event;
+use crate::claude::events::{EVENTS, Facts};
+use crate::claude::handler::{Defect, DefectKind, Handler};
+use crate::claude::outcome::Outcome;
+use crate::claude::session::Dispatch;
+use crate::claude::settings::Settings;
+use crate::claude::stack::{self, Anchors, Route};
+use crate::claude::{folders, tools};
+use crate::confine::process::{End, Finished};
+use crate::error::Malformed;
+use crate::fixture::{Case, InstrumentFile};
+use crate::job::Work;
+use crate::project::Project;
+use crate::report::{Effect, Finding};
+use crate::world::Wishes;
+use crate::{files, suggest};
+
+pub(super) struct Hook {
+    /// The text that picks its registrations.
+    pub name: String,
+    pub source: Arc<Source>,
+    /// Its registrations, as indexes into the source's handlers.
+    pub chosen: Vec<usize>,
+}
+
+/// What one control sends.
+#[derive(Clone)]
+pub(super) struct Events {
+    pub before: Vec<Event>,
+    pub event: Event,
+}
+
+impl Hook {
+    pub(super) fn new(name: &str, file: &InstrumentFile, source: Arc<Source>) -> Result<Self, Malformed> {
+        let known = || tools::names().chain(EVENTS.iter().map(|facts| facts.name));
+        if let Some(claim) =
+            file.keys.covers.iter().find(|claim| !claim.starts_with("mcp__") && !known().any(|name| name == *claim))
+        {
+            let successor =
+                tools::GONE.iter().find(|(gone, _)| gone == claim).map(|(_, now)| format!("; it sends `{now}` now"));
+            let hint = successor.unwrap_or_else(|| suggest::hint(claim, known()));
+            return Err(file.yaml.mistake("covers", format!("the client has no tool or event `{claim}`{hint}")));
+        }
+        let chosen = source.registered().filter(|index| source.stack.handlers[*index].is_named_by(name)).collect();
+        Ok(Self { name: name.into(), source, chosen })
+    }
+
+    pub(super) fn handlers(&self) -> impl Iterator<Item = &Handler> {
+        self.chosen.iter().map(|index| &self.source.stack.handlers[*index])
+    }
+
+    pub(super) fn scripts(&self) -> Vec<PathBuf> {
+        let paths = self.chosen.iter().flat_map(|index| &self.source.paths[*index]);
+        paths.filter(|path| files::is_code(path) || path.ends_with(&self.name)).cloned().collect()
+    }
+
+    /// One entry for each test of the case.
+    pub(super) fn events(&self, case: &Case) -> Result<Vec<Result<Events, Malformed>>, Malformed> {
+        let mut registered: Vec<_> = self.handlers().filter_map(Handler::facts).collect();
+        registered.dedup_by_key(|facts| facts.name);
+        let read = |fields: &serde_json::Map<_, _>, among: &[&'static Facts]| {
+            let event = Event::new(fields.clone(), among).and_then(|event| event.check().map(|()| event));
+            event.map_err(|unreal| case.mistake(&unreal.field, unreal.cause))
+        };
+        let all: Vec<_> = self.source.stack.handlers.iter().filter_map(Handler::facts).collect();
+        let all: Vec<_> = EVENTS.iter().filter(|facts| all.iter().any(|used| used.name == facts.name)).collect();
+        let before =
+            case.keys.before.iter().flatten().map(|fields| read(fields, &all)).collect::<Result<Vec<_>, _>>()?;
+        if case.keys.stdin.is_some() {
+            return Err(case.mistake("stdin", "`stdin` is for a `command`; a hook gets its `event`"));
+        }
+        let written = case.keys.events.clone().unwrap_or_else(|| vec![case.keys.event.clone().unwrap_or_default()]);
+        Ok(written
+            .iter()
+            .map(|fields| Ok(Events { before: before.clone(), event: read(fields, &registered)? }))
+            .collect())
+    }
+
+    /// The registrations that `events` reach, without running anything.
+    pub(super) fn reached_by(&self, events: &Events, home: &Project) -> Vec<usize> {
+        let (project, home) = (self.source.project.as_path(), home.home.as_path());
+        let handlers: Vec<_> = self.handlers().cloned().collect();
+        let fill =
+            |text: &str| text.replace("${project}", &files::slashed(project)).replace("${home}", &files::slashed(home));
+        let routes = |event: &Event| {
+            stack::route(&handlers, &event.map_text(&fill).settled(project, project, home), Anchors { project, home })
+        };
+        let routes =
+            events.before.iter().chain([&events.event]).flat_map(|event| routes(event).into_iter().zip(&self.chosen));
+        routes
+            .filter(|(route, _)| route.runs() || matches!(route, Route::Duplicate(_)))
+            .map(|(_, index)| *index)
+            .collect()
+    }
+
+    pub(super) fn observe(&self, outing: &Outing, wishes: &Wishes, events: &Events) -> Result<Observation, Obstacle> {
+        let all = &self.source.stack.handlers;
+        // Neighbours only travel along when there are earlier events for them to get.
+        let is_sent = |index: &usize| self.chosen.contains(index) || !events.before.is_empty();
+        let sent: Vec<_> = self.source.registered().filter(is_sent).collect();
+        let handlers: Vec<_> = sent.iter().map(|index| all[*index].clone()).collect();
+        let chosen: Vec<_> = (0..sent.len()).filter(|place| self.chosen.contains(&sent[*place])).collect();
+        let (done, mut seen) = outing.run(wishes, |template| {
+            let fill = |text: &str| template.fill(text);
+            Work::Hooks {
+                handlers: handlers.clone(),
+                chosen: chosen.clone(),
+                transcript: outing.case.keys.transcript.iter().flatten().map(|turn| turn.map_text(&fill)).collect(),
+                before: events.before.iter().map(|event| event.map_text(&fill)).collect(),
+                event: events.event.map_text(&fill),
+            }
+        })?;
+        let Dispatch { routes, runs, .. } = done.dispatch;
+        let event = &events.event;
+        let routed: Vec<_> = chosen.iter().map(|place| (&handlers[*place], &routes[*place])).collect();
+        seen.unknown = unmodelled(&routed, event);
+        if runs.is_empty() {
+            seen.unreached = Some(self.why_not_run(&routed, event, &outing.engine.project));
+            return Ok(seen);
+        }
+        let answers: Vec<_> = runs.iter().map(|(place, run)| Answer::read(&handlers[*place], event, run)).collect();
+        let outcome = Outcome::of(event.facts(), &answers.iter().collect::<Vec<_>>());
+        // The run to show is one that failed, or else one that decided.
+        let telling = (0..runs.len())
+            .max_by_key(|at| (answers[*at].failure.is_some(), answers[*at].decision))
+            .unwrap_or_default();
+        let (handler, run, answer) = (&handlers[runs[telling].0], &runs[telling].1, &answers[telling]);
+        seen.unknown = seen.unknown.or_else(|| answers.iter().find_map(|answer| answer.unknown.clone()));
+        seen.place = Some((
+            handler.file.clone(),
+            handler.line_of(if handler.background {
+                "async"
+            } else if answer.timed_out {
+                "timeout"
+            } else {
+                "command"
+            }),
+        ));
+        seen.unheeded.clone_from(&answer.unheeded);
+        let on_purpose = answer.failed_closed
+            && handler.fails_closed
+            && !matches!(run.end, End::Exit(126 | 127) | End::NotStarted(_));
+        seen.crash = could_not_start(run, outing.scripts).or(answer.failure.clone().filter(|_| !on_purpose));
+        if on_purpose {
+            let message = format!(
+                "it blocks by failing ({}), through `onFailure: block`",
+                answer.failure.as_deref().unwrap_or_default()
+            );
+            let finding = Finding::advisory(
+                "blocks-by-failing",
+                message,
+                "Refuse with exit 2 and a reason, so that a real crash stands out.",
+            );
+            seen.advisories.push(finding.at(&handler.file, handler.line_of("onFailure")));
+        }
+        // Where the model is never asked again, the user is the one who is told.
+        let to_the_user = !event.facts().tells_why() || outing.case.keys.effect == Some(Effect::Notify);
+        let heard = outcome.model_sees.iter().chain(outcome.user_sees.iter().filter(|_| to_the_user));
+        seen.told =
+            heard.cloned().chain(outcome.rewrite.map(|rewrite| rewrite.to_string())).collect::<Vec<_>>().join("\n");
+        seen.effects.extend(outcome.effects);
+        seen.run = Some(run.clone());
+        Ok(seen)
+    }
+
+    fn why_not_run(&self, routed: &[(&Handler, &Route)], event: &Event, project: &Project) -> Finding {
+        let nearness = |route: &Route| {
+            [Route::OtherEvent, Route::MatcherMisses, Route::ConditionMisses, Route::Lost]
+                .iter()
+                .position(|other| other == route)
+        };
+        let Some((handler, route)) = routed.iter().max_by_key(|(_, route)| nearness(route)) else {
+            return self.unregistered(project);
+        };
+        let facts = event.facts();
+        let value = facts
+            .matched
+            .map(|field| event.settled(&project.root, &project.root, &project.home).text(field).map(String::from));
+        let value = value.flatten().unwrap_or_default();
+        let (key, message, fix) = match (route, &handler.lost) {
+            (_, Some(defect)) => return lost(defect),
+            (Route::MatcherMisses, _) => (
+                "matcher",
+                format!(
+                    "the hook never runs: its matcher `{}` does not match `{value}`",
+                    handler.matcher.as_deref().unwrap_or_default()
+                ),
+                format!(
+                    "Make the matcher match `{value}`. It sees only that name, and a plain list is compared exactly."
+                ),
+            ),
+            (Route::ConditionMisses, _) => (
+                "if",
+                format!(
+                    "the hook never runs: its rule `{}` does not match this event",
+                    handler.condition.as_deref().unwrap_or_default()
+                ),
+                "Widen the `if` rule, or remove it and let the script choose.".into(),
+            ),
+            _ => (
+                "event",
+                format!("the hook never runs on {}: it is registered for {}", facts.name, handler.event),
+                format!("Register it under {}.", facts.name),
+            ),
+        };
+        Finding::blocking("not-reached", message, fix).at(&handler.file, handler.line_of(key))
+    }
+
+    /// Why no registration names the hook.
+    pub(super) fn unregistered(&self, project: &Project) -> Finding {
+        let source = &self.source;
+        let counted = source.stack.files.iter().filter(|(_, settings)| source.files.contains(&settings.path));
+        if let Some(defect) =
+            counted.filter(|(_, settings)| settings.handlers.is_empty()).find_map(|(_, settings)| settings.voided_by())
+        {
+            return lost(defect);
+        }
+        let name = &self.name;
+        let holder =
+            |path: PathBuf| Settings::load(&path)?.handlers.into_iter().find(|handler| handler.is_named_by(name));
+        if let Some(handler) = folders::NEVER_READ.iter().find_map(|unread| holder(source.project.join(unread))) {
+            let message = format!("`{name}` is registered in a file that the client does not load");
+            let fix = format!("Move the registration into {}.", folders::PROJECT_SETTINGS);
+            return Finding::blocking("not-registered", message, fix).at(&handler.file, handler.line_of("event"));
+        }
+        let scopes =
+            [("local", source.project.join(folders::LOCAL_SETTINGS)), ("user", folders::user_settings(&project.home))];
+        let labels: Vec<_> = source
+            .registered()
+            .map(|index| source.stack.handlers[index].label(&source.project, &project.home))
+            .collect();
+        let fix = match scopes.into_iter().find(|(_, path)| holder(path.clone()).is_some()) {
+            Some((scope, _)) => format!("It is in the {scope} settings: add `settings: {scope}` to instrument.yaml."),
+            None => match suggest::nearest(name, labels.iter().map(String::as_str)) {
+                Some(near) => format!("Register it, or correct the name: `{near}` is registered."),
+                None => "Register it, or correct `hook` in instrument.yaml.".into(),
+            },
+        };
+        let file = source.files.iter().find(|file| file.exists()).unwrap_or(&source.files[0]);
+        Finding::blocking("not-registered", format!("no registration in {} names `{name}`", project.show(file)), fix)
+            .at(file, 1)
+    }
+}
+
+pub(super) fn lost(defect: &Defect) -> Finding {
+    let (code, consequence) = match defect.kind {
+        DefectKind::VoidsFile => ("settings-void", "the client ignores this whole file"),
+        DefectKind::DropsEntry => ("entry-dropped", "the client drops this entry"),
+        DefectKind::UnknownEvent => ("unknown-event", "the hook never runs"),
+        DefectKind::Disabled => ("hooks-disabled", "no hook runs"),
+    };
+    Finding::blocking(code, format!("{consequence}: {}", defect.cause), &defect.fix).at(&defect.file, defect.line)
+}
+
+fn unmodelled(routed: &[(&Handler, &Route)], event: &Event) -> Option<String> {
+    let handler = routed.iter().find(|(handler, route)| route.runs() && !handler.is_modelled());
+    let kind = handler.map(|(handler, _)| if handler.powershell { "PowerShell" } else { &handler.kind });
+    let tool = event.tool_name().filter(|name| !tools::exists(name));
+    let tool = tool.map(|name| format!("client {} is not known to have a tool `{name}`", crate::claude::VERSION));
+    kind.map(|kind| format!("`{kind}` handlers are not modelled")).or(tool)
+}
+
+/// `sh` and `python3` exit 2, which blocks, when they cannot read or parse the hook itself.
+fn could_not_start(run: &Finished, scripts: &[PathBuf]) -> Option<String> {
+    let is_about_the_hook =
+        |line: &str| line.starts_with("/bin/sh: ") || scripts.iter().any(|script| line.contains(&*files::name(script)));
+    let complaints =
+        ["can't open", "cannot open", "syntax error", "unexpected eof", "illegal option", "bad substitution"];
+    let complains =
+        |line: &&str| complaints.iter().any(|phrase| line.to_lowercase().contains(phrase)) && is_about_the_hook(line);
+    run.stderr
+        .lines()
+        .find(complains)
+        .filter(|_| run.end == End::Exit(2))
+        .map(|line| format!("its interpreter gave up: {}", line.trim()))
+}

@@ -1,0 +1,85 @@
+//! The engine behind both front ends: finds the controls, runs them and writes the cards.
+
+mod builtin;
+mod command;
+mod coverage;
+mod hook;
+mod judge;
+mod observation;
+mod sources;
+mod suite;
+mod target;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, RwLock};
+
+pub(crate) use suite::{RULE, Suite};
+pub(crate) use target::Target;
+
+use crate::error::Error;
+use crate::instrument::Instrument;
+use crate::job::Job;
+use crate::project::Project;
+use crate::report::Finding;
+use crate::shell;
+use crate::world::Worlds;
+
+/// Which program the user is in, and so which command shows a failure again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum FrontEnd {
+    Binary,
+    CargoTest,
+}
+
+pub(crate) struct Engine {
+    pub project: Project,
+    pub worlds: Worlds,
+    pub instruments: Vec<Arc<dyn Instrument>>,
+    pub jobs: usize,
+    front_end: FrontEnd,
+    /// Shared by every running control, and held alone by one that timed out in company.
+    cores: RwLock<()>,
+}
+
+impl Engine {
+    /// Call this before any thread is started.
+    pub(crate) fn start(project: Project, front_end: FrontEnd, jobs: Option<usize>) -> Result<Self, Error> {
+        let jobs = jobs.or(std::thread::available_parallelism().ok().map(usize::from)).unwrap_or(1).max(1);
+        Ok(Self {
+            project,
+            worlds: Worlds::start::<Job>()?,
+            instruments: Vec::new(),
+            jobs,
+            front_end,
+            cores: RwLock::new(()),
+        })
+    }
+
+    /// Makes `finding` fit to report as the failure of `test`.
+    fn finish(&self, finding: Finding, test: &str) -> Finding {
+        let reproduce = match self.front_end {
+            FrontEnd::Binary => self.command_line(&["prove", test]),
+            FrontEnd::CargoTest => format!("cargo test -- --exact {}", shell::quote(test)),
+        };
+        finding.finished(&self.project.root, &self.project.home, &reproduce)
+    }
+
+    /// A `mustfire` command for this project that works from the current folder.
+    pub(crate) fn command_line(&self, words: &[&str]) -> String {
+        let root = self.project.root.to_string_lossy();
+        let is_here = std::env::current_dir().is_ok_and(|cwd| cwd == self.project.root);
+        let elsewhere = if is_here { Vec::new() } else { vec!["-C", &root] };
+        let words = ["mustfire"].iter().chain(&elsewhere).chain(words).filter(|word| !word.is_empty());
+        words.map(|word| shell::quote(word)).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Calls `work` on each of `items`, `jobs` at a time.
+    pub(crate) fn each<T: Sync>(&self, items: &[T], work: impl Fn(&T) + Sync) {
+        let next = AtomicUsize::new(0);
+        let drain = || std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed))).for_each(&work);
+        std::thread::scope(|scope| {
+            (1..self.jobs.min(items.len())).for_each(|_| drop(scope.spawn(drain)));
+            drain();
+        });
+    }
+}

@@ -1,0 +1,168 @@
+//! What one run of an instrument showed, in the same terms for every kind of instrument.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Engine;
+use crate::confine::process::Finished;
+use crate::error::Malformed;
+use crate::files;
+use crate::fixture::{Case, Expectation, Says};
+use crate::job::{Done, Job, Watch, Work};
+use crate::report::{Effect, Finding};
+use crate::site::Site;
+use crate::world::template::Template;
+use crate::world::{Needs, Wishes};
+
+/// Takes what the instrument printed. It is only worked out for a failure.
+type Excuse = Box<dyn FnOnce(&str) -> Option<String>>;
+
+#[derive(Default)]
+pub(super) struct Observation {
+    /// Empty when it was quiet or did not run.
+    pub effects: BTreeSet<Effect>,
+    pub ran: bool,
+    /// The text that `says` is looked for in.
+    pub told: String,
+    /// The case's `says`, with its placeholders filled.
+    pub wanted_text: Option<String>,
+    pub run: Option<Finished>,
+    /// Where it is registered or defined.
+    pub place: Option<(PathBuf, usize)>,
+    /// It failed, and why. It may have blocked by failing.
+    pub crash: Option<String>,
+    /// Something that it evidently meant and that had no effect.
+    pub unheeded: Option<String>,
+    /// Why it did not run.
+    pub unreached: Option<Finding>,
+    /// Why mustfire cannot say what would have happened.
+    pub unknown: Option<String>,
+    /// Why its world may be the cause, should the control fail.
+    pub excuse: Option<Excuse>,
+    pub advisories: Vec<Finding>,
+}
+
+/// Why there is no observation.
+pub(super) enum Obstacle {
+    Fixture(Malformed),
+    Ours(io::Error),
+}
+
+impl From<Malformed> for Obstacle {
+    fn from(mistake: Malformed) -> Self {
+        Self::Fixture(mistake)
+    }
+}
+
+impl From<io::Error> for Obstacle {
+    fn from(cause: io::Error) -> Self {
+        Self::Ours(cause)
+    }
+}
+
+/// A program to run in a case's world.
+pub(super) struct Outing<'a> {
+    pub engine: &'a Engine,
+    pub needs: &'a Needs,
+    /// The instrument's own files.
+    pub scripts: &'a [PathBuf],
+    pub case: &'a Case,
+}
+
+impl Outing<'_> {
+    /// Does the work, and fills in the part of the observation that every program has.
+    pub(super) fn run(
+        &self,
+        wishes: &Wishes,
+        work: impl Fn(&Template) -> Work,
+    ) -> Result<(Done, Observation), Obstacle> {
+        self.refuse_replacement(wishes)?;
+        let stage = self.engine.worlds.stage(self.needs)?;
+        let visit = stage.visit(wishes, |template| Job { work: work(template), watch: self.watch(template) })?;
+        let site = visit.site;
+        let mut done = visit.output.map_err(|cause| unplantable(self.case, &site, &cause))?;
+        for (_, run) in &mut done.dispatch.runs {
+            (run.stdout, run.stderr) = (site.unlocate(&run.stdout), site.unlocate(&run.stderr));
+        }
+        let (scripts, disagreement) = (self.scripts.to_vec(), done.dispatch.disagreement.clone());
+        let excuse = move |printed: &str| {
+            let source: String = scripts.iter().filter_map(|script| files::read_text(script).ok()).collect();
+            let disagreement =
+                disagreement.map(|cause| format!("its world could not be made to agree with the event: {cause}"));
+            stage.blame(visit.wanted_network, printed, &source).or(disagreement)
+        };
+        let observation = Observation {
+            ran: !done.dispatch.runs.is_empty(),
+            effects: done.recorded.then_some(Effect::Record).into_iter().collect(),
+            wanted_text: wanted_text(self.case, &site, wishes),
+            excuse: Some(Box::new(excuse)),
+            ..Observation::default()
+        };
+        Ok((done, observation))
+    }
+
+    /// A case that plants its own version of the script would prove that version.
+    fn refuse_replacement(&self, wishes: &Wishes) -> Result<(), Malformed> {
+        let real = Site {
+            project: self.needs.project.clone(),
+            home: self.needs.home.clone(),
+            plugin: self.needs.plugin.clone(),
+            ..Site::default()
+        };
+        let replaced = wishes
+            .scene
+            .files
+            .iter()
+            .map(|file| file.place(&real, &wishes.scene))
+            .find(|path| self.scripts.contains(path));
+        replaced.map_or(Ok(()), |path| {
+            let shown = self.engine.project.show(&path);
+            Err(self
+                .case
+                .mistake("files", format!("the case plants its own {shown}, so it would not test the real one")))
+        })
+    }
+
+    fn watch(&self, template: &Template) -> Watch {
+        let Some(Says::Files(files)) = &self.case.keys.says else { return Watch::default() };
+        let files =
+            files.iter().map(|(path, text)| (files::slashed(&template.path(path)), template.fill(text))).collect();
+        Watch { files, expected: self.case.expectation == Expectation::MustFire }
+    }
+}
+
+pub(super) fn wanted_text(case: &Case, site: &Site, wishes: &Wishes) -> Option<String> {
+    let Some(Says::Text(text)) = &case.keys.says else { return None };
+    Some(site.unlocate(&Template::new(site, &wishes.scene).fill(text)))
+}
+
+/// The reason starts with the key that could not be carried out, where there is one.
+pub(super) fn unplantable(case: &Case, site: &Site, cause: &str) -> Malformed {
+    let key = cause.split('`').nth(1).unwrap_or("files");
+    case.mistake(key, format!("the case cannot be planted: {}", site.unlocate(cause)))
+}
+
+/// The line that an interpreter's error message points at, if it is in the user's own code.
+pub(super) fn place_in(stderr: &str, needs: &Needs) -> Option<(PathBuf, usize)> {
+    static PLACES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)^ *File "(.+)", line ([0-9]+)|^(?:file://)?([^:\n]+):(?: line | )?([0-9]+)(?::|$)"#)
+            .expect("the pattern is valid")
+    });
+    let is_own = |path: &Path| {
+        path.is_file()
+            && !path.iter().any(|part| part == "node_modules" || part == "site-packages" || part == "versions")
+    };
+    let places = PLACES.captures_iter(stderr).filter_map(|found| {
+        let (_, [file, line]) = found.extract();
+        let path = files::normalize(&needs.project.join(file));
+        let roots = [Some(&needs.project), needs.plugin.as_ref(), Some(&needs.home)];
+        let is_code = files::is_code(&path) || needs.named.contains(&path);
+        (roots.into_iter().flatten().any(|root| path.starts_with(root)) && is_code && is_own(&path))
+            .then_some((path, line.parse().ok()?))
+    });
+    places.last()
+}

@@ -1,0 +1,326 @@
+//! All that there is to prove in one project.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::Engine;
+use super::coverage::Coverage;
+use super::sources::Sources;
+use super::target::{Control, Kind, Target};
+use crate::claude::folders;
+use crate::claude::handler::Handler;
+use crate::claude::settings::Settings;
+use crate::files;
+use crate::fixture::{self, InstrumentFile, InstrumentKeys};
+use crate::report::secrets::Secrets;
+use crate::report::{Card, Environment, Exemption, Finding, Registration};
+
+/// The last part of the name of the test that demands enough controls.
+pub(crate) const RULE: &str = "control-rule";
+
+pub(crate) struct Suite {
+    pub engine: Engine,
+    pub targets: Vec<Arc<Target>>,
+    /// What fails before anything is run.
+    pub faults: Vec<Fault>,
+    pub exempt: Vec<Exemption>,
+    pub advice: Vec<Finding>,
+    pub secrets: Secrets,
+}
+
+pub(crate) struct Fault {
+    /// The card that it is shown as. Without one it concerns the whole run.
+    pub card: Option<String>,
+    pub test: String,
+    pub finding: Finding,
+}
+
+impl Suite {
+    /// With `focus`, the full name of one test, only what that test needs is loaded.
+    pub(crate) fn load(engine: Engine, focus: Option<&str>) -> Self {
+        let mut suite = Self {
+            engine,
+            targets: Vec::new(),
+            faults: Vec::new(),
+            exempt: Vec::new(),
+            advice: Vec::new(),
+            secrets: Secrets::default(),
+        };
+        let fixtures = suite.engine.project.fixtures.clone();
+        let mut sources = Sources::default();
+        let focus = focus.and_then(|test| test.split_once("::"));
+        match focus.filter(|(name, rest)| *rest != RULE && fixture::is_instrument(&fixtures.join(name))) {
+            Some((name, control)) => {
+                suite.add_instrument(&fixtures.join(name), &mut sources);
+                suite.targets.iter().for_each(|target| target.focus_on(control));
+            }
+            None => suite.load_all(&fixtures, &mut sources),
+        }
+        let project = &suite.engine.project;
+        let unproven = [project.root.join(folders::LOCAL_SETTINGS), folders::user_settings(&project.home)];
+        let unproven: Vec<_> = unproven.iter().filter_map(|path| Settings::load(path)).collect();
+        let loaded = sources.all().flat_map(|source| &source.stack.files).map(|(_, settings)| settings);
+        suite.secrets.add(loaded.chain(&unproven).flat_map(|settings| settings.env.values().cloned()));
+        suite
+    }
+
+    fn load_all(&mut self, fixtures: &Path, sources: &mut Sources) {
+        let mut strays = Vec::new();
+        let folders = fixture::instruments(fixtures, &mut strays);
+        let claimed: Vec<_> = folders
+            .iter()
+            .filter(|folder| !self.add_instrument(folder, sources))
+            .filter_map(|folder| InstrumentFile::claimed_hook(folder))
+            .collect();
+        strays.into_iter().for_each(|stray| self.add_fault(Some(&stray.name), "leftover", stray.finding));
+        self.add_unused_instruments();
+        if let Err(mistake) = self.add_uncovered_hooks(sources, &claimed) {
+            self.add_fault(None, "malformed", mistake.into());
+        }
+        if folders.is_empty() {
+            let message = format!("there is no instrument in {}, so nothing is proven", fixtures.display());
+            let fix = "Add a folder there with an instrument.yaml, a must-fire/ case and a must-stay-quiet/ case.";
+            self.add_fault(None, "no-instruments", Finding::blocking("no-instruments", message, fix).in_file(fixtures));
+        }
+    }
+
+    /// Whether it was well formed.
+    fn add_instrument(&mut self, folder: &Path, sources: &mut Sources) -> bool {
+        let loaded = Target::load(folder, &self.engine, sources);
+        loaded
+            .map(|target| self.targets.push(Arc::new(target)))
+            .map_err(|mistake| self.add_fault(Some(&files::name(folder)), RULE, mistake.into()))
+            .is_ok()
+    }
+
+    fn add_fault(&mut self, card: Option<&str>, what: &str, finding: Finding) {
+        let test = format!("{}::{what}", card.unwrap_or("mustfire"));
+        self.faults.push(Fault { card: card.map(String::from), finding: self.engine.finish(finding, &test), test });
+    }
+
+    fn add_unused_instruments(&mut self) {
+        for instrument in self.engine.instruments.clone() {
+            let name = instrument.name();
+            let is_used = self.targets.iter().any(|target| target.file.keys.builtin.as_deref() == Some(name));
+            if !is_used
+                && !self.faults.iter().any(|fault| fault.card.as_deref() == Some(name))
+                && !self.targets.iter().any(|target| target.name == name)
+            {
+                let folder = self.engine.project.fixtures.join(name);
+                let fix = format!(
+                    "Add {}/instrument.yaml with `builtin: {name}`, and cases beside it.",
+                    self.engine.project.show(&folder)
+                );
+                let finding =
+                    Finding::blocking("missing-must-fire", format!("`{name}` is registered and has no controls"), fix);
+                self.add_fault(Some(name), RULE, finding.in_file(folder));
+            }
+        }
+    }
+
+    /// `claimed` are the hooks of instruments that are malformed, and already fail for that.
+    fn add_uncovered_hooks(
+        &mut self,
+        sources: &mut Sources,
+        claimed: &[String],
+    ) -> Result<(), crate::error::Malformed> {
+        let project = self.engine.project.clone();
+        let source = sources.get(&project, &InstrumentKeys::default(), &project.config_file)?;
+        let hooks = || {
+            self.targets.iter().filter_map(|target| if let Kind::Hook(hook) = &target.kind { Some(hook) } else { None })
+        };
+        let label = |handler: &Handler| handler.label(&source.project, &project.home);
+        let names = |name: &str, handler: &Handler| handler.is_named_by(name) || label(handler) == name;
+        let mut uncovered = IndexMap::new();
+        for handler in source.registered().map(|index| &source.stack.handlers[index]) {
+            let is_proven =
+                hooks().any(|hook| hook.source.files.contains(&handler.file) && handler.is_named_by(&hook.name));
+            if !is_proven && !claimed.iter().chain(project.config.exempt.keys()).any(|name| names(name, handler)) {
+                uncovered.entry(label(handler)).or_insert_with_key(|name| {
+                    let message = format!("this {} hook has no instrument, so nothing shows that it works", handler.event);
+                    let fix = format!("Add a folder in {} whose instrument.yaml says `hook: {name}`, or list it under `exempt` in mustfire.yaml with a reason.", project.show(&project.fixtures));
+                    Finding::blocking("uncovered-hook", message, fix).at(&handler.file, handler.line()).about(name)
+                });
+            }
+        }
+        for (_, settings) in source
+            .stack
+            .files
+            .iter()
+            .filter(|(_, settings)| source.files.contains(&settings.path) && settings.handlers.is_empty())
+        {
+            if let Some(defect) =
+                settings.voided_by().filter(|_| !hooks().any(|hook| hook.source.files.contains(&settings.path)))
+            {
+                uncovered.insert(project.show(&settings.path), super::hook::lost(defect));
+            }
+        }
+        for (hook, reason) in &project.config.exempt {
+            self.exempt.push(Exemption { hook: hook.clone(), reason: reason.clone().unwrap_or_default() });
+            if !sources.all().flat_map(|source| &source.stack.handlers).any(|handler| names(hook, handler)) {
+                let place = project.config_file.mistake(hook, "");
+                let finding = Finding::advisory(
+                    "stale-exemption",
+                    format!("no registration names `{hook}`"),
+                    "Remove the exemption.",
+                );
+                self.advice.push(self.engine.finish(finding.at(place.file, place.line), ""));
+            }
+        }
+        uncovered.into_iter().for_each(|(name, finding)| self.add_fault(Some(&name), "uncovered", finding));
+        Ok(())
+    }
+
+    /// Runs what has not run yet of `controls`.
+    pub(crate) fn run(&self, controls: &[(&Target, &Control)]) {
+        self.engine.each(controls, |(target, control)| {
+            target.judge(&self.engine, control);
+        });
+    }
+
+    /// The findings of the `control-rule` test that no other test has. It runs all the controls.
+    pub(crate) fn rule_findings(&self, target: &Target) -> (Vec<Finding>, Vec<String>) {
+        let controls = &target.contents().controls;
+        self.run(&controls.iter().map(|control| (target, &**control)).collect::<Vec<_>>());
+        let outcomes = controls
+            .iter()
+            .filter_map(|control| Some((control.plan.as_ref().ok()?, target.judge(&self.engine, control))));
+        let coverage = Coverage {
+            target,
+            project: &self.engine.project,
+            outcomes: outcomes.filter(|(plan, _)| plan.case.keys.known_gap.is_none()).collect(),
+            malformed: controls
+                .iter()
+                .filter(|control| control.plan.is_err())
+                .map(|control| control.expectation)
+                .collect(),
+            siblings: &self.targets,
+        };
+        let test = format!("{}::{RULE}", target.name);
+        (coverage.findings().into_iter().map(|finding| self.engine.finish(finding, &test)).collect(), coverage.notes())
+    }
+
+    /// The card for `controls`. Unless they are all of the target's, one of them must have failed.
+    pub(crate) fn card(&self, target: &Target, controls: &[&Control]) -> Card {
+        let contents = target.contents();
+        let (of_the_rule, mut notes) = match controls.len() == contents.controls.len() {
+            true => self.rule_findings(target),
+            false => (
+                Vec::new(),
+                vec![format!(
+                    "showing {} of {} controls; the others were not run",
+                    controls.len(),
+                    contents.controls.len()
+                )],
+            ),
+        };
+        let judged: Vec<_> = controls.iter().map(|control| target.judge(&self.engine, control)).collect();
+        let strays = contents.strays.iter().map(|stray| self.stray(target, stray));
+        let mut findings: Vec<Finding> = Vec::new();
+        for finding in judged.iter().flat_map(|judged| judged.findings.clone()).chain(strays).chain(of_the_rule) {
+            let same = |other: &Finding| {
+                (&other.code, &other.message, &other.file, other.line)
+                    == (&finding.code, &finding.message, &finding.file, finding.line)
+            };
+            if finding.evidence.is_some() || !findings.iter().any(same) {
+                findings.push(finding);
+            }
+        }
+        let mut card = Card::new(&target.name, target.environment(&self.engine), findings);
+        card.controls = judged.iter().map(|judged| judged.result.clone()).collect();
+        card.covers.clone_from(&target.file.keys.covers);
+        card.blind_spots.clone_from(&target.file.keys.blind_spots);
+        match &target.kind {
+            Kind::Hook(hook) => card.registrations.extend(hook.handlers().map(|handler| self.registration(handler))),
+            Kind::Builtin(instrument) => card.blind_spots.extend(instrument.blind_spots()),
+            Kind::Command(_) => {}
+        }
+        let gaps = card
+            .controls
+            .iter()
+            .filter(|control| control.passed)
+            .filter_map(|control| Some((&control.name, control.known_gap.as_ref()?)));
+        card.blind_spots.extend(gaps.map(|(name, why)| format!("{why} (known gap, {name})")).collect::<Vec<_>>());
+        card.notes.append(&mut notes);
+        card
+    }
+
+    pub(crate) fn stray(&self, target: &Target, stray: &fixture::Stray) -> Finding {
+        self.engine.finish(stray.finding.clone(), &format!("{}::{}", target.name, stray.name))
+    }
+
+    fn registration(&self, handler: &Handler) -> Registration {
+        let file = self.engine.project.show(&handler.file);
+        Registration {
+            event: handler.event.clone(),
+            matcher: handler.matcher.clone(),
+            command: handler.text(),
+            file,
+            line: handler.line(),
+        }
+    }
+
+    /// Proves the instrument named `filter`, or else those with a test whose name holds it.
+    pub(crate) fn prove(&self, filter: &str) -> crate::report::Report {
+        let is_a_name = self.targets.iter().any(|target| target.name == filter)
+            || self.faults.iter().any(|fault| fault.card.as_deref() == Some(filter));
+        let wanted =
+            |instrument: &str, test: &str| if is_a_name { instrument == filter } else { test.contains(filter) };
+        let mut chosen = Vec::new();
+        for target in self.targets.iter().filter(|target| !is_a_name || target.name == filter) {
+            let has = |rest: &str| wanted(&target.name, &format!("{}::{rest}", target.name));
+            let contents = target.contents();
+            let is_whole = has(RULE) || contents.strays.iter().any(|stray| has(&stray.name));
+            let controls: Vec<_> = contents
+                .controls
+                .iter()
+                .map(|control| &**control)
+                .filter(|control| is_whole || has(&control.name))
+                .collect();
+            if is_whole || !controls.is_empty() {
+                chosen.push((&**target, controls));
+            }
+        }
+        let run_chosen = |chosen: &[(&Target, Vec<&Control>)]| {
+            self.run(
+                &chosen
+                    .iter()
+                    .flat_map(|(target, controls)| controls.iter().map(|control| (*target, *control)))
+                    .collect::<Vec<_>>(),
+            );
+        };
+        run_chosen(&chosen);
+        // One failure settles a card. A pass does not, so the rest of that instrument's controls run too.
+        for (target, controls) in &mut chosen {
+            if controls.iter().all(|control| target.judge(&self.engine, control).result.passed) {
+                *controls = target.contents().controls.iter().map(|control| &**control).collect();
+            }
+        }
+        run_chosen(&chosen);
+
+        let mut report =
+            crate::report::Report { exempt: self.exempt.clone(), findings: self.advice.clone(), ..Default::default() };
+        report.cards = chosen.iter().map(|(target, controls)| self.card(target, controls)).collect();
+        for fault in &self.faults {
+            match &fault.card {
+                Some(card) if wanted(card, &fault.test) => {
+                    report.cards.push(Card::new(card, Environment::nothing_ran(), vec![fault.finding.clone()]))
+                }
+                Some(_) => {}
+                None => report.findings.push(fault.finding.clone()),
+            }
+        }
+        if report.cards.is_empty() && self.faults.iter().all(|fault| fault.card.is_some()) {
+            let hint = crate::suggest::hint(filter, self.targets.iter().map(|target| target.name.as_str()));
+            let finding = Finding::blocking(
+                "no-instruments",
+                format!("no instrument or control matches `{filter}`{hint}"),
+                "Correct the filter.",
+            );
+            report.findings.push(self.engine.finish(finding.in_file(&self.engine.project.fixtures), filter));
+        }
+        report
+    }
+}

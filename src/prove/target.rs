@@ -1,0 +1,223 @@
+//! One instrument, ready to be proven, with its controls.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use super::Engine;
+use super::command::Command;
+use super::hook::{Events, Hook};
+use super::judge::Judged;
+use super::observation::{Observation, Obstacle, Outing};
+use super::sources::Sources;
+use crate::error::Malformed;
+use crate::fixture::{self, Case, Expectation, InstrumentFile, Stray};
+use crate::instrument::Instrument;
+use crate::report::{Effect, Environment, Finding};
+use crate::world::{Needs, Wishes};
+use crate::{files, suggest};
+
+pub(super) enum Kind {
+    Hook(Hook),
+    Command(Command),
+    Builtin(Arc<dyn Instrument>),
+}
+
+pub(crate) struct Target {
+    pub name: String,
+    pub(super) file: Arc<InstrumentFile>,
+    pub(super) kind: Kind,
+    pub needs: Needs,
+    /// Its own code.
+    pub(super) scripts: Vec<PathBuf>,
+    contents: OnceLock<Contents>,
+}
+
+#[derive(Default)]
+pub(crate) struct Contents {
+    pub controls: Vec<Arc<Control>>,
+    pub strays: Vec<Stray>,
+}
+
+pub(crate) struct Control {
+    /// Such as `must-fire::stale-draft`.
+    pub name: String,
+    pub(super) expectation: Expectation,
+    pub(super) plan: Result<Plan, Malformed>,
+    pub(super) judged: OnceLock<Judged>,
+}
+
+pub(super) struct Plan {
+    pub case: Arc<Case>,
+    /// What a hook is sent.
+    pub events: Option<Events>,
+}
+
+impl Plan {
+    /// What firing means here.
+    pub(super) fn effect(&self) -> Effect {
+        let is_gate = self.events.as_ref().is_none_or(|events| events.event.facts().refusable);
+        self.case.keys.effect.unwrap_or(if is_gate { Effect::Block } else { Effect::Advise })
+    }
+}
+
+impl Target {
+    pub(super) fn load(folder: &Path, engine: &Engine, sources: &mut Sources) -> Result<Self, Malformed> {
+        let home = &engine.project;
+        let file = Arc::new(InstrumentFile::load(folder)?);
+        let source = sources.get(home, &file.keys, &file.yaml)?;
+        let mut needs = Needs {
+            project: source.project.clone(),
+            only: None,
+            home: home.home.clone(),
+            plugin: source.plugin.clone(),
+            fixtures: home.fixtures.clone(),
+            named: source.named_paths(),
+            keep: home
+                .config
+                .keep
+                .iter()
+                .chain(&file.keys.keep)
+                .map(|path| files::written(path, &source.project, &home.home))
+                .collect(),
+        };
+        let (kind, scripts) = match (&file.keys.hook, &file.keys.command, file.keys.builtin.as_deref()) {
+            (Some(name), ..) => {
+                let hook = Hook::new(name, &file, source)?;
+                let scripts = hook.scripts();
+                (Kind::Hook(hook), scripts)
+            }
+            (_, Some(text), _) => {
+                let command = Command::new(text, &file)?;
+                let paths = command.paths(&needs.project, &needs.home);
+                let scripts =
+                    paths.iter().find(|path| files::is_code(path) && path.is_file()).cloned().into_iter().collect();
+                needs.named.extend(paths);
+                (Kind::Command(command), scripts)
+            }
+            (.., name) => {
+                let instrument = find_builtin(name.unwrap_or_default(), &file, engine)?;
+                needs.only = instrument.project_files();
+                (Kind::Builtin(instrument), Vec::new())
+            }
+        };
+        Ok(Self { name: files::name(folder).into(), file, kind, needs, scripts, contents: OnceLock::new() })
+    }
+
+    pub(crate) fn contents(&self) -> &Contents {
+        self.contents.get_or_init(|| {
+            let mut strays = Vec::new();
+            let cases = fixture::cases(&self.file.folder, &mut strays);
+            let controls = cases
+                .par_iter()
+                .with_min_len(64)
+                .flat_map_iter(|(kind, folder)| self.load_case(*kind, folder))
+                .collect();
+            Contents { controls, strays }
+        })
+    }
+
+    /// The case of the control `name`.
+    pub(crate) fn case(&self, name: &str) -> Option<Result<Case, Malformed>> {
+        let control = self.contents().controls.iter().find(|control| control.name == name)?;
+        Some(control.plan.as_ref().map(|plan| Case::clone(&plan.case)).map_err(Clone::clone))
+    }
+
+    /// Loads only the case of the control `name`, if there is one.
+    pub(super) fn focus_on(&self, name: &str) {
+        let mut parts = name.split("::");
+        let kind = parts.next().and_then(|first| Expectation::ALL.into_iter().find(|kind| kind.folder() == first));
+        if let Some((kind, case)) = kind.zip(parts.next())
+            && let folder = self.file.folder.join(kind.folder()).join(case)
+            && folder.is_dir()
+        {
+            let _ = self.contents.set(Contents { controls: self.load_case(kind, &folder), strays: Vec::new() });
+        }
+    }
+
+    fn load_case(&self, expectation: Expectation, folder: &Path) -> Vec<Arc<Control>> {
+        let name = format!("{}::{}", expectation.folder(), files::name(folder));
+        let control = |name, plan| Arc::new(Control { name, expectation, plan, judged: OnceLock::new() });
+        let loaded =
+            Case::load(folder, expectation, &self.file).map(Arc::new).and_then(|case| Ok((self.plans(&case)?, case)));
+        match loaded {
+            Err(mistake) => vec![control(name, Err(mistake))],
+            Ok((plans, case)) if case.keys.events.is_none() => {
+                plans.into_iter().map(|plan| control(name.clone(), plan)).collect()
+            }
+            Ok((plans, _)) => {
+                plans.into_iter().zip(1..).map(|(plan, number)| control(format!("{name}::{number}"), plan)).collect()
+            }
+        }
+    }
+
+    fn plans(&self, case: &Arc<Case>) -> Result<Vec<Result<Plan, Malformed>>, Malformed> {
+        let keys = &case.keys;
+        let plan = |events| {
+            let plan = Plan { case: case.clone(), events };
+            match case.expectation == Expectation::MustStayQuiet
+                && keys.tolerates.iter().flatten().any(|effect| *effect == plan.effect())
+            {
+                true => Err(case.mistake(
+                    "tolerates",
+                    format!("a case that tolerates `{}`, the very effect, could never fail", plan.effect()),
+                )),
+                false => Ok(plan),
+            }
+        };
+        if let Kind::Hook(hook) = &self.kind {
+            return Ok(hook.events(case)?.into_iter().map(|events| plan(Some(events?))).collect());
+        }
+        let for_hooks = [
+            ("event", keys.event.is_some()),
+            ("events", keys.events.is_some()),
+            ("before", keys.before.is_some()),
+            ("transcript", keys.transcript.is_some()),
+        ];
+        if let Some((key, _)) = for_hooks.into_iter().find(|(_, given)| *given) {
+            return Err(case.mistake(key, format!("`{key}` is for a `hook`; a `command` can be given `stdin`")));
+        }
+        if let Kind::Command(command) = &self.kind {
+            command.check(case)?;
+        }
+        Ok(vec![plan(None)])
+    }
+
+    /// The variables that it has in real use.
+    pub(super) fn live_env(&self) -> &BTreeMap<String, String> {
+        match &self.kind {
+            Kind::Hook(hook) => &hook.source.stack.env,
+            Kind::Command(_) | Kind::Builtin(_) => &self.file.defaults.env,
+        }
+    }
+
+    pub(super) fn observe(&self, engine: &Engine, plan: &Plan, wishes: &Wishes) -> Result<Observation, Obstacle> {
+        let outing = Outing { engine, needs: &self.needs, scripts: &self.scripts, case: &plan.case };
+        match (&self.kind, &plan.events) {
+            (Kind::Hook(hook), Some(events)) => hook.observe(&outing, wishes, events),
+            (Kind::Hook(_), None) => unreachable!("a hook's plan has its events"),
+            (Kind::Command(command), _) => command.observe(&outing, wishes),
+            (Kind::Builtin(instrument), _) => super::builtin::observe(&**instrument, &outing, wishes),
+        }
+    }
+
+    pub(crate) fn environment(&self, engine: &Engine) -> Environment {
+        let client =
+            matches!(self.kind, Kind::Hook(_)).then(|| format!("simulated Claude Code {}", crate::claude::VERSION));
+        match self.kind {
+            Kind::Builtin(_) => Environment::in_process(),
+            _ => Environment::confined(engine.worlds.sandbox.reached(), client),
+        }
+    }
+}
+
+fn find_builtin(name: &str, file: &InstrumentFile, engine: &Engine) -> Result<Arc<dyn Instrument>, Malformed> {
+    engine.instruments.iter().find(|instrument| instrument.name() == name).cloned().ok_or_else(|| {
+        let hint = suggest::hint(name, engine.instruments.iter().map(|instrument| instrument.name()));
+        let cause =
+            format!("no check `{name}` is built in or registered with `Harness::instrument` in this program{hint}");
+        file.yaml.mistake("builtin", cause)
+    })
+}

@@ -1,0 +1,153 @@
+//! What the controls showed about one instrument.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Finding, Severity};
+use crate::confine::{Promises, Reached};
+
+/// What an instrument did, as the client would have it. Strongest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Effect {
+    Block,
+    Ask,
+    Timeout,
+    Error,
+    Approve,
+    Rewrite,
+    Advise,
+    Notify,
+    Record,
+    CannotTell,
+    Quiet,
+    NotRun,
+}
+
+impl Effect {
+    /// Whether an instrument can claim it.
+    pub(crate) fn is_firing(self) -> bool {
+        !matches!(self, Self::Timeout | Self::Error | Self::CannotTell | Self::Quiet | Self::NotRun)
+    }
+
+    pub(crate) fn decides(self) -> bool {
+        matches!(self, Self::Block | Self::Ask | Self::Approve)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub(crate) enum Standing {
+    ShippingReady,
+    NeedsFix,
+    CannotTell,
+}
+
+/// Shows a value by the name that it has in JSON.
+macro_rules! display_as_serialized {
+    ($($type:ty),*) => {$(
+        impl std::fmt::Display for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(serde_json::json!(self).as_str().unwrap_or_default())
+            }
+        }
+    )*};
+}
+display_as_serialized!(Effect, Standing, super::Verdict, Severity);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Card {
+    pub name: String,
+    pub verdict: Standing,
+    pub environment: Environment,
+    pub registrations: Vec<Registration>,
+    pub covers: Vec<String>,
+    pub controls: Vec<ControlResult>,
+    pub findings: Vec<Finding>,
+    pub blind_spots: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+impl Card {
+    /// A failed or missing control is a blocking finding, and one that could not be judged is a doubt.
+    pub(crate) fn new(name: &str, environment: Environment, findings: Vec<Finding>) -> Self {
+        let verdict = match findings.iter().map(|finding| finding.severity).min() {
+            Some(Severity::Blocking) => Standing::NeedsFix,
+            Some(Severity::Doubt) => Standing::CannotTell,
+            Some(Severity::Advisory) | None => Standing::ShippingReady,
+        };
+        let (registrations, covers, controls, blind_spots, notes) = Default::default();
+        Self { name: name.into(), verdict, environment, registrations, covers, controls, findings, blind_spots, notes }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Registration {
+    pub event: String,
+    pub matcher: Option<String>,
+    pub command: String,
+    pub file: String,
+    pub line: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ControlResult {
+    pub name: String,
+    pub passed: bool,
+    pub expected: Effect,
+    pub observed: Effect,
+    /// Whether it counts towards the control rule.
+    pub proves: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_gap: Option<String>,
+}
+
+/// The isolation that was really achieved.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Environment {
+    pub confinement: String,
+    #[serde(flatten)]
+    pub promises: Promises,
+    /// Why there was no stronger confinement.
+    pub shortfall: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client: Option<String>,
+    /// All of the above in one line.
+    pub summary: String,
+}
+
+impl Environment {
+    pub(crate) fn confined(reached: &Reached, client: Option<String>) -> Self {
+        let promises = reached.promises.clone();
+        let told = [
+            (promises.real_files_unwritable, "real files unwritable", "real files writable"),
+            (promises.real_files_hidden, "real state hidden", "real state readable"),
+            (promises.private_tmp, "private /tmp", "shared /tmp"),
+            (promises.no_tcp, if promises.no_udp { "no network" } else { "no TCP, but UDP" }, "network open"),
+            (promises.no_sockets, "no sockets", "sockets reachable"),
+            (promises.no_signals, "no other processes", "other processes reachable"),
+            (promises.nothing_outlives, "nothing outlives it", "a detached child may outlive it"),
+        ];
+        let told: Vec<_> = told.into_iter().map(|(held, yes, no)| if held { yes } else { no }).collect();
+        let level = format!("{} (alone, fresh HOME, cleared environment, {})", reached.level.name(), told.join(", "));
+        let summary =
+            [level].into_iter().chain(reached.shortfall.clone()).chain(client.clone()).collect::<Vec<_>>().join("; ");
+        Self {
+            confinement: reached.level.name().into(),
+            promises,
+            shortfall: reached.shortfall.clone(),
+            client,
+            summary,
+        }
+    }
+
+    pub(crate) fn in_process() -> Self {
+        let summary = "in-process (a fresh repository and HOME for each control, no confinement)".into();
+        Self { confinement: "in-process".into(), summary, ..Self::default() }
+    }
+
+    pub(crate) fn nothing_ran() -> Self {
+        Self { confinement: "not-run".into(), summary: "nothing was run".into(), ..Self::default() }
+    }
+}

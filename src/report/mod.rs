@@ -1,0 +1,73 @@
+//! The one result of every command, and the ways to show it.
+
+mod card;
+mod finding;
+mod reading;
+pub(crate) mod secrets;
+pub(crate) mod text;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use card::{Card, ControlResult, Effect, Environment, Registration, Standing};
+pub use finding::Finding;
+pub(crate) use finding::{Evidence, Severity};
+pub(crate) use reading::Reading;
+pub use reading::{Receipt, Verdict};
+
+/// The version of the JSON layout.
+const FORMAT: u32 = 1;
+
+/// What the process exits with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    /// Everything proven, every reading CLEAN.
+    Clean = 0,
+    Broken = 1,
+    /// Also our own failure, which is never CLEAN or BROKEN.
+    CannotTell = 2,
+    Unproven = 3,
+    Usage = 64,
+}
+
+impl From<Exit> for std::process::ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+/// A hook that `mustfire.yaml` excuses from having controls.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Exemption {
+    pub hook: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Report {
+    pub format: u32,
+    pub cards: Vec<Card>,
+    pub readings: Vec<Reading>,
+    pub exempt: Vec<Exemption>,
+    /// What concerns the run as a whole.
+    pub findings: Vec<Finding>,
+}
+
+impl Default for Report {
+    fn default() -> Self {
+        Self { format: FORMAT, cards: Vec::new(), readings: Vec::new(), exempt: Vec::new(), findings: Vec::new() }
+    }
+}
+
+impl Report {
+    /// Proving no instrument at all is a failure.
+    pub(crate) fn is_proven(&self) -> bool {
+        !self.cards.is_empty()
+            && self.cards.iter().all(|card| card.verdict == Standing::ShippingReady)
+            && self.findings.iter().all(|finding| finding.severity == Severity::Advisory)
+    }
+
+    /// For a command that only proves.
+    pub(crate) fn exit_of_cards(&self) -> Exit {
+        if self.is_proven() { Exit::Clean } else { Exit::Unproven }
+    }
+}

@@ -1,0 +1,139 @@
+//! Reports for a terminal, with findings in the style of rustc.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use serde_json::Value;
+
+use super::{Card, Environment, Finding, Report, Severity, Standing};
+use crate::text::{count, shorten};
+
+const INPUT_SHOWN: usize = 400;
+const OUTPUT_SHOWN: usize = 1_200;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Style {
+    pub colour: bool,
+    /// The most entries that a list shows. 0 shows all.
+    pub most: usize,
+}
+
+impl Style {
+    pub(crate) fn report(self, report: &Report) -> String {
+        let mut blocks: Vec<_> = report.cards.iter().map(|card| self.card(card)).collect();
+        blocks.extend(report.findings.iter().map(|finding| self.finding(finding, None)));
+        let exempt =
+            report.exempt.iter().map(|entry| inert(&format!("exempt, not proven: {}: {}", entry.hook, entry.reason)));
+        blocks.push(exempt.chain([summary(report)]).collect::<Vec<_>>().join("\n"));
+        blocks.join("\n\n") + "\n"
+    }
+
+    pub(crate) fn card(self, card: &Card) -> String {
+        let mut lines =
+            vec![format!("{}: {}", card.name, card.verdict), format!("  environment: {}", card.environment.summary)];
+        let mut controls: Vec<_> = card.controls.iter().collect();
+        controls.sort_by_key(|control| control.passed);
+        lines.extend(self.list(&controls, "controls", |control| {
+            let (name, observed) = (&control.name, control.observed);
+            match (control.passed, control.proves, &control.known_gap) {
+                (true, _, Some(_)) => format!("  gap   {name}: {observed}"),
+                (true, false, _) => format!("  ok    {name}: {observed} (proves nothing)"),
+                (true, true, _) => format!("  ok    {name}: {observed}"),
+                (false, ..) => format!("  FAIL  {name}: expected {}, observed {observed}", control.expected),
+            }
+        }));
+        lines.extend(card.blind_spots.iter().map(|spot| format!("  blind spot: {spot}")));
+        lines.extend(card.notes.iter().map(|note| format!("  note: {note}")));
+        self.with_findings(&lines, &card.findings)
+    }
+
+    fn with_findings(self, lines: &[String], findings: &[Finding]) -> String {
+        let mut findings: Vec<_> = findings.iter().collect();
+        findings.sort_by_key(|finding| finding.severity);
+        let findings = self.list(&findings, "findings", |finding| self.finding(finding, None));
+        [inert(&lines.join("\n"))].into_iter().chain(findings).collect::<Vec<_>>().join("\n\n")
+    }
+
+    fn list<T>(self, items: &[T], what: &str, show: impl Fn(&T) -> String) -> Vec<String> {
+        let shown = if self.most == 0 { items.len() } else { items.len().min(self.most) };
+        let cut = (shown < items.len()).then(|| format!("  showing {shown} of {} {what}", items.len()));
+        items[..shown].iter().map(show).chain(cut).collect()
+    }
+
+    pub(crate) fn finding(self, finding: &Finding, environment: Option<&Environment>) -> String {
+        let level = match finding.severity {
+            Severity::Blocking => Level::ERROR,
+            Severity::Doubt => Level::WARNING.with_name("cannot tell"),
+            Severity::Advisory => Level::WARNING,
+        };
+        let mut group = Group::with_title(level.primary_title(inert(&finding.message)).id(finding.code.as_str()));
+        if let Some(path) = finding.file.as_deref().map(inert) {
+            group = match (finding.line, finding.source.as_deref().map(|line| inert(&shorten(line, INPUT_SHOWN)))) {
+                (Some(line), Some(source)) => {
+                    let span = source.len() - source.trim_start().len()
+                        ..source.trim_end().len().max(source.len() - source.trim_start().len());
+                    group.element(
+                        Snippet::source(source)
+                            .line_start(line)
+                            .path(path)
+                            .annotation(AnnotationKind::Primary.span(span)),
+                    )
+                }
+                (Some(line), None) => group.element(Origin::path(path).line(line)),
+                (None, _) => group.element(Origin::path(path)),
+            };
+        }
+        for (label, text) in details(finding, environment) {
+            group = group.element(Level::NOTE.with_name(label).message(inert(text.trim_end())));
+        }
+        if self.colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+}
+
+fn details(finding: &Finding, environment: Option<&Environment>) -> Vec<(&'static str, String)> {
+    let evidence = finding.evidence.as_deref();
+    let input = finding.input.as_ref().filter(|input| {
+        ![&finding.subject, &finding.file].iter().any(|same| same.as_deref() == Some(input.as_str().unwrap_or("\0")))
+    });
+    let input = input.map(|input| match input {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    });
+    let rows = [
+        ("control", evidence.map(|run| run.control.clone())),
+        ("environment", environment.map(|environment| environment.summary.clone())),
+        ("expected", evidence.map(|run| run.expected.to_string())),
+        (
+            "observed",
+            evidence.map(|run| {
+                run.end.as_ref().map_or(run.observed.to_string(), |end| format!("{} ({end})", run.observed))
+            }),
+        ),
+        ("input", input.map(|input| shorten(&input, INPUT_SHOWN))),
+        ("stdout", evidence.map(|run| shorten(&run.stdout, OUTPUT_SHOWN))),
+        ("stderr", evidence.map(|run| shorten(&run.stderr, OUTPUT_SHOWN))),
+        ("reproduce", finding.reproduce.clone().filter(|_| finding.severity != Severity::Advisory)),
+        ("fix", Some(finding.fix.clone())),
+    ];
+    rows.into_iter().filter_map(|(label, text)| Some((label, text.filter(|text| !text.trim().is_empty())?))).collect()
+}
+
+fn summary(report: &Report) -> String {
+    let tally = [Standing::ShippingReady, Standing::NeedsFix, Standing::CannotTell].into_iter().filter_map(|verdict| {
+        let number = report.cards.iter().filter(|card| card.verdict == verdict).count();
+        (number > 0).then(|| format!(", {number} {verdict}"))
+    });
+    let controls = report.cards.iter().map(|card| card.controls.len()).sum();
+    format!(
+        "{} and {}{}",
+        count(report.cards.len(), "instrument"),
+        count(controls, "control"),
+        tally.collect::<String>()
+    )
+}
+
+/// Spells out the characters that a terminal would obey.
+pub(crate) fn inert(text: &str) -> String {
+    let obeyed = |c: char| {
+        c.is_control() && !"\n\t".contains(c) || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars().flat_map(|c| if obeyed(c) { c.escape_default().collect() } else { vec![c] }).collect()
+}

@@ -1,0 +1,43 @@
+//! The world that a control runs in: the project and HOME without their state, plus what the case plants.
+
+mod blame;
+mod environment;
+mod layers;
+mod needs;
+pub(crate) mod scene;
+mod stage;
+pub(crate) mod template;
+mod view;
+mod visit;
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+pub(crate) use needs::Needs;
+pub(crate) use stage::Stage;
+pub(crate) use visit::{Copied, Task, Wishes};
+
+use crate::confine::Sandbox;
+
+type Prepared = Arc<OnceLock<Result<Arc<Stage>, String>>>;
+
+/// Makes worlds. What several of them share is worked out once.
+pub(crate) struct Worlds {
+    pub sandbox: Arc<Sandbox>,
+    stages: Mutex<HashMap<Needs, Prepared>>,
+}
+
+impl Worlds {
+    /// Call this before any thread is started. Every visit must carry a `T`.
+    pub(crate) fn start<T: Task>() -> io::Result<Self> {
+        Ok(Self { sandbox: Arc::new(Sandbox::start(visit::serve::<T>)?), stages: Mutex::default() })
+    }
+
+    pub(crate) fn stage(&self, needs: &Needs) -> io::Result<Arc<Stage>> {
+        let prepared =
+            self.stages.lock().unwrap_or_else(PoisonError::into_inner).entry(needs.clone()).or_default().clone();
+        let survey = || Stage::survey(needs, self.sandbox.clone()).map(Arc::new).map_err(|cause| cause.to_string());
+        prepared.get_or_init(survey).clone().map_err(io::Error::other)
+    }
+}

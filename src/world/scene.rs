@@ -1,0 +1,138 @@
+//! What a case plants, and planting it. Controls and corpora are both built here.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use super::template::Template;
+use crate::age::Age;
+use crate::files;
+use crate::git::TRUNK;
+use crate::git::history::History;
+use crate::site::Site;
+
+/// A folder of a case, and the place in the world that it is laid over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Layer {
+    Project,
+    Home,
+    Tmp,
+    Plugin,
+    Git,
+    Bin,
+}
+
+impl Layer {
+    pub(crate) const ALL: [(&str, Self); 6] = [
+        ("project", Self::Project),
+        ("home", Self::Home),
+        ("tmp", Self::Tmp),
+        ("plugin", Self::Plugin),
+        ("git", Self::Git),
+        ("bin", Self::Bin),
+    ];
+
+    fn base(self, site: &Site) -> PathBuf {
+        match self {
+            Self::Project => site.project.clone(),
+            Self::Home => site.home.clone(),
+            Self::Tmp => site.tmp.clone(),
+            Self::Plugin => site.plugin.clone().unwrap_or_else(|| site.project.clone()),
+            Self::Git => site.project.join(".git"),
+            Self::Bin => site.stand_ins(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum Content {
+    Text(String),
+    Bytes(Vec<u8>),
+    Link(String),
+    Folder,
+    Absent,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Planted {
+    pub layer: Layer,
+    /// From the layer's place. It may hold placeholders.
+    pub path: String,
+    pub content: Content,
+    pub executable: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Scene {
+    pub files: Vec<Planted>,
+    pub history: Option<History>,
+    pub ages: BTreeMap<String, Age>,
+}
+
+/// Whatever must stay alive for as long as the scene is in use.
+pub(crate) struct Alive;
+
+impl Scene {
+    pub(super) fn has_stand_ins(&self) -> bool {
+        self.files.iter().any(|file| file.layer == Layer::Bin)
+    }
+
+    pub(crate) fn plant(&self, site: &Site) -> io::Result<Alive> {
+        let template = Template::new(site, self);
+        // What goes into the git folder comes last, so that a case can also damage the repository.
+        let (late, early): (Vec<_>, Vec<_>) = self
+            .files
+            .iter()
+            .map(|file| (file, file.place(site, self)))
+            .partition(|(file, _)| file.layer == Layer::Git);
+        early.iter().try_for_each(|(file, path)| file.put(path, site, &template))?;
+        if self.history.is_some() || site.branch != TRUNK {
+            let planted: Vec<_> = early.iter().map(|(_, path)| path.as_path()).collect();
+            self.history.clone().unwrap_or_default().build(site, &planted)?;
+        }
+        late.iter().try_for_each(|(file, path)| file.put(path, site, &template))?;
+        site.make_folder(&site.cwd)?;
+        // In the order of the paths, so that a file's own age follows that of its folder.
+        let ages: BTreeMap<_, _> = self.ages.iter().map(|(path, age)| (template.path(path), (path, age))).collect();
+        for (path, (written, age)) in ages {
+            site.fence(path.parent().unwrap_or(&path))?;
+            set_age(&path, age.before(site.now))
+                .map_err(|cause| io::Error::other(format!("`ages` names {written}: {cause}")))?;
+        }
+        Ok(Alive)
+    }
+}
+
+impl Planted {
+    pub(crate) fn place(&self, site: &Site, scene: &Scene) -> PathBuf {
+        files::written(&Template::new(site, scene).fill(&self.path), &self.layer.base(site), &site.home)
+    }
+
+    fn put(&self, path: &Path, site: &Site, template: &Template) -> io::Result<()> {
+        match &self.content {
+            Content::Text(text) => site.write(path, template.fill(text).as_bytes())?,
+            Content::Bytes(bytes) => site.write(path, bytes)?,
+            Content::Link(target) => {
+                site.clear(path).and_then(|()| files::symlink(Path::new(&template.fill(target)), path))?
+            }
+            Content::Folder => site.make_folder(path)?,
+            Content::Absent if path.is_dir() && !path.is_symlink() => {
+                site.fence(path).and_then(|()| fs::remove_dir_all(path))?
+            }
+            Content::Absent => site.clear(path)?,
+        }
+        if self.executable { files::set_mode(path, 0o755) } else { Ok(()) }
+    }
+}
+
+/// A folder passes its age to all that it holds, but for a git folder.
+fn set_age(path: &Path, time: jiff::Timestamp) -> io::Result<()> {
+    if path.symlink_metadata()?.is_dir() {
+        for entry in fs::read_dir(path)?.flatten().filter(|entry| entry.file_name() != ".git") {
+            set_age(&entry.path(), time)?;
+        }
+    }
+    files::set_modified(path, time.try_into().map_err(io::Error::other)?)
+}

@@ -1,0 +1,192 @@
+//! One real folder, sorted into what an instrument needs and what is only state.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::needs::{Needs, Reach, Sorting};
+use crate::claude::folders;
+use crate::files;
+use crate::git::ignores::Ignores;
+
+/// Installed, whether or not git ignores them.
+const PACKAGES: &str = "node_modules __pycache__ __pypackages__ .venv";
+/// Built or installed, when git ignores them.
+const OUTPUTS: &str = "bin build deps dist lib obj out target vendor _build .bundle .direnv .gradle .pixi .tox .yarn";
+/// Ignored files that choose a toolchain or a hook rather than record a run.
+const CONFIGURATION: &str = "settings.local.json .python-version .node-version .nvmrc .tool-versions Cargo.lock uv.lock \
+    poetry.lock package-lock.json yarn.lock";
+const STATE_WORDS: &str = "log logs state states tmp temp cache caches runtime history ledger ledgers marker markers seen \
+    last count counter lock locks pid flag jsonl db sqlite credentials";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fate {
+    Folder,
+    /// A file or a link that the world's repository holds.
+    Committed,
+    /// A file or a link that is there, and ignored by git.
+    Present,
+    /// A folder that is taken as it is, without being read.
+    Whole,
+    /// A folder that is there with nothing in it, since hooks append to logs without making it.
+    Emptied,
+    Hidden,
+}
+
+pub(super) struct View {
+    pub root: PathBuf,
+    /// Paths from the root. A folder comes before what it holds.
+    pub entries: Vec<(PathBuf, Fate)>,
+}
+
+#[derive(Clone)]
+enum Rule {
+    Ignores(Ignores),
+    ByName,
+    OnlyKept,
+    Everything,
+}
+
+struct Sorter<'a> {
+    root: &'a Path,
+    needs: &'a Needs,
+    reach: &'a Reach,
+}
+
+impl View {
+    pub(super) fn of(root: &Path, sorting: Sorting, needs: &Needs, reach: &Reach) -> Self {
+        let rule = match sorting {
+            Sorting::Project if root != reach.user_folder => Rule::Ignores(Ignores::at(root)),
+            Sorting::Project | Sorting::ByName => Rule::ByName,
+            Sorting::Home => Rule::OnlyKept,
+            Sorting::Cache => Rule::Everything,
+        };
+        let entries = match &needs.only {
+            Some(wanted) if sorting == Sorting::Project => wanted
+                .iter()
+                .filter(|name| root.join(name).is_file())
+                .map(|name| (name.clone(), Fate::Committed))
+                .collect(),
+            Some(_) => Vec::new(),
+            None => Sorter { root, needs, reach }.walk(Path::new(""), &rule),
+        };
+        Self { root: root.to_owned(), entries }
+    }
+
+    pub(super) fn having(&self, fates: &[Fate]) -> Vec<&Path> {
+        self.entries.iter().filter(|(_, fate)| fates.contains(fate)).map(|(path, _)| path.as_path()).collect()
+    }
+
+    /// Whether the real `path` was left out.
+    pub(super) fn withholds(&self, path: &Path) -> bool {
+        let covers =
+            |relative: &Path| self.having(&[Fate::Hidden, Fate::Emptied]).iter().any(|gone| relative.starts_with(gone));
+        path.strip_prefix(&self.root).is_ok_and(covers)
+    }
+}
+
+impl Sorter<'_> {
+    fn walk(&self, relative: &Path, rule: &Rule) -> Vec<(PathBuf, Fate)> {
+        let mut entries = Vec::new();
+        let mut below = Vec::new();
+        for entry in fs::read_dir(self.root.join(relative)).into_iter().flatten().flatten() {
+            let Ok(kind) = entry.file_type() else { continue };
+            let (path, child) = (entry.path(), relative.join(entry.file_name()));
+            let (fate, inner) = match kind {
+                _ if entry.file_name() == ".git" => (Fate::Hidden, None),
+                _ if kind.is_dir() => self.sort_folder(&path, rule),
+                _ if kind.is_file() || kind.is_symlink() => (self.sort_file(&path, rule), None),
+                _ => (Fate::Hidden, None),
+            };
+            below.extend(inner.map(|inner| (child.clone(), inner)));
+            let is_ours = fate == Fate::Emptied && !self.is_tree(&path) && !self.is_record(&path);
+            let empty_folders = if is_ours { folders_below(&path, &child) } else { Vec::new() };
+            entries.push((child, fate));
+            entries.extend(empty_folders);
+        }
+        let nested: Vec<_> = below.par_iter().map(|(folder, rule)| self.walk(folder, rule)).collect();
+        entries.extend(nested.into_iter().flatten());
+        entries
+    }
+
+    fn sort_folder(&self, path: &Path, rule: &Rule) -> (Fate, Option<Rule>) {
+        let descend = |rule| (Fate::Folder, Some(rule));
+        let above = |inner: &PathBuf| inner != path && inner.starts_with(path);
+        let above_a_tree = || self.reach.trees.iter().map(|(root, _)| root).chain([&self.needs.fixtures]).any(above);
+        let above_kept = || self.reach.kept.iter().chain([&self.reach.user_folder]).any(above) || above_a_tree();
+        let whole = || if above_a_tree() { descend(Rule::Everything) } else { (Fate::Whole, None) };
+        let state = |fate| if above_kept() { descend(Rule::OnlyKept) } else { (fate, None) };
+        let below_user_folder = path.strip_prefix(&self.reach.user_folder).unwrap_or(Path::new(""));
+        match rule {
+            _ if path == self.needs.fixtures => (Fate::Hidden, None),
+            _ if self.is_tree(path) => (Fate::Emptied, None),
+            _ if path == self.reach.user_folder => descend(Rule::ByName),
+            Rule::Everything => whole(),
+            Rule::OnlyKept if self.reach.kept.contains(path) => whole(),
+            Rule::OnlyKept => state(Fate::Hidden),
+            _ if self.needs.keep.contains(path) || is_packages(path) || folders::is_installed(below_user_folder) => {
+                whole()
+            }
+            _ if self.is_record(path) => state(Fate::Emptied),
+            Rule::Ignores(ignores) if !ignores.ignores(path, true) => descend(Rule::Ignores(ignores.enter(path))),
+            Rule::Ignores(_) if is_output(path) => whole(),
+            Rule::Ignores(_) if path.ends_with(folders::FOLDER) => descend(Rule::ByName),
+            _ if self.needs.named.iter().any(|named| files::is_code(named) && above(named)) => descend(Rule::ByName),
+            Rule::ByName if !looks_like_state(path) => descend(Rule::ByName),
+            Rule::Ignores(_) | Rule::ByName => state(Fate::Emptied),
+        }
+    }
+
+    fn sort_file(&self, path: &Path, rule: &Rule) -> Fate {
+        let is_program = || path.metadata().is_ok_and(|meta| files::is_executable(&meta) && !looks_like_state(path));
+        let kept = || self.reach.kept.iter().chain([&self.reach.user_folder]).any(|kept| kept.starts_with(path));
+        let stays = match rule {
+            Rule::Ignores(ignores) if !ignores.ignores(path, false) => return Fate::Committed,
+            Rule::Everything => true,
+            Rule::OnlyKept => false,
+            Rule::Ignores(_) => is_among(path, CONFIGURATION) || files::is_code(path) || is_program(),
+            Rule::ByName => {
+                let is_marker = || path.metadata().is_ok_and(|meta| meta.len() == 0);
+                files::is_code(path) || !(looks_like_state(path) || self.is_record(path) || is_marker())
+            }
+        };
+        if stays || kept() { Fate::Present } else { Fate::Hidden }
+    }
+
+    fn is_tree(&self, path: &Path) -> bool {
+        self.reach.trees.iter().any(|(root, _)| root == path)
+    }
+
+    fn is_record(&self, path: &Path) -> bool {
+        path.ends_with(folders::WORKTREES) || path.strip_prefix(&self.reach.user_folder).is_ok_and(folders::is_record)
+    }
+}
+
+/// Judged by name, for the places where git says nothing.
+pub(super) fn looks_like_state(path: &Path) -> bool {
+    let name = files::name(path).to_lowercase();
+    let is_state_word = |word: &str| STATE_WORDS.split_whitespace().any(|state| state == word);
+    !files::is_code(path) && name.split(|c: char| !c.is_alphabetic()).any(is_state_word)
+}
+
+fn is_among(path: &Path, names: &str) -> bool {
+    names.split_whitespace().any(|name| path.ends_with(name))
+}
+
+fn is_packages(folder: &Path) -> bool {
+    is_among(folder, PACKAGES) || files::name(folder).contains("env") && folder.join("pyvenv.cfg").exists()
+}
+
+fn is_output(folder: &Path) -> bool {
+    is_among(folder, OUTPUTS) || ["bin", "package.json", "pyvenv.cfg"].iter().any(|sign| folder.join(sign).exists())
+}
+
+/// The first folders in an emptied one. A folder that serves as a lock is state like any other.
+fn folders_below(folder: &Path, relative: &Path) -> Vec<(PathBuf, Fate)> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(256);
+    let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    let wanted =
+        folders.map(|entry| relative.join(entry.file_name())).filter(|path| !files::name(path).contains("lock"));
+    wanted.map(|path| (path, Fate::Folder)).collect()
+}

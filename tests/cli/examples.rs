@@ -1,0 +1,43 @@
+//! Each example fails for the reason that it is there to show, and its repair passes the same controls.
+
+use pretty_assertions::assert_eq;
+use serde_json::Value;
+
+use crate::support::{Lab, repository};
+use crate::{assert_card, assert_holds, assert_ready, place, proven_by};
+
+fn card(example: &str) -> Value {
+    let folder = repository().join("examples").join(example);
+    proven_by(Lab::new().mustfire(&["prove", "--format", "json", "-C"]).arg(folder))["cards"][0].take()
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "the fault needs GNU stat")]
+fn bsd_stat_first_kills_the_draft_gate_so_that_it_fails_open() {
+    let card = card("draft-gate/broken");
+    assert_card(&card, "NEEDS_FIX", &["crashed", "crashed"]);
+    assert_eq!(place(&card["findings"][0]), ".claude/hooks/publish-gate.sh:18");
+    assert_holds(&card["findings"][0]["evidence"]["stderr"], "unbound variable");
+}
+
+#[test]
+fn a_gate_registered_for_write_does_not_cover_edit() {
+    let card = card("generated-files/broken");
+    assert_card(&card, "NEEDS_FIX", &["not-reached"]);
+    assert_eq!(place(&card["findings"][0]), ".claude/settings.json:5");
+    assert_eq!(card["findings"][0]["input"]["tool_name"], "Edit");
+}
+
+#[test]
+fn a_gate_that_needs_an_unset_variable_passes_its_controls_and_is_not_proven() {
+    let card = card("evidence-gate/broken");
+    assert_card(&card, "NEEDS_FIX", &["needs-unset-variable", "needs-unset-variable"]);
+    assert!(card["controls"].as_array().unwrap().iter().all(|control| control["passed"] == true));
+}
+
+#[test]
+fn every_repair_is_proven() {
+    for example in ["draft-gate", "generated-files", "evidence-gate"] {
+        assert_ready(&card(&format!("{example}/fixed")));
+    }
+}

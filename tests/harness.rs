@@ -1,0 +1,144 @@
+//! The `cargo test` front end. This program starts itself in a lab, where it is a user's test target.
+
+#[cfg(unix)]
+mod support;
+
+use std::process::ExitCode;
+
+use mustfire::{Finding, Harness, Instrument, Receipt, Subject};
+
+const ROLE: &str = "HARNESS_UNDER_TEST";
+
+struct NoTodo;
+
+impl Instrument for NoTodo {
+    fn name(&self) -> &str {
+        "no-todo"
+    }
+
+    fn read(&self, subject: &Subject) -> std::io::Result<Receipt> {
+        let notes = std::fs::read_to_string(subject.project().join("NOTES.md"))?;
+        assert!(!notes.contains("panic"), "asked to");
+        let mut receipt = Receipt::examined(notes.lines().count());
+        receipt
+            .findings
+            .extend(notes.contains("TODO").then(|| Finding::blocking("todo-left", "a TODO is left", "Do it.")));
+        Ok(receipt)
+    }
+}
+
+fn main() -> ExitCode {
+    match std::env::var(ROLE).as_deref() {
+        Ok("plain") => Harness::new("fixtures").run(),
+        Ok(_) => Harness::new("fixtures").instrument(NoTodo).run(),
+        #[cfg(unix)]
+        Err(_) => libtest_mimic::run(&libtest_mimic::Arguments::from_args(), tests::all()).exit_code(),
+        #[cfg(not(unix))]
+        Err(_) => ExitCode::SUCCESS,
+    }
+}
+
+#[cfg(unix)]
+mod tests {
+    use libtest_mimic::Trial;
+    use pretty_assertions::assert_eq;
+    use serde_json::json;
+
+    use crate::support::{GATE_COMMAND, Lab, Ran, bash, group};
+
+    macro_rules! trials {
+        ($($test:ident),* $(,)?) => {
+            vec![$(Trial::test(stringify!($test), || { $test(); Ok(()) })),*]
+        };
+    }
+
+    pub(crate) fn all() -> Vec<Trial> {
+        trials![
+            every_directory_is_a_named_test,
+            no_instrument_is_a_failing_test,
+            a_failing_control_fails_itself_and_the_rule,
+            each_listed_test_gives_the_same_result_alone,
+            a_rust_instrument_gets_the_same_tests,
+        ]
+    }
+
+    fn run(lab: &Lab, role: &str, arguments: &[&str]) -> Ran {
+        Ran::of(lab.command(std::env::current_exe().unwrap()).env(crate::ROLE, role).args(arguments))
+    }
+
+    /// Each test's name and result, by name.
+    fn results(ran: &Ran) -> Vec<String> {
+        let lines = ran.stdout.lines().filter_map(|line| line.strip_prefix("test ")?.split_once(" ... "));
+        let mut results: Vec<_> = lines.map(|(name, result)| format!("{} {result}", name.trim())).collect();
+        results.sort();
+        assert_eq!(ran.code != 0, results.iter().any(|result| result.ends_with("FAILED")), "{}", ran.stdout);
+        results
+    }
+
+    fn every_directory_is_a_named_test() {
+        let expected = ["gate::control-rule ok", "gate::must-fire::bad ok", "gate::must-stay-quiet::good ok"];
+        assert_eq!(results(&run(&Lab::with_gate(), "plain", &[])), expected);
+        assert_eq!(results(&run(&Lab::with_gate(), "plain", &["must-fire"])), expected[1..2]);
+    }
+
+    fn no_instrument_is_a_failing_test() {
+        assert_eq!(results(&run(&Lab::new(), "plain", &[])), ["mustfire::no-instruments FAILED"]);
+        assert_eq!(
+            results(&run(Lab::new().write("mustfire.yaml", "fixturs: x"), "plain", &[])),
+            ["mustfire::start FAILED"]
+        );
+    }
+
+    fn a_failing_control_fails_itself_and_the_rule() {
+        let ran = run(Lab::with_gate().case("must-fire/bad", &bash("ls")), "plain", &[]);
+        assert_eq!(
+            results(&ran),
+            ["gate::control-rule FAILED", "gate::must-fire::bad FAILED", "gate::must-stay-quiet::good ok"]
+        );
+        for wanted in
+            ["= environment: ", "= observed: quiet", "= reproduce: cargo test -- --exact gate::must-fire::bad"]
+        {
+            assert!(ran.stdout.contains(wanted), "{}", ran.stdout);
+        }
+    }
+
+    /// This is how nextest runs them.
+    fn each_listed_test_gives_the_same_result_alone() {
+        let lab = Lab::with_gate();
+        let others = [group("", "sh chime.sh"), group("", "sh other.sh")];
+        lab.settings(&json!({"hooks": {"PreToolUse": [group("Bash", GATE_COMMAND)], "Stop": others}}));
+        lab.write("mustfire.yaml", "exempt: {chime.sh: Only a sound.}").write("fixtures/old/a.txt", "");
+        lab.case("must_fire/a", "").case("must-fire/odd", "sayz: x").write("fixtures/gate/must-fire/loose.yaml", "");
+        let together = results(&run(&lab, "plain", &[]));
+        let failed = |name| format!("{name} FAILED");
+        let expected = [
+            "chime.sh::exempt ignored".into(),
+            failed("gate::control-rule"),
+            "gate::must-fire::bad ok".into(),
+            failed("gate::must-fire::loose.yaml"),
+            failed("gate::must-fire::odd"),
+            "gate::must-stay-quiet::good ok".into(),
+            failed("gate::must_fire"),
+            failed("old::leftover"),
+            failed("other.sh::uncovered"),
+        ];
+        assert_eq!(together, expected);
+        let listed = run(&lab, "plain", &["--list", "--format", "terse"]).stdout;
+        let names = listed.lines().map(|line| line.strip_suffix(": test").unwrap());
+        let mut alone: Vec<_> = names.flat_map(|name| results(&run(&lab, "plain", &["--exact", name]))).collect();
+        alone.sort();
+        assert_eq!(alone, together);
+    }
+
+    fn a_rust_instrument_gets_the_same_tests() {
+        let lab = Lab::new();
+        assert!(results(&run(&lab, "rust", &[])).contains(&"no-todo::control-rule FAILED".into()));
+        lab.write("fixtures/no-todo/instrument.yaml", "builtin: no-todo").write("NOTES.md", "fine");
+        lab.write("fixtures/no-todo/must-fire/todo/project/NOTES.md", "TODO")
+            .write("fixtures/no-todo/must-stay-quiet/as-is/case.yaml", "");
+        lab.write("fixtures/no-todo/cannot-tell/empty/project/NOTES.md", "");
+        assert_eq!(run(&lab, "rust", &[]).code, 0);
+        lab.write("fixtures/no-todo/must-fire/todo/project/NOTES.md", "TODO panic");
+        assert_eq!(results(&run(&lab, "rust", &["must-fire"])), ["no-todo::must-fire::todo FAILED"]);
+    }
+}
