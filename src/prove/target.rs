@@ -15,7 +15,7 @@ use super::sources::Sources;
 use crate::error::Malformed;
 use crate::fixture::{self, Case, Expectation, InstrumentFile, Stray};
 use crate::instrument::Instrument;
-use crate::report::{Effect, Environment, Finding};
+use crate::report::{Effect, Environment};
 use crate::world::{Needs, Wishes};
 use crate::{files, suggest};
 

@@ -22,6 +22,7 @@ const FORMAT: u32 = 1;
 pub(crate) enum Exit {
     /// Everything proven, every reading CLEAN.
     Clean = 0,
+    #[expect(dead_code)]
     Broken = 1,
     /// Also our own failure, which is never CLEAN or BROKEN.
     CannotTell = 2,

@@ -15,7 +15,7 @@ use crate::confine::{self, Level, Walls};
 use crate::git::{TRUNK, baseline};
 use crate::site::Site;
 
-/// Work that is done inside a world.
+/// Work that is done inside a world. It must join every thread that it starts.
 pub(crate) trait Task: Serialize + DeserializeOwned {
     type Output: Serialize + DeserializeOwned;
 

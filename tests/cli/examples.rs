@@ -31,7 +31,7 @@ fn a_gate_registered_for_write_does_not_cover_edit() {
 #[test]
 fn a_gate_that_needs_an_unset_variable_passes_its_controls_and_is_not_proven() {
     let card = card("evidence-gate/broken");
-    assert_card(&card, "NEEDS_FIX", &["needs-unset-variable", "needs-unset-variable"]);
+    assert_card(&card, "NEEDS_FIX", &["needs-unset-variable", "needs-unset-variable", "uncovered-claim"]);
     assert!(card["controls"].as_array().unwrap().iter().all(|control| control["passed"] == true));
 }
 

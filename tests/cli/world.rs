@@ -171,6 +171,18 @@ fn toolchains_under_home_still_work() {
 }
 
 #[test]
+#[ignore = "needs uv"]
+fn uv_runs_a_script_from_its_cache_under_home() {
+    let lab = Lab::new();
+    lab.write("script.py", "# /// script\n# dependencies = []\n# ///\nprint('ran')\n").write("~/bin/.keep", "");
+    let installed = crate::support::Ran::of(
+        lab.command("sh").args(["-c", "cp \"$(command -v uv)\" ~/bin && uv run --offline script.py"]),
+    );
+    assert_eq!(installed.stdout, "ran\n", "{}", installed.stderr);
+    inside(&lab, "Stop", "", "test $(uv run script.py) = ran");
+}
+
+#[test]
 fn a_linked_claude_folder_is_writable_and_without_state() {
     let lab = Lab::new();
     lab.write("~/dotfiles/claude/calls.log", "old").write("~/dotfiles/private", "x");

@@ -1,6 +1,7 @@
 //! A worker owns the user, network and IPC namespaces, which are slow to make. Each cell gets its
 //! own mount and pid namespaces, and is process 1 of the latter, so nothing outlives it.
 
+use std::cell::RefCell;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
@@ -13,6 +14,8 @@ use rustix::thread::CapabilitySet;
 use super::mounts;
 use crate::confine::unix::sys;
 use crate::confine::{Mount, MountKind, Promises, Sandbox, Walls};
+
+const STACK_BYTES: usize = 16 << 20;
 
 /// What root keeps, so that a hook run by root can still do what root does with files. Without
 /// `SYS_ADMIN` it cannot undo a mount.
@@ -98,19 +101,21 @@ fn prepare_worker() -> io::Result<()> {
     Ok(rustix::thread::set_no_new_privs(true)?)
 }
 
-pub(crate) fn fork_cell(plan: &[Mount], work: impl FnOnce(io::Result<()>)) -> io::Result<Pid> {
-    sys::fork_into(libc::CLONE_NEWNS | libc::CLONE_NEWPID, || {
-        let tied = rustix::process::set_parent_process_death_signal(Some(Signal::KILL));
-        work(tied.map_err(io::Error::from).and_then(|()| mounts::build(plan)));
-    })
-}
-
-/// From process 1 of a cell: ends all the others, so that no port of theirs meets the next request.
-pub(crate) fn end_all() {
-    if rustix::process::getpid().is_init() {
-        let _ = rustix::process::kill_process_group(Pid::INIT, Signal::KILL);
-        while rustix::process::wait(WaitOptions::empty()).is_ok() {}
-    }
+/// Does `work` as process 1 of a new cell, and then ends all the others there, so that no port of
+/// theirs meets the next request.
+pub(crate) fn in_cell<T>(plan: &[Mount], work: impl FnOnce() -> T) -> io::Result<T> {
+    thread_local!(static STACK: RefCell<Vec<u128>> = RefCell::new(Vec::with_capacity(STACK_BYTES / size_of::<u128>())));
+    let cell = || {
+        rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+        mounts::build(plan)?;
+        let result = work();
+        if rustix::process::getpid().is_init() {
+            let _ = rustix::process::kill_process_group(Pid::INIT, Signal::KILL);
+            while rustix::process::wait(WaitOptions::empty()).is_ok() {}
+        }
+        Ok(result)
+    };
+    STACK.with_borrow_mut(|stack| sys::lend_into(libc::CLONE_NEWNS | libc::CLONE_NEWPID, stack, cell))?
 }
 
 /// How often something in this network namespace has tried to reach an address in vain.

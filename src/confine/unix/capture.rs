@@ -34,7 +34,10 @@ pub(in crate::confine) fn capture(mut command: Command, launch: &Launch) -> io::
     let mut child = command.stdin(its_stdin).stdout(its_stdout).stderr(its_stderr).process_group(0).spawn()?;
     drop(command);
     let group = Pid::from_child(&child);
-    lock(&GROUPS).push(group);
+    // A cell with a pid namespace needs no list, and would share it with the next cell.
+    if !rustix::process::getpid().is_init() {
+        lock(&GROUPS).push(group);
+    }
     [&feed, &stdout, &stderr].into_iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
 
     let exit_notice = exit_notice(group);

@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
-use rustix::process::Pid;
+use rustix::process::{Pid, Signal};
 
 use super::{sys, wire, worker};
 use crate::confine::{Scratch, Serve};
@@ -21,11 +21,16 @@ pub(super) fn run(caller: &UnixStream, serve: Serve, scratch: &Scratch) {
     let mut workers = Vec::new();
     while let Some((in_namespaces, socket)) = wire::receive_socket(caller) {
         match start_worker(&socket, in_namespaces, serve) {
-            Ok(pid) => workers.push(pid),
-            Err(cause) => drop(wire::send(&mut &socket, &[cause.to_string().as_bytes()])),
+            Ok(pid) => workers.push((pid, in_namespaces)),
+            Err(cause) => drop(wire::send_result(&mut &socket, &Err(cause), &[])),
         }
     }
-    workers.into_iter().for_each(sys::wait);
+    // A worker in namespaces sleeps while its cell runs, and takes the cell with it. The others see
+    // for themselves that the caller has gone, and have orphans to end first.
+    for (pid, _) in workers.iter().filter(|(_, in_namespaces)| *in_namespaces) {
+        let _ = rustix::process::kill_process(*pid, Signal::KILL);
+    }
+    workers.into_iter().for_each(|(pid, _)| sys::wait(pid));
     scratch.remove();
 }
 

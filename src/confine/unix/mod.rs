@@ -40,12 +40,9 @@ impl Pool {
         let in_namespaces = matches!(walls, Walls::Namespaces(_));
         let mut worker = self.worker(in_namespaces)?;
         wire::send(&mut worker, &[&serde_json::to_vec(walls)?, request])?;
-        let [failure, wanted_network, bytes] = wire::receive(&mut worker)?;
+        let (served, wanted_network) = wire::receive_result(&mut worker)?;
         lock(&self.idle).push((in_namespaces, worker));
-        if !failure.is_empty() {
-            return Err(io::Error::other(String::from_utf8_lossy(&failure)));
-        }
-        Ok(Reply { bytes, wanted_network: wanted_network == [1] })
+        Ok(Reply { bytes: served?, wanted_network: wanted_network == [1] })
     }
 
     fn worker(&self, in_namespaces: bool) -> io::Result<UnixStream> {
@@ -56,10 +53,7 @@ impl Pool {
         drop(idle);
         let (mut ours, theirs) = UnixStream::pair()?;
         wire::send_socket(&lock(&self.keeper), in_namespaces, theirs)?;
-        match wire::receive(&mut ours)? {
-            [failure] if failure.is_empty() => Ok(ours),
-            [failure] => Err(io::Error::other(String::from_utf8_lossy(&failure))),
-        }
+        wire::receive_result(&mut ours)?.0.map(|_| ours)
     }
 }
 

@@ -25,6 +25,29 @@ pub(crate) fn fork_into(flags: libc::c_int, child: impl FnOnce()) -> io::Result<
     continue_as(pid as libc::pid_t, child)
 }
 
+/// Runs `work` in a child that has the new namespaces that `flags` names and borrows this process's
+/// memory, while this process waits. Against a fork, that saves copying the page tables, faulting
+/// every page in again and tearing them down, which is a third of what a world costs.
+///
+/// This process must have one thread, and `work` must join any that it starts. If the child is
+/// killed halfway, so is this process, because their memory may then be in any state.
+#[cfg(target_os = "linux")]
+pub(crate) fn lend_into<T>(flags: libc::c_int, stack: &mut Vec<u128>, work: impl FnOnce() -> T) -> io::Result<T> {
+    extern "C" fn enter(work: *mut libc::c_void) -> libc::c_int {
+        // SAFETY: this is the pointer made below, whose owner is suspended until this child has exited.
+        let work = unsafe { &mut *work.cast::<&mut dyn FnMut()>() };
+        exit(i32::from(catch_unwind(AssertUnwindSafe(work)).is_err()))
+    }
+    let (mut work, mut result) = (Some(work), None);
+    let mut once: &mut dyn FnMut() = &mut || result = work.take().map(|work| work());
+    let top = stack.spare_capacity_mut().as_mut_ptr_range().end.cast();
+    let flags = flags | libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
+    // SAFETY: `top` is the aligned end of memory that nothing else uses. CLONE_VFORK suspends this
+    // process's only thread until the child exits, so the two never touch their memory at once.
+    checked(unsafe { libc::clone(enter, top, flags, (&raw mut once).cast()) }.into())?;
+    Ok(result.unwrap_or_else(|| exit(1)))
+}
+
 fn continue_as(pid: libc::pid_t, child: impl FnOnce()) -> io::Result<Pid> {
     if pid < 0 {
         return Err(io::Error::last_os_error());

@@ -1,10 +1,10 @@
-//! A worker takes one request at a time and forks a cell to answer it.
+//! A worker takes one request at a time and starts a cell to answer it.
 
 use std::io;
 use std::os::unix::net::UnixStream;
 
 use rustix::event::{PollFd, PollFlags};
-use rustix::process::{Pid, WaitOptions};
+use rustix::process::WaitOptions;
 
 use super::{capture, sys, wire};
 #[cfg(target_os = "linux")]
@@ -12,17 +12,16 @@ use crate::confine::linux::{landlock, namespaces, orphans};
 use crate::confine::{Serve, Walls};
 
 pub(super) fn run(mut caller: &UnixStream, prepared: io::Result<()>, in_namespaces: bool, serve: Serve) {
-    let failure = prepared.err().map(|cause| cause.to_string()).unwrap_or_default();
-    if wire::send(&mut caller, &[failure.as_bytes()]).is_err() || !failure.is_empty() {
+    let ready = prepared.map(|()| Vec::new());
+    if wire::send_result(&mut caller, &ready, &[]).is_err() || ready.is_err() {
         return;
     }
     let mut refused_before = 0;
     while let Ok([walls, request]) = wire::receive(&mut caller) {
-        let [failure, bytes] = answer(caller, &walls, &request, serve)
-            .unwrap_or_else(|cause| [cause.to_string().into_bytes(), Vec::new()]);
+        let served = answer(caller, &walls, &request, serve);
         let refused = after_request(in_namespaces);
         let wanted_network = [u8::from(refused > std::mem::replace(&mut refused_before, refused))];
-        let _ = wire::send(&mut caller, &[&failure, &wanted_network, &bytes]);
+        let _ = wire::send_result(&mut caller, &served, &wanted_network);
         // Earlier cells take their mounts down while the next one already runs.
         while let Ok(Some(_)) = rustix::process::wait(WaitOptions::NOHANG) {}
     }
@@ -40,52 +39,37 @@ fn after_request(in_namespaces: bool) -> u64 {
     u64::from(in_namespaces)
 }
 
-fn answer(caller: &UnixStream, walls: &[u8], request: &[u8], serve: Serve) -> io::Result<[Vec<u8>; 2]> {
-    let walls: Walls = serde_json::from_slice(walls)?;
-    let (mut ours, theirs) = UnixStream::pair()?;
-    fork_cell(&walls, caller, |built| {
-        let served = built.map(|()| if request.is_empty() { Vec::new() } else { serve(request) });
-        end_programs(&walls);
-        let _ = match served {
-            Ok(bytes) => wire::send(&mut &theirs, &[b"", &bytes]),
-            Err(cause) => wire::send(&mut &theirs, &[cause.to_string().as_bytes(), b""]),
-        };
-    })?;
-    drop(theirs);
-    if !readable_first(&ours, caller) {
-        return Err(io::Error::other("the caller has gone"));
+fn answer(caller: &UnixStream, walls: &[u8], request: &[u8], serve: Serve) -> io::Result<Vec<u8>> {
+    let work = || if request.is_empty() { Vec::new() } else { serve(request) };
+    match serde_json::from_slice(walls)? {
+        #[cfg(target_os = "linux")]
+        Walls::Namespaces(mounts) => namespaces::in_cell(&mounts, work),
+        #[cfg(target_os = "linux")]
+        Walls::Landlock(writable) => in_fork(caller, || landlock::restrict(&writable).map(|()| work())),
+        Walls::Open => in_fork(caller, || Ok(work())),
+        #[cfg(not(target_os = "linux"))]
+        _ => Err(io::Error::other("these walls need Linux")),
     }
-    wire::receive(&mut ours)
 }
 
-fn fork_cell(walls: &Walls, caller: &UnixStream, work: impl FnOnce(io::Result<()>)) -> io::Result<Pid> {
-    #[cfg(target_os = "linux")]
-    if let Walls::Namespaces(mounts) = walls {
-        return namespaces::fork_cell(mounts, work);
-    }
-    let caller = caller.try_clone()?;
-    sys::fork(|| {
-        let built = match walls {
-            #[cfg(target_os = "linux")]
-            Walls::Landlock(writable) => landlock::restrict(writable),
-            _ => Ok(()),
-        };
+fn in_fork(caller: &UnixStream, work: impl FnOnce() -> io::Result<Vec<u8>>) -> io::Result<Vec<u8>> {
+    let (mut ours, mut theirs) = UnixStream::pair()?;
+    let lifeline = caller.try_clone()?;
+    sys::fork(move || {
         // Without a pid namespace, nothing else ends the programs when the caller dies.
         std::thread::spawn(move || {
-            let _ = rustix::net::recv(&caller, &mut [0], rustix::net::RecvFlags::PEEK);
+            let _ = rustix::net::recv(&lifeline, &mut [0], rustix::net::RecvFlags::PEEK);
             capture::end_all_groups();
             sys::exit(1)
         });
-        work(built);
-    })
-}
-
-fn end_programs(walls: &Walls) {
-    match walls {
-        #[cfg(target_os = "linux")]
-        Walls::Namespaces(_) => namespaces::end_all(),
-        _ => capture::end_all_groups(),
+        let served = work();
+        capture::end_all_groups();
+        let _ = wire::send_result(&mut theirs, &served, &[]);
+    })?;
+    if !readable_first(&ours, caller) {
+        return Err(io::Error::other("the caller has gone"));
     }
+    wire::receive_result(&mut ours)?.0
 }
 
 /// Waits until one of the two has something to say. A caller only speaks now by hanging up.
