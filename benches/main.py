@@ -5,8 +5,9 @@ import tempfile
 from pathlib import Path
 
 import controls
+import estate
 
-BENCHMARKS = {"controls": controls.run}
+BENCHMARKS = {"controls": controls.run, "estate": estate.run}
 
 for name in sys.argv[1:] or BENCHMARKS:
     with tempfile.TemporaryDirectory() as top:

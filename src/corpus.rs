@@ -1,15 +1,17 @@
 //! A fixture's scenario, built on disk for a test of the live path.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Malformed};
+use crate::error::Error;
 use crate::files;
 use crate::fixture::{CaseKeys, Expectation};
 use crate::project::Project;
 use crate::prove::{Engine, FrontEnd, Suite};
+use crate::report::Summary;
 use crate::world::Copied;
 use crate::world::scene::Alive;
 use crate::yaml::{self, Yaml};
@@ -28,42 +30,44 @@ struct CorpusKeys {
 pub struct Corpus {
     _alive: Alive,
     world: Copied,
-    expectation: Expectation,
+    env: BTreeMap<String, String>,
+    expected: Option<Summary>,
     _suite: Arc<Suite>,
 }
 
 impl Corpus {
-    /// Builds the corpus that `file` describes. Its fixture is in the project that holds `corpora/`.
+    /// Builds the corpus that `file` describes, and runs its fixture. That is in the project that holds `corpora/`.
     ///
     /// # Errors
     ///
     /// When the file or its fixture is malformed, or the repository cannot be written.
     pub fn build(file: &Path) -> Result<Self, Error> {
-        let yaml = Yaml::load(&std::path::absolute(file)?)?;
-        yaml.check_keys(&[yaml::keys_of::<CorpusKeys>(), CaseKeys::names().to_vec()].concat())?;
-        let folder = yaml.path.parent().unwrap_or(file);
-        let control = yaml.parse::<CorpusKeys>()?.fixture.replace('/', "::");
+        let file = std::path::absolute(file)?;
+        let folder = file.parent().unwrap_or(&file);
         let engine = Engine::start(Project::around(folder)?, FrontEnd::CargoTest, None)?;
-        let suite = Arc::new(Suite::load(engine, Some(&format!("{}::{control}", files::name(folder)))));
-        let target = suite.targets.iter().find(|target| target.name == files::name(folder));
-        let missing = || -> Malformed {
-            yaml.mistake(
-                "fixture",
-                format!("`fixture` must name a case of {}, such as must-fire/NAME", files::name(folder)),
-            )
-        };
-        let (target, mut case) =
-            target.and_then(|target| Some((target, target.case(&control)?))).ok_or_else(missing)?;
-        let case = case.as_mut().map_err(|mistake| mistake.clone())?;
+        let focus = format!("{}::{}", files::name(folder), control_of(&file).unwrap_or_default());
+        Self::build_in(Arc::new(Suite::load(engine, Some(&focus))), &file)
+    }
+
+    pub(crate) fn build_in(suite: Arc<Suite>, file: &Path) -> Result<Self, Error> {
+        let yaml = Yaml::load(file)?;
+        yaml.check_keys(&[yaml::keys_of::<CorpusKeys>(), CaseKeys::names().to_vec()].concat())?;
+        let (name, control) = (files::name(file.parent().unwrap_or(file)), control_of(file).unwrap_or_default());
+        let target = suite.targets.iter().find(|target| target.name == name);
+        let found = target
+            .and_then(|target| Some((target, target.contents().controls.iter().find(|other| other.name == control)?)));
+        let (target, control) = found.ok_or_else(|| {
+            yaml.mistake("fixture", format!("`fixture` must name a case of {name}, such as must-fire/NAME"))
+        })?;
+        let mut case = control.case()?.clone();
         case.keys = yaml.parse::<CaseKeys>()?.over(&case.keys);
         let wishes = case.wishes()?;
         let world = suite.engine.worlds.stage(&target.needs)?.copy_here(&wishes)?;
-        Ok(Self {
-            _alive: wishes.scene.plant(&world.site)?,
-            world,
-            expectation: case.expectation,
-            _suite: suite.clone(),
-        })
+        let mut env = world.site.env.clone();
+        env.retain(|name, _| name == "HOME" || wishes.env.contains_key(name));
+        let judged = target.judge(&suite.engine, control);
+        let expected = judged.summary.clone().filter(|_| judged.result.passed);
+        Ok(Self { _alive: wishes.scene.plant(&world.site)?, world, env, expected, _suite: suite.clone() })
     }
 
     /// The repository's work tree.
@@ -71,13 +75,33 @@ impl Corpus {
         &self.world.site.project
     }
 
+    /// The folder to start in, which is the project unless the corpus has a `cwd`.
+    pub fn cwd(&self) -> &Path {
+        &self.world.site.cwd
+    }
+
     /// The folder to use as HOME.
     pub fn home(&self) -> &Path {
         &self.world.site.home
     }
 
-    /// Whether its fixture is a must-fire control.
-    pub fn must_fire(&self) -> bool {
-        self.expectation == Expectation::MustFire
+    /// HOME, and the variables that the corpus sets.
+    pub fn env(&self) -> BTreeMap<String, String> {
+        self.env.clone()
     }
+
+    /// What the instrument gave the matching fixture, or `None` if that control fails.
+    pub fn expected(&self) -> Option<Summary> {
+        self.expected.clone()
+    }
+}
+
+fn control_of(file: &Path) -> Option<String> {
+    Some(Yaml::load(file).ok()?.parse::<CorpusKeys>().ok()?.fixture.trim_matches('/').replace('/', "::"))
+}
+
+/// The kind of the fixture that a corpus matches.
+pub(crate) fn expectation(file: &Path) -> Option<Expectation> {
+    let control = control_of(file)?;
+    Expectation::ALL.into_iter().find(|kind| control.split("::").next() == Some(kind.folder()))
 }

@@ -16,7 +16,7 @@ pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     read_open(options.read(true).open(path)?)
 }
 
-pub(crate) fn read_open(file: fs::File) -> io::Result<Vec<u8>> {
+fn read_open(file: fs::File) -> io::Result<Vec<u8>> {
     let meta = file.metadata()?;
     if !meta.is_file() {
         return Err(io::Error::other("it is not a regular file"));
@@ -30,8 +30,54 @@ pub(crate) fn read_open(file: fs::File) -> io::Result<Vec<u8>> {
 }
 
 /// UTF-8, or UTF-16 with a byte order mark.
+pub(crate) fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}
+
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&read(path)?).0.into_owned())
+    Ok(decode(&read(path)?).into_owned())
+}
+
+/// Reads many small files of one folder, with three system calls each.
+pub(crate) struct Reader {
+    path: PathBuf,
+    #[cfg(unix)]
+    folder: fs::File,
+}
+
+impl Reader {
+    pub(crate) fn in_folder(path: &Path) -> io::Result<Self> {
+        Ok(Self {
+            path: path.to_owned(),
+            #[cfg(unix)]
+            folder: fs::File::open(path)?,
+        })
+    }
+
+    /// `is_regular` is what the folder's listing says of the file.
+    pub(crate) fn read(&self, name: &std::ffi::OsStr, is_regular: bool, buffer: &mut Vec<u8>) -> io::Result<()> {
+        buffer.clear();
+        if is_regular && self.read_small(name, buffer)? {
+            return Ok(());
+        }
+        *buffer = read(&self.path.join(name))?;
+        Ok(())
+    }
+
+    /// Whether that was all of it.
+    #[cfg(unix)]
+    fn read_small(&self, name: &std::ffi::OsStr, buffer: &mut Vec<u8>) -> io::Result<bool> {
+        use rustix::fs::{Mode, OFlags};
+        let file =
+            rustix::fs::openat(&self.folder, name, OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK, Mode::empty())?;
+        buffer.reserve(16 << 10);
+        Ok(rustix::io::read(file, rustix::buffer::spare_capacity(buffer))? < buffer.capacity())
+    }
+
+    #[cfg(not(unix))]
+    fn read_small(&self, _: &std::ffi::OsStr, _: &mut [u8]) -> io::Result<bool> {
+        Ok(false)
+    }
 }
 
 /// A folder's entries by name, less what editors and file managers leave behind.

@@ -8,6 +8,7 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::error::Error;
 use crate::instrument::Instrument;
+use crate::live::parity;
 use crate::project::Project;
 use crate::prove::{Engine, FrontEnd, RULE, Suite, Target};
 use crate::report::text::{Style, inert};
@@ -82,6 +83,7 @@ fn trials(suite: &Arc<Suite>) -> Vec<Trial> {
                 .map(|stray| failing(format!("{}::{}", target.name, stray.name), &suite.stray(target, stray))),
         );
     }
+    trials.extend(suite.targets.iter().flat_map(|target| parity_trials(suite, target)));
     // These come last, so that under `cargo test` they find their controls already run.
     for target in suite.targets.iter().cloned() {
         let suite = suite.clone();
@@ -92,10 +94,28 @@ fn trials(suite: &Arc<Suite>) -> Vec<Trial> {
     trials
 }
 
+fn parity_trials(suite: &Arc<Suite>, target: &Arc<Target>) -> Vec<Trial> {
+    let corpus = |file: PathBuf| {
+        let (suite, target) = (suite.clone(), target.clone());
+        let name = format!("{}::corpus::{}", target.name, file.file_stem().unwrap_or_default().display());
+        Trial::test(name, move || {
+            parity::compare(&suite, &target, &file).map_err(|why| inert(&suite.secrets.mask(&why)).into())
+        })
+    };
+    let mut trials: Vec<_> = parity::corpora(suite, target).into_iter().map(corpus).collect();
+    if parity::applies(suite, target) {
+        let name = format!("{}::parity-rule", target.name);
+        let missing: Vec<_> =
+            parity::missing(suite, target).into_iter().map(|finding| suite.engine.finish(finding, &name)).collect();
+        let message = show(suite, &missing, None);
+        trials.push(Trial::test(name, move || if missing.is_empty() { Ok(()) } else { Err(message.into()) }));
+    }
+    trials
+}
+
 /// Passes only when the instrument's card is SHIPPING_READY.
 fn control_rule(suite: &Suite, target: &Target) -> Result<(), Failed> {
-    let controls: Vec<_> = target.contents().controls.iter().map(|control| &**control).collect();
-    let card = suite.card(target, &controls);
+    let card = suite.card(target, &target.controls());
     if card.findings.iter().all(|finding| finding.severity == Severity::Advisory) {
         if !card.findings.is_empty() {
             eprintln!("\n{}", show(suite, &card.findings, None));

@@ -1,7 +1,9 @@
 //! The trait for checks that run in this process.
 
-use std::collections::BTreeMap;
+use std::any::{Any, TypeId};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use crate::report::Receipt;
@@ -49,6 +51,16 @@ pub trait Instrument: Send + Sync + 'static {
         None
     }
 
+    /// The question that a reading answers.
+    fn question(&self) -> &str {
+        ""
+    }
+
+    /// What would make a reading BROKEN.
+    fn broken_when(&self) -> &str {
+        ""
+    }
+
     /// What it cannot see. Every card and reading lists these.
     fn blind_spots(&self) -> Vec<String> {
         Vec::new()
@@ -58,13 +70,40 @@ pub trait Instrument: Send + Sync + 'static {
 /// What an [`Instrument`] is asked to read.
 #[derive(Debug)]
 pub struct Subject {
-    pub(crate) project: PathBuf,
-    pub(crate) home: PathBuf,
-    pub(crate) env: BTreeMap<String, String>,
+    project: PathBuf,
+    home: PathBuf,
+    env: BTreeMap<String, String>,
     pub(crate) now: jiff::Timestamp,
+    shared: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Subject {
+    pub(crate) fn new(project: &Path, home: &Path, env: BTreeMap<String, String>) -> Self {
+        Self {
+            project: project.to_owned(),
+            home: home.to_owned(),
+            env,
+            now: jiff::Timestamp::now(),
+            shared: Mutex::default(),
+        }
+    }
+
+    /// A path from the project, or from `~`.
+    pub(crate) fn path(&self, written: &Path) -> PathBuf {
+        crate::files::written(&written.to_string_lossy(), &self.project, &self.home)
+    }
+
+    /// The one `T` of this subject, which the first instrument to ask for it makes.
+    pub(crate) fn shared<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> Arc<T> {
+        let mut slots = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = slots.entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(OnceLock::<Arc<T>>::new())).clone();
+        drop(slots);
+        slot.downcast_ref::<OnceLock<Arc<T>>>()
+            .expect("a slot is found by its type")
+            .get_or_init(|| Arc::new(make()))
+            .clone()
+    }
+
     /// The project's folder.
     pub fn project(&self) -> &Path {
         &self.project

@@ -17,31 +17,37 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod age;
+mod checks;
 mod claude;
 #[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
+mod cli;
 mod confine;
 mod corpus;
 mod error;
+mod estate;
 mod files;
 mod fixture;
 mod git;
 mod harness;
 mod instrument;
 mod job;
+mod live;
 mod project;
 mod prove;
 mod report;
 mod shell;
 mod site;
+mod stopping;
 mod suggest;
 mod text;
+mod time;
 mod world;
 mod yaml;
 
+#[cfg(feature = "cli")]
+pub use cli::main;
 pub use corpus::Corpus;
 pub use error::{Error, Malformed};
 pub use harness::Harness;
 pub use instrument::{Instrument, Subject};
-pub use report::{Finding, Receipt, Verdict};
+pub use report::{Finding, Receipt, Summary, Verdict};

@@ -1,5 +1,5 @@
 //! The `mustfire` binary.
 
 fn main() -> std::process::ExitCode {
-    mustfire::cli::main()
+    mustfire::main(Vec::new())
 }

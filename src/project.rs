@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::claude::folders;
 use crate::error::{Error, Malformed};
+use crate::estate::{self, Options};
 use crate::files;
 use crate::fixture::{self, Expectation};
 use crate::yaml::{self, Yaml};
@@ -26,6 +27,10 @@ pub(crate) struct Config {
     pub keep: Vec<String>,
     /// Hooks that need no controls, and why.
     pub exempt: IndexMap<String, Option<String>>,
+    /// What `check` runs.
+    pub checks: Option<Vec<String>>,
+    /// The ids of findings that are being dealt with, and the issue of each.
+    pub filed: IndexMap<String, String>,
 }
 
 #[derive(Clone, Debug)]
@@ -34,6 +39,7 @@ pub(crate) struct Project {
     pub home: PathBuf,
     pub fixtures: PathBuf,
     pub config: Config,
+    pub options: Options,
     pub config_file: Yaml,
 }
 
@@ -78,16 +84,21 @@ impl Project {
 
     fn at(root: &Path) -> Result<Self, Malformed> {
         let config_file = Yaml::find(root, CONFIG)?.unwrap_or_default();
-        config_file.check_keys(&yaml::keys_of::<Config>())?;
+        config_file.check_keys(&[yaml::keys_of::<Config>(), yaml::keys_of::<Options>()].concat())?;
         let config: Config = config_file.parse()?;
         if let Some((hook, _)) =
             config.exempt.iter().find(|(_, reason)| reason.as_deref().unwrap_or_default().trim().is_empty())
         {
             return Err(config_file.mistake(hook, format!("the exemption of `{hook}` needs a reason")));
         }
+        if let Some((id, _)) = config.filed.iter().find(|(_, issue)| !issue.contains(|c: char| c.is_ascii_digit())) {
+            return Err(
+                config_file.mistake(id, format!("`{id}` needs an issue number, such as 12 or \"#12\" in quotes"))
+            );
+        }
         let home = home();
         let fixtures = files::resolved(&files::written(config.fixtures.as_deref().unwrap_or(FIXTURES), root, &home));
-        Ok(Self { root: root.to_owned(), home, fixtures, config, config_file })
+        Ok(Self { root: root.to_owned(), home, fixtures, config, options: config_file.parse()?, config_file })
     }
 
     /// A path as the user's files write it: from the project, or from `~`.
@@ -107,7 +118,9 @@ fn home() -> PathBuf {
 }
 
 fn is_marked(folder: &Path) -> bool {
-    !Yaml::candidates(folder, CONFIG).is_empty() || folders::has_hooks(folder) && folder != home()
+    !Yaml::candidates(folder, CONFIG).is_empty()
+        || folder.join(estate::config::FILE).exists()
+        || folders::has_hooks(folder) && folder != home()
 }
 
 /// Looks upwards, as far as the top of the repository.

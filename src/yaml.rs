@@ -42,6 +42,10 @@ impl Yaml {
         }
     }
 
+    pub(crate) fn embedded(path: PathBuf, text: &str) -> Self {
+        Self { path, text: text.into() }
+    }
+
     /// Fails on a repeated key at any depth, and on a top-level key that is not among `known`.
     pub(crate) fn check_keys(&self, known: &[String]) -> Result<(), Malformed> {
         let mapping = match serde_yaml::from_str(&self.text).map_err(|error| self.explain(&error))? {
@@ -125,6 +129,8 @@ impl Yaml {
             line = self.line_of(word, line - 1).unwrap_or(line);
         } else if message.contains("mapping values are not allowed") {
             cause += "; put quotes around a value that holds `: `";
+        } else if message.contains("cannot start any token") {
+            cause += "; indent with spaces, and put quotes around a value that starts with `, @ or %";
         }
         Malformed::new(&self.path, line, cause)
     }

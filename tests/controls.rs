@@ -1,5 +1,7 @@
-//! mustfire's own fixtures, through the snippet that users write.
+//! mustfire's own fixtures, as a user's test target runs them.
+
+mod support;
 
 fn main() -> std::process::ExitCode {
-    mustfire::Harness::new("fixtures").run()
+    support::away_from_home(|| mustfire::Harness::new("fixtures").run())
 }

@@ -19,6 +19,7 @@ impl Instrument for NoTodo {
     fn read(&self, subject: &Subject) -> std::io::Result<Receipt> {
         let notes = std::fs::read_to_string(subject.project().join("NOTES.md"))?;
         assert!(!notes.contains("panic"), "asked to");
+        let _ = std::fs::write(subject.project().join("written"), "");
         let mut receipt = Receipt::examined(notes.lines().count());
         receipt
             .findings
@@ -30,6 +31,8 @@ impl Instrument for NoTodo {
 fn main() -> ExitCode {
     match std::env::var(ROLE).as_deref() {
         Ok("plain") => Harness::new("fixtures").run(),
+        #[cfg(feature = "cli")]
+        Ok("cli") => mustfire::main(vec![Box::new(NoTodo)]),
         Ok(_) => Harness::new("fixtures").instrument(NoTodo).run(),
         #[cfg(unix)]
         Err(_) => libtest_mimic::run(&libtest_mimic::Arguments::from_args(), tests::all()).exit_code(),
@@ -59,6 +62,7 @@ mod tests {
             a_failing_control_fails_itself_and_the_rule,
             each_listed_test_gives_the_same_result_alone,
             a_rust_instrument_gets_the_same_tests,
+            an_instrument_that_reads_live_data_needs_corpora_that_agree,
         ]
     }
 
@@ -128,6 +132,34 @@ mod tests {
         let mut alone: Vec<_> = names.flat_map(|name| results(&run(&lab, "plain", &["--exact", name]))).collect();
         alone.sort();
         assert_eq!(alone, together);
+    }
+
+    fn an_instrument_that_reads_live_data_needs_corpora_that_agree() {
+        let lab = Lab::new();
+        lab.write("mustfire.yaml", "checks: [gate]").write("fixtures/gate/instrument.yaml", "builtin: no-todo");
+        lab.case("must-fire/a", "files: {NOTES.md: TODO}").case("must-stay-quiet/a", "files: {NOTES.md: fine}");
+        lab.write("corpora/gate/fires.yaml", "fixture: must-fire/a");
+        assert_eq!(results(&run(&lab, "rust", &["parity"])), ["gate::parity-rule FAILED"]);
+        assert_eq!(run(lab.write("corpora/gate/quiet.yaml", "fixture: must-stay-quiet/a"), "rust", &[]).code, 0);
+        lab.write("corpora/gate/quiet.yaml", "fixture: must-stay-quiet/a\nfiles: {NOTES.md: TODO}");
+        assert_eq!(results(&run(&lab, "rust", &["corpus"])), ["gate::corpus::fires ok", "gate::corpus::quiet FAILED"]);
+        if cfg!(feature = "cli") {
+            let code = |notes| run(lab.write("NOTES.md", notes), "cli", &["check"]).code;
+            assert_eq!([code("fine"), code("TODO"), code("panic")], [0, 1, 2]);
+            let has_landlock = landlock_denies_writes();
+            assert_eq!(lab.path("written").exists(), !has_landlock);
+        }
+    }
+
+    fn landlock_denies_writes() -> bool {
+        #[cfg(target_os = "linux")]
+        {
+            use landlock::{Compatible, RulesetAttr};
+            let rules = landlock::Ruleset::default().set_compatibility(landlock::CompatLevel::HardRequirement);
+            rules.handle_access(landlock::AccessFs::MakeReg).is_ok()
+        }
+        #[cfg(not(target_os = "linux"))]
+        false
     }
 
     fn a_rust_instrument_gets_the_same_tests() {

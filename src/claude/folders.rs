@@ -12,6 +12,8 @@ pub(crate) const NEVER_READ: [&str; 2] = [".claude/hooks.json", ".claude/hooks/h
 pub(crate) const WORKTREES: &str = ".claude/worktrees";
 pub(crate) const PLUGIN_HOOKS: &str = "hooks/hooks.json";
 pub(crate) const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
+/// In the user's folder: one record for each running session.
+pub(crate) const SESSIONS: &str = "sessions";
 /// Moves the user's folder out of HOME.
 pub(crate) const CONFIG_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 

@@ -1,17 +1,23 @@
 //! The `mustfire` command.
 
+mod check;
+
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::error::Error;
+use crate::estate::Options;
+use crate::instrument::Instrument;
 use crate::project::Project;
 use crate::prove::{Engine, FrontEnd, Suite};
 use crate::report::text::{Style, inert};
 use crate::report::{Exit, Report};
+use crate::stopping::canary::Channel;
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -48,6 +54,26 @@ enum Command {
         /// An instrument's name, or part of a test's name
         filter: Option<String>,
     },
+    /// Prove the checks, then have them read live data
+    Check {
+        /// The checks to run [default: `checks` in mustfire.yaml, or those that the project has data for]
+        names: Vec<String>,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Show whether this validation run is finished; exits 0 only if it is
+    Status {
+        /// If it is finished, close it and begin the next
+        #[arg(long)]
+        close: bool,
+    },
+    /// Name the message, claim, number or worktree that you are about to exercise
+    Canary {
+        channel: Channel,
+        id: String,
+        #[command(flatten)]
+        options: Options,
+    },
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -57,8 +83,11 @@ enum Format {
     Json,
 }
 
-/// The whole of the binary's `main`.
-pub fn main() -> ExitCode {
+/// The `mustfire` command, with `instruments` beside the built-in checks.
+///
+/// Make it the `main` of a program of your own, and `check` can take live readings from your Rust checks.
+/// Call it before starting any thread, since it forks.
+pub fn main(instruments: Vec<Box<dyn Instrument>>) -> ExitCode {
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(refusal) => {
@@ -67,20 +96,33 @@ pub fn main() -> ExitCode {
         }
     };
     // A panic exits 101, which no script would take for a verdict.
-    let exit = run(&arguments).unwrap_or_else(|error| {
+    let exit = run(&arguments, instruments).unwrap_or_else(|error| {
         anstream::eprintln!("error: {}", inert(&error.to_string()));
         if matches!(error, Error::Io(_)) { Exit::CannotTell } else { Exit::Usage }
     });
     exit.into()
 }
 
-fn run(arguments: &Arguments) -> Result<Exit, Error> {
-    let engine = Engine::start(Project::around(&arguments.folder)?, FrontEnd::Binary, arguments.jobs.map(usize::from))?;
+fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<Exit, Error> {
+    let jobs = arguments.jobs.map(usize::from);
+    let mut engine = Engine::start(Project::around(&arguments.folder)?, FrontEnd::Binary, jobs)?;
+    let _ = rayon::ThreadPoolBuilder::new().num_threads(engine.jobs).build_global();
+    engine.instruments.extend(instruments.into_iter().map(Arc::from));
     let suite = Suite::load(engine, None);
-    let Command::Prove { filter } = &arguments.command;
-    let report = suite.prove(filter.as_deref().unwrap_or_default());
+    let folder = std::path::absolute(&arguments.folder)?;
+    let live = |flags| check::Live::new(&suite, flags, folder);
+    let (report, exit) = match &arguments.command {
+        Command::Prove { filter } => {
+            let report = suite.prove(filter.as_deref().unwrap_or_default());
+            let exit = report.exit_of_cards();
+            (report, exit)
+        }
+        Command::Check { names, options } => live(options).check(names)?,
+        Command::Status { close } => live(&Options::default()).status(*close)?,
+        Command::Canary { channel, id, options } => live(options).canary(*channel, id)?,
+    };
     print(&suite.secrets.mask(&report), arguments)?;
-    Ok(report.exit_of_cards())
+    Ok(exit)
 }
 
 fn print(report: &Report, arguments: &Arguments) -> std::io::Result<()> {

@@ -199,3 +199,16 @@ pub(crate) fn bound_sockets() -> Vec<PathBuf> {
     let unique: std::collections::BTreeSet<_> = named.collect();
     unique.into_iter().filter_map(|path| std::fs::canonicalize(path).ok()).collect()
 }
+
+/// Does `work` on a thread that cannot write to `project`, where the system can hold one thread to that.
+pub(crate) fn sparing<T: Send>(project: &std::path::Path, work: impl FnOnce() -> T + Send) -> T {
+    let temp = std::env::temp_dir();
+    let writable = if project.starts_with(&temp) { PathBuf::from("/dev/null") } else { temp };
+    let confined = move || {
+        #[cfg(target_os = "linux")]
+        let _ = linux::landlock::restrict(&writable);
+        drop(writable);
+        work()
+    };
+    std::thread::scope(|scope| scope.spawn(confined).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+}

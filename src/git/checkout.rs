@@ -21,10 +21,6 @@ impl Checkout {
     /// Follows the files by hand, because libgit2 refuses a repository that another user owns.
     pub(crate) fn around(folder: &Path) -> Option<Self> {
         let top = folder.ancestors().find(|ancestor| ancestor.join(".git").exists())?;
-        let follow = |base: &Path, file: &str| {
-            let text = files::read_text(&base.join(file)).ok()?;
-            Some(files::resolved(&base.join(text.trim().trim_start_matches("gitdir: "))))
-        };
         let git = follow(top, ".git").unwrap_or_else(|| files::resolved(&top.join(".git")));
         let common = follow(&git, "commondir").unwrap_or_else(|| git.clone());
         Some(Self { top: top.to_owned(), git, common, tracked: OnceLock::new() })
@@ -33,13 +29,48 @@ impl Checkout {
     /// Whether the index has `path`, or something below it.
     pub(crate) fn tracks(&self, path: &Path) -> bool {
         let tracked = self.tracked.get_or_init(|| {
-            let open = |format| Index::open_ext(&self.git.join("index"), format).ok();
-            let index = [ObjectFormat::Sha1, ObjectFormat::Sha256].into_iter().find_map(open);
-            index.map(|index| index.iter().map(|entry| entry.path).collect()).unwrap_or_default()
+            index(&self.git).map(|index| index.iter().map(|entry| entry.path).collect()).unwrap_or_default()
         });
         let Ok(file) = path.strip_prefix(&self.top).map(|path| files::slashed(path).into_bytes()) else { return false };
         let folder = [&file[..], b"/"].concat();
         let first_below = tracked.get(tracked.partition_point(|entry| *entry < folder));
         tracked.binary_search(&file).is_ok() || first_below.is_some_and(|entry| entry.starts_with(&folder))
     }
+}
+
+/// The git folder that all work trees of `folder`'s repository share. It may be a bare one.
+pub(crate) fn common_folder(folder: &Path) -> Option<PathBuf> {
+    let is_bare = |folder: &Path| {
+        folder.join("HEAD").is_file() && folder.join("objects").is_dir() && folder.join("refs").is_dir()
+    };
+    let nearest = folder.ancestors().find(|ancestor| ancestor.join(".git").exists() || is_bare(ancestor))?;
+    Some(
+        Checkout::around(nearest)
+            .filter(|checkout| checkout.top == nearest)
+            .map_or_else(|| nearest.to_owned(), |checkout| checkout.common),
+    )
+}
+
+/// Each work tree's top folder, which may be gone, and its own git folder. The primary is first.
+pub(crate) fn worktrees(common: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let top_of = |dot_git: &Path| dot_git.parent().filter(|_| dot_git.ends_with(".git")).unwrap_or(dot_git).to_owned();
+    let linked = files::list(&common.join("worktrees")).unwrap_or_default().into_iter().filter(|git| git.is_dir());
+    let linked = linked.map(|git| (top_of(&follow(&git, "gitdir").unwrap_or_default()), git));
+    [(top_of(common), common.to_owned())].into_iter().chain(linked).collect()
+}
+
+/// As against a clone or a submodule.
+pub(crate) fn is_linked_worktree(folder: &Path) -> bool {
+    follow(folder, ".git").is_some_and(|git| git.parent().is_some_and(|parent| parent.ends_with("worktrees")))
+}
+
+pub(super) fn index(git: &Path) -> Result<Index, git2::Error> {
+    let open = |format| Index::open_ext(&git.join("index"), format);
+    open(ObjectFormat::Sha1).or_else(|cause| open(ObjectFormat::Sha256).map_err(|_| cause))
+}
+
+/// The path that the one-line file `file` in `base` holds.
+fn follow(base: &Path, file: &str) -> Option<PathBuf> {
+    let text = files::read_text(&base.join(file)).ok()?;
+    Some(files::resolved(&base.join(text.trim().trim_start_matches("gitdir: "))))
 }

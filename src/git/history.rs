@@ -175,7 +175,7 @@ fn catch_up(repo: &Repository, site: &Site, (old, new): (&Tree, &Tree), planted:
         if ours {
             site.write(&path, blob.content())?;
         }
-        match files::read(&path)? == blob.content() {
+        match files::read(&path).is_ok_and(|on_disk| on_disk == blob.content()) {
             true => index.add_path(relative)?,
             false => index.add(&super::baseline::index_entry(
                 files::slashed(relative).into(),

@@ -38,7 +38,11 @@ impl Ignores {
 
     /// The rules for the entries of `folder`, which is an entry of this one.
     pub(crate) fn enter(&self, folder: &Path) -> Self {
-        let mut inner = Self { within_ignored: self.matches(folder, true), ..self.clone() };
+        Self { within_ignored: self.matches(folder, true), ..self.with_file_in(folder) }
+    }
+
+    pub(crate) fn with_file_in(&self, folder: &Path) -> Self {
+        let mut inner = self.clone();
         inner.add(folder, &folder.join(".gitignore"));
         inner
     }
@@ -48,7 +52,8 @@ impl Ignores {
         self.matches(path, is_folder) && !self.checkout.as_ref().is_some_and(|checkout| checkout.tracks(path))
     }
 
-    fn matches(&self, path: &Path, is_folder: bool) -> bool {
+    /// By the patterns alone.
+    pub(crate) fn matches(&self, path: &Path, is_folder: bool) -> bool {
         let mut verdicts = self.rules.iter().rev().map(|rules| rules.matched(path, is_folder));
         self.within_ignored || verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }

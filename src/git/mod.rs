@@ -4,7 +4,9 @@ pub(crate) mod baseline;
 pub(crate) mod checkout;
 pub(crate) mod history;
 pub(crate) mod ignores;
+pub(crate) mod live;
 mod pack;
+pub(crate) mod trees;
 
 /// The branch that holds a world's first commit.
 pub(crate) const TRUNK: &str = "main";

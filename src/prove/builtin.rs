@@ -3,7 +3,7 @@
 use super::observation::{self, Observation, Obstacle, Outing};
 use crate::confine::process::{End, Finished};
 use crate::instrument::{Instrument, Subject};
-use crate::report::{Effect, Receipt, Verdict};
+use crate::report::{Effect, Receipt, Summary, Verdict};
 use crate::world::Wishes;
 
 pub(super) fn observe(instrument: &dyn Instrument, outing: &Outing, wishes: &Wishes) -> Result<Observation, Obstacle> {
@@ -11,15 +11,15 @@ pub(super) fn observe(instrument: &dyn Instrument, outing: &Outing, wishes: &Wis
     let site = &copied.site;
     let _alive =
         wishes.scene.plant(site).map_err(|cause| observation::unplantable(outing.case, site, &cause.to_string()))?;
-    let subject =
-        Subject { project: site.project.clone(), home: site.home.clone(), env: site.env.clone(), now: site.now };
+    let subject = Subject::new(&site.project, &site.home, site.env.clone());
     let mut seen = Observation {
         ran: true,
         wanted_text: observation::wanted_text(outing.case, site, wishes),
         ..Observation::default()
     };
-    match subject.read_by(instrument) {
+    match subject.read_by(instrument).map(Receipt::explained) {
         Ok(receipt) => {
+            seen.summary = Some(Summary::of(&receipt, true));
             seen.effects.extend(match receipt.verdict() {
                 Verdict::Broken => Some(outing.case.keys.effect.unwrap_or(Effect::Block)),
                 Verdict::CannotTell => Some(Effect::CannotTell),

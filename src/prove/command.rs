@@ -10,23 +10,23 @@ use crate::confine::process::{End, Finished};
 use crate::error::Malformed;
 use crate::fixture::{Case, ExitCodes, Expectation, InstrumentFile};
 use crate::job::Work;
-use crate::report::Effect;
+use crate::report::{Effect, Summary, Verdict};
 use crate::shell;
 use crate::world::Wishes;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(super) struct Command {
+pub(crate) struct Command {
     pub text: String,
     fires: Option<Regex>,
     examined: Option<Regex>,
     codes: ExitCodes,
-    timeout: Duration,
-    place: (PathBuf, usize),
+    pub timeout: Duration,
+    pub place: (PathBuf, usize),
 }
 
 /// What one run means.
-pub(super) struct Meaning {
+pub(crate) struct Meaning {
     /// `Block` stands for firing.
     pub effect: Effect,
     /// Why it is neither a plain firing nor plain quiet.
@@ -95,14 +95,25 @@ impl Command {
             _ => seen.unheeded = why,
         }
         seen.effects.extend(Some(effect).filter(|effect| !matches!(effect, Effect::Block | Effect::Quiet)));
-        Ok(Observation { told: printed, run: Some(run), place: Some(self.place.clone()), ..seen })
+        let verdict = match effect {
+            Effect::Block => Verdict::Broken,
+            Effect::Quiet => Verdict::Clean,
+            _ => Verdict::CannotTell,
+        };
+        Ok(Observation {
+            told: printed,
+            summary: Some(Summary::only(verdict)),
+            run: Some(run),
+            place: Some(self.place.clone()),
+            ..seen
+        })
     }
 
     /// `says` tells a firing from a crash where there is no `fires` pattern.
-    pub(super) fn meaning(&self, run: &Finished, says: impl Fn(&str) -> bool) -> Meaning {
+    pub(crate) fn meaning(&self, run: &Finished, says: impl Fn(&str) -> bool) -> Meaning {
         let printed = without_quoted_source(&format!("{}\n{}", run.stdout, run.stderr));
         let is = |codes: &[i32]| matches!(run.end, End::Exit(code) if codes.contains(&code));
-        let announced = self.fires.as_ref().map_or_else(|| says(&printed), |pattern| pattern.is_match(&printed));
+        let announced = self.announces(&printed, says);
         let (effect, why) = if is(&self.codes.fires) && announced {
             (Effect::Block, None)
         } else if is(&self.codes.quiet) {
@@ -124,8 +135,12 @@ impl Command {
         Meaning { effect, why, printed }
     }
 
+    pub(crate) fn announces(&self, printed: &str, says: impl Fn(&str) -> bool) -> bool {
+        self.fires.as_ref().map_or_else(|| says(printed), |pattern| pattern.is_match(printed))
+    }
+
     /// The number in its last receipt.
-    pub(super) fn count(&self, printed: &str) -> Option<usize> {
+    pub(crate) fn count(&self, printed: &str) -> Option<usize> {
         self.examined.as_ref()?.captures_iter(printed).last()?.get(1)?.as_str().replace([',', '_'], "").parse().ok()
     }
 }

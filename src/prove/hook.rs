@@ -23,10 +23,10 @@ use crate::report::{Effect, Finding};
 use crate::world::Wishes;
 use crate::{files, suggest};
 
-pub(super) struct Hook {
+pub(crate) struct Hook {
     /// The text that picks its registrations.
     pub name: String,
-    pub source: Arc<Source>,
+    pub(super) source: Arc<Source>,
     /// Its registrations, as indexes into the source's handlers.
     pub chosen: Vec<usize>,
 }

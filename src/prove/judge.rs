@@ -8,7 +8,7 @@ use super::observation::{self, Observation, Obstacle};
 use super::target::{Control, Plan, Target};
 use crate::confine::process::End;
 use crate::fixture::{Expectation, Says};
-use crate::report::{ControlResult, Effect, Evidence, Finding, Severity};
+use crate::report::{ControlResult, Effect, Evidence, Finding, Severity, Summary};
 use crate::world::Wishes;
 
 /// A timeout this short may be our own doing, so the control gets a second try with the machine to itself.
@@ -18,6 +18,7 @@ pub(crate) struct Judged {
     pub result: ControlResult,
     /// The failure, if there is one, and advice.
     pub findings: Vec<Finding>,
+    pub summary: Option<Summary>,
     pub(super) ran: bool,
     /// The variables without which it does not fire, and which nothing sets in real use.
     pub(super) propped_up_by: Vec<String>,
@@ -37,7 +38,8 @@ impl Target {
                 why: keys.and_then(|keys| keys.why.clone()),
                 known_gap: keys.and_then(|keys| keys.known_gap.clone()),
             };
-            let mut judged = Judged { result, findings: Vec::new(), ran: false, propped_up_by: Vec::new() };
+            let mut judged =
+                Judged { result, findings: Vec::new(), summary: None, ran: false, propped_up_by: Vec::new() };
             let plan = control.plan.as_ref().map_err(|mistake| Obstacle::Fixture(mistake.clone()));
             match plan.and_then(|plan| self.try_control(engine, plan, &mut judged)) {
                 Ok(()) => {}
@@ -63,7 +65,7 @@ impl Target {
         let mut seen = self.observe_fairly(engine, plan, &wishes)?;
         let result = &mut judged.result;
         result.observed = observed(&seen, result.expected);
-        judged.ran = seen.ran;
+        (judged.ran, judged.summary) = (seen.ran, seen.summary.take());
         let failure = match (self.failure(plan, &mut seen), &case.keys.known_gap) {
             (Some(finding), Some(_)) if finding.severity == Severity::Blocking => None,
             (None, Some(_)) => {
@@ -244,7 +246,7 @@ fn with_evidence(finding: Finding, plan: &Plan, seen: Observation, result: &Cont
     let (end, stdout, stderr) =
         seen.run.map_or_else(Default::default, |run| (Some(run.end.to_string()), run.stdout, run.stderr));
     let evidence = Evidence {
-        control: result.name.clone(),
+        control: Some(result.name.clone()),
         expected: result.expected,
         observed: result.observed,
         end,

@@ -1,7 +1,7 @@
 //! The engine behind both front ends: finds the controls, runs them and writes the cards.
 
 mod builtin;
-mod command;
+pub(crate) mod command;
 mod coverage;
 mod hook;
 mod judge;
@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, RwLock};
 
 pub(crate) use suite::{RULE, Suite};
-pub(crate) use target::Target;
+pub(crate) use target::{Kind, Target};
 
 use crate::error::Error;
 use crate::instrument::Instrument;
@@ -56,7 +56,7 @@ impl Engine {
     }
 
     /// Makes `finding` fit to report as the failure of `test`.
-    fn finish(&self, finding: Finding, test: &str) -> Finding {
+    pub(crate) fn finish(&self, finding: Finding, test: &str) -> Finding {
         let reproduce = match self.front_end {
             FrontEnd::Binary => self.command_line(&["prove", test]),
             FrontEnd::CargoTest => format!("cargo test -- --exact {}", shell::quote(test)),
@@ -73,13 +73,19 @@ impl Engine {
         words.map(|word| shell::quote(word)).collect::<Vec<_>>().join(" ")
     }
 
-    /// Calls `work` on each of `items`, `jobs` at a time.
-    pub(crate) fn each<T: Sync>(&self, items: &[T], work: impl Fn(&T) + Sync) {
+    /// Calls `work` on each of `items`, `jobs` at a time, and keeps their order.
+    pub(crate) fn map<'a, T: Sync, R: Send>(&self, items: &'a [T], work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
         let next = AtomicUsize::new(0);
-        let drain = || std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed))).for_each(&work);
-        std::thread::scope(|scope| {
-            (1..self.jobs.min(items.len())).for_each(|_| drop(scope.spawn(drain)));
-            drain();
+        let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < items.len());
+        let drain = || std::iter::from_fn(take).map(|index| (index, work(&items[index]))).collect::<Vec<_>>();
+        let mut done = std::thread::scope(|scope| {
+            let others: Vec<_> = (1..self.jobs.min(items.len())).map(|_| scope.spawn(drain)).collect();
+            let joined = others
+                .into_iter()
+                .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            drain().into_iter().chain(joined).collect::<Vec<_>>()
         });
+        done.sort_unstable_by_key(|(index, _)| *index);
+        done.into_iter().map(|(_, result)| result).collect()
     }
 }

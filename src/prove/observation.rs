@@ -13,7 +13,7 @@ use crate::error::Malformed;
 use crate::files;
 use crate::fixture::{Case, Expectation, Says};
 use crate::job::{Done, Job, Watch, Work};
-use crate::report::{Effect, Finding};
+use crate::report::{Effect, Finding, Summary};
 use crate::site::Site;
 use crate::world::template::Template;
 use crate::world::{Needs, Wishes};
@@ -43,6 +43,8 @@ pub(super) struct Observation {
     pub unknown: Option<String>,
     /// Why its world may be the cause, should the control fail.
     pub excuse: Option<Excuse>,
+    /// What a corpus is compared with.
+    pub summary: Option<Summary>,
     pub advisories: Vec<Finding>,
 }
 

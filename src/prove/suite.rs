@@ -9,13 +9,14 @@ use super::Engine;
 use super::coverage::Coverage;
 use super::sources::Sources;
 use super::target::{Control, Kind, Target};
+use crate::checks::Check;
 use crate::claude::folders;
 use crate::claude::handler::Handler;
 use crate::claude::settings::Settings;
 use crate::files;
 use crate::fixture::{self, InstrumentFile, InstrumentKeys};
 use crate::report::secrets::Secrets;
-use crate::report::{Card, Environment, Exemption, Finding, Registration};
+use crate::report::{Card, Environment, Exemption, Finding, Registration, Report};
 
 /// The last part of the name of the test that demands enough controls.
 pub(crate) const RULE: &str = "control-rule";
@@ -35,6 +36,12 @@ pub(crate) struct Fault {
     pub card: Option<String>,
     pub test: String,
     pub finding: Finding,
+}
+
+impl Fault {
+    pub(crate) fn to_card(&self) -> Option<Card> {
+        Some(Card::new(self.card.as_ref()?, Environment::nothing_ran(), vec![self.finding.clone()]))
+    }
 }
 
 impl Suite {
@@ -175,15 +182,35 @@ impl Suite {
 
     /// Runs what has not run yet of `controls`.
     pub(crate) fn run(&self, controls: &[(&Target, &Control)]) {
-        self.engine.each(controls, |(target, control)| {
-            target.judge(&self.engine, control);
-        });
+        self.engine.map(controls, |(target, control)| target.judge(&self.engine, control));
+    }
+
+    /// Runs all the controls of `targets`.
+    pub(crate) fn cards(&self, targets: &[&Target]) -> Vec<Card> {
+        self.run(
+            &targets
+                .iter()
+                .flat_map(|target| target.controls().into_iter().map(|control| (*target, control)))
+                .collect::<Vec<_>>(),
+        );
+        targets.iter().map(|target| self.card(target, &target.controls())).collect()
+    }
+
+    /// What every report of this project has.
+    pub(crate) fn report(&self) -> Report {
+        Report { exempt: self.exempt.clone(), findings: self.advice.clone(), ..Report::default() }
     }
 
     /// The findings of the `control-rule` test that no other test has. It runs all the controls.
     pub(crate) fn rule_findings(&self, target: &Target) -> (Vec<Finding>, Vec<String>) {
-        let controls = &target.contents().controls;
-        self.run(&controls.iter().map(|control| (target, &**control)).collect::<Vec<_>>());
+        let controls = target.controls();
+        self.run(
+            &controls
+                .iter()
+                .filter(|control| control.judged.get().is_none())
+                .map(|control| (target, *control))
+                .collect::<Vec<_>>(),
+        );
         let outcomes = controls
             .iter()
             .filter_map(|control| Some((control.plan.as_ref().ok()?, target.judge(&self.engine, control))));
@@ -263,7 +290,12 @@ impl Suite {
     }
 
     /// Proves the instrument named `filter`, or else those with a test whose name holds it.
-    pub(crate) fn prove(&self, filter: &str) -> crate::report::Report {
+    pub(crate) fn prove(&self, filter: &str) -> Report {
+        if let Some(check) = Check::named(filter.split("::").next().unwrap_or_default())
+            && !self.engine.project.fixtures.join(check.name).exists()
+        {
+            return Report { cards: self.cards(&[&Target::self_test(check, &self.engine)]), ..self.report() };
+        }
         let is_a_name = self.targets.iter().any(|target| target.name == filter)
             || self.faults.iter().any(|fault| fault.card.as_deref() == Some(filter));
         let wanted =
@@ -295,19 +327,16 @@ impl Suite {
         // One failure settles a card. A pass does not, so the rest of that instrument's controls run too.
         for (target, controls) in &mut chosen {
             if controls.iter().all(|control| target.judge(&self.engine, control).result.passed) {
-                *controls = target.contents().controls.iter().map(|control| &**control).collect();
+                *controls = target.controls();
             }
         }
         run_chosen(&chosen);
 
-        let mut report =
-            crate::report::Report { exempt: self.exempt.clone(), findings: self.advice.clone(), ..Default::default() };
+        let mut report = self.report();
         report.cards = chosen.iter().map(|(target, controls)| self.card(target, controls)).collect();
         for fault in &self.faults {
             match &fault.card {
-                Some(card) if wanted(card, &fault.test) => {
-                    report.cards.push(Card::new(card, Environment::nothing_ran(), vec![fault.finding.clone()]))
-                }
+                Some(card) if wanted(card, &fault.test) => report.cards.extend(fault.to_card()),
                 Some(_) => {}
                 None => report.findings.push(fault.finding.clone()),
             }

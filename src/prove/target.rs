@@ -1,7 +1,7 @@
 //! One instrument, ready to be proven, with its controls.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
@@ -12,14 +12,16 @@ use super::hook::{Events, Hook};
 use super::judge::Judged;
 use super::observation::{Observation, Obstacle, Outing};
 use super::sources::Sources;
+use crate::checks::{CHECKS, Check};
 use crate::error::Malformed;
-use crate::fixture::{self, Case, Expectation, InstrumentFile, Stray};
+use crate::estate::Options;
+use crate::fixture::{self, Case, Expectation, InstrumentFile, InstrumentKeys, Stray};
 use crate::instrument::Instrument;
 use crate::report::{Effect, Environment};
 use crate::world::{Needs, Wishes};
 use crate::{files, suggest};
 
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Hook(Hook),
     Command(Command),
     Builtin(Arc<dyn Instrument>),
@@ -27,8 +29,8 @@ pub(super) enum Kind {
 
 pub(crate) struct Target {
     pub name: String,
-    pub(super) file: Arc<InstrumentFile>,
-    pub(super) kind: Kind,
+    pub file: Arc<InstrumentFile>,
+    pub kind: Kind,
     pub needs: Needs,
     /// Its own code.
     pub(super) scripts: Vec<PathBuf>,
@@ -47,6 +49,12 @@ pub(crate) struct Control {
     pub(super) expectation: Expectation,
     pub(super) plan: Result<Plan, Malformed>,
     pub(super) judged: OnceLock<Judged>,
+}
+
+impl Control {
+    pub(crate) fn case(&self) -> Result<&Case, Malformed> {
+        self.plan.as_ref().map(|plan| &*plan.case).map_err(Clone::clone)
+    }
 }
 
 pub(super) struct Plan {
@@ -119,10 +127,39 @@ impl Target {
         })
     }
 
-    /// The case of the control `name`.
-    pub(crate) fn case(&self, name: &str) -> Option<Result<Case, Malformed>> {
-        let control = self.contents().controls.iter().find(|control| control.name == name)?;
-        Some(control.plan.as_ref().map(|plan| Case::clone(&plan.case)).map_err(Clone::clone))
+    /// The controls that the binary carries for a built-in check. They need nothing of the project.
+    pub(crate) fn self_test(check: &'static Check, engine: &Engine) -> Self {
+        let folder = Path::new("<built in>").join(check.name);
+        let keys = InstrumentKeys { builtin: Some(check.name.into()), ..InstrumentKeys::default() };
+        let file = Arc::new(InstrumentFile { folder, keys, ..InstrumentFile::default() });
+        let needs = Needs {
+            project: "/project".into(),
+            only: Some(Vec::new()),
+            home: engine.project.home.clone(),
+            ..Needs::default()
+        };
+        let kind = Kind::Builtin(check.with(Options::default()));
+        let target =
+            Self { name: check.name.into(), file, kind, needs, scripts: Vec::new(), contents: OnceLock::new() };
+        let controls = check.self_test.iter().flat_map(|(kind, name, text)| {
+            let folder = target.file.folder.join(kind.folder()).join(name);
+            target.controls_of(*kind, &folder, Case::embedded(&folder, text, *kind, &target.file))
+        });
+        let _ = target.contents.set(Contents { controls: controls.collect(), strays: Vec::new() });
+        target
+    }
+
+    /// The built-in check that it is, if it is one.
+    pub(crate) fn shipped_check(&self) -> Option<&'static Check> {
+        Check::named(self.file.keys.builtin.as_deref()?)
+    }
+
+    pub(crate) fn controls(&self) -> Vec<&Control> {
+        self.contents().controls.iter().map(|control| &**control).collect()
+    }
+
+    pub(crate) fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.contents().controls.iter().filter_map(|control| control.case().ok())
     }
 
     /// Loads only the case of the control `name`, if there is one.
@@ -138,10 +175,13 @@ impl Target {
     }
 
     fn load_case(&self, expectation: Expectation, folder: &Path) -> Vec<Arc<Control>> {
+        self.controls_of(expectation, folder, Case::load(folder, expectation, &self.file))
+    }
+
+    fn controls_of(&self, expectation: Expectation, folder: &Path, case: Result<Case, Malformed>) -> Vec<Arc<Control>> {
         let name = format!("{}::{}", expectation.folder(), files::name(folder));
         let control = |name, plan| Arc::new(Control { name, expectation, plan, judged: OnceLock::new() });
-        let loaded =
-            Case::load(folder, expectation, &self.file).map(Arc::new).and_then(|case| Ok((self.plans(&case)?, case)));
+        let loaded = case.map(Arc::new).and_then(|case| Ok((self.plans(&case)?, case)));
         match loaded {
             Err(mistake) => vec![control(name, Err(mistake))],
             Ok((plans, case)) if case.keys.events.is_none() => {
@@ -214,10 +254,16 @@ impl Target {
 }
 
 fn find_builtin(name: &str, file: &InstrumentFile, engine: &Engine) -> Result<Arc<dyn Instrument>, Malformed> {
-    engine.instruments.iter().find(|instrument| instrument.name() == name).cloned().ok_or_else(|| {
-        let hint = suggest::hint(name, engine.instruments.iter().map(|instrument| instrument.name()));
-        let cause =
-            format!("no check `{name}` is built in or registered with `Harness::instrument` in this program{hint}");
-        file.yaml.mistake("builtin", cause)
+    // A control has the project's thresholds. A root outside the project would lead it to real data.
+    let options = engine
+        .project
+        .options
+        .clone()
+        .map_paths(|path| path.components().all(|part| matches!(part, Component::Normal(_))).then_some(path));
+    let all: Vec<_> =
+        CHECKS.iter().map(|check| check.with(options.clone())).chain(engine.instruments.iter().cloned()).collect();
+    all.iter().find(|instrument| instrument.name() == name).cloned().ok_or_else(|| {
+        let hint = suggest::hint(name, all.iter().map(|instrument| instrument.name()));
+        file.yaml.mistake("builtin", format!("no check `{name}` is built in or registered in this program{hint}"))
     })
 }

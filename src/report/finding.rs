@@ -26,6 +26,9 @@ pub(crate) enum Severity {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
     pub(crate) code: String,
+    /// For a reading's blocking finding: the name to file it by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) id: Option<String>,
     pub(crate) severity: Severity,
     pub(crate) message: String,
     pub(crate) fix: String,
@@ -49,7 +52,8 @@ pub struct Finding {
 /// What happened in the run that a finding is about.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Evidence {
-    pub control: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub control: Option<String>,
     pub expected: Effect,
     pub observed: Effect,
     /// How the process ended, if one ran.
@@ -78,6 +82,7 @@ impl Finding {
         let (file, line, source, subject, input, reproduce, evidence) = Default::default();
         Self {
             code: code.into(),
+            id: None,
             severity,
             message: message.into(),
             fix: fix.into(),

@@ -12,7 +12,7 @@ pub(crate) use card::{Card, ControlResult, Effect, Environment, Registration, St
 pub use finding::Finding;
 pub(crate) use finding::{Evidence, Severity};
 pub(crate) use reading::Reading;
-pub use reading::{Receipt, Verdict};
+pub use reading::{Receipt, Summary, Verdict};
 
 /// The version of the JSON layout.
 const FORMAT: u32 = 1;
@@ -22,7 +22,6 @@ const FORMAT: u32 = 1;
 pub(crate) enum Exit {
     /// Everything proven, every reading CLEAN.
     Clean = 0,
-    #[expect(dead_code)]
     Broken = 1,
     /// Also our own failure, which is never CLEAN or BROKEN.
     CannotTell = 2,
@@ -43,6 +42,17 @@ pub(crate) struct Exemption {
     pub reason: String,
 }
 
+/// One of the five parts of the stopping rule.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Condition {
+    pub number: usize,
+    pub name: String,
+    pub title: String,
+    pub holds: bool,
+    pub evidence: Vec<String>,
+    pub next: Option<String>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Report {
     pub format: u32,
@@ -51,11 +61,15 @@ pub(crate) struct Report {
     pub exempt: Vec<Exemption>,
     /// What concerns the run as a whole.
     pub findings: Vec<Finding>,
+    pub notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
 }
 
 impl Default for Report {
     fn default() -> Self {
-        Self { format: FORMAT, cards: Vec::new(), readings: Vec::new(), exempt: Vec::new(), findings: Vec::new() }
+        let (cards, readings, exempt, findings, notes, conditions) = Default::default();
+        Self { format: FORMAT, cards, readings, exempt, findings, notes, conditions }
     }
 }
 
@@ -65,6 +79,20 @@ impl Report {
         !self.cards.is_empty()
             && self.cards.iter().all(|card| card.verdict == Standing::ShippingReady)
             && self.findings.iter().all(|finding| finding.severity == Severity::Advisory)
+    }
+
+    /// For a command that measures.
+    pub(crate) fn exit_of_readings(&self) -> Exit {
+        let any = |verdict| self.readings.iter().any(|reading| reading.verdict == verdict);
+        if !self.cards.is_empty() && !self.is_proven() {
+            Exit::Unproven
+        } else if any(Verdict::Broken) {
+            Exit::Broken
+        } else if any(Verdict::CannotTell) || self.readings.is_empty() {
+            Exit::CannotTell
+        } else {
+            Exit::Clean
+        }
     }
 
     /// For a command that only proves.

@@ -1,7 +1,10 @@
 //! What an instrument saw in real data, and the one rule that turns that into a verdict.
 
+use std::path::Path;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use sha1::{Digest, Sha1};
 
 use super::{Finding, Severity};
 
@@ -48,6 +51,27 @@ impl Receipt {
         Self { examined: count, ..Self::default() }
     }
 
+    /// Every CANNOT_TELL says what to do, even where the instrument did not.
+    pub(crate) fn explained(mut self) -> Self {
+        if self.verdict() == Verdict::CannotTell
+            && self.findings.iter().all(|finding| finding.severity != Severity::Doubt)
+        {
+            self.findings.push(match self.unreadable {
+                0 => Finding::doubt(
+                    "examined-nothing",
+                    "it examined nothing",
+                    "Give it something to read, or check where it looks.",
+                ),
+                count => Finding::doubt(
+                    "unreadable",
+                    format!("{count} of what it met could not be read"),
+                    "Repair or remove those.",
+                ),
+            });
+        }
+        self
+    }
+
     /// BROKEN with a blocking finding. Otherwise CLEAN only with something examined, nothing unreadable and no doubt.
     pub fn verdict(&self) -> Verdict {
         match self.findings.iter().map(|finding| finding.severity).min() {
@@ -63,6 +87,60 @@ impl Receipt {
 pub(crate) struct Reading {
     pub check: String,
     pub verdict: Verdict,
+    pub question: String,
+    pub broken_when: String,
     #[serde(flatten)]
     pub receipt: Receipt,
+    pub blind_spots: Vec<String>,
+}
+
+impl Reading {
+    pub(crate) fn new(check: &str, receipt: Receipt) -> Self {
+        let (question, broken_when, blind_spots) = Default::default();
+        Self {
+            check: check.into(),
+            verdict: receipt.verdict(),
+            question,
+            broken_when,
+            receipt: receipt.explained(),
+            blind_spots,
+        }
+    }
+
+    /// Gives each blocking finding an id that is the same on every run, and finishes all of them.
+    pub(crate) fn finished(mut self, project: &Path, home: &Path, reproduce: &str) -> Self {
+        let finish = |finding: Finding| {
+            let mut finding = finding.finished(project, home, reproduce);
+            let about = finding.subject.as_ref().or(finding.file.as_ref()).unwrap_or(&finding.message);
+            let digest = Sha1::digest([&self.check, &finding.code, about].map(String::as_str).join("\n"));
+            // The letter keeps YAML from reading an id as a number.
+            finding.id = (finding.severity == Severity::Blocking).then(|| format!("f{digest:.11x}"));
+            finding
+        };
+        self.receipt.findings = self.receipt.findings.into_iter().map(finish).collect();
+        self
+    }
+}
+
+/// What a fixture and its corpus must agree on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The verdict.
+    pub verdict: Verdict,
+    /// Each finding's code and subject, sorted. For a `command` only the verdict counts, and this is empty.
+    pub findings: Vec<(String, Option<String>)>,
+}
+
+impl Summary {
+    pub(crate) fn of(receipt: &Receipt, with_findings: bool) -> Self {
+        let counted = receipt.findings.iter().filter(|_| with_findings);
+        let mut findings: Vec<_> = counted.map(|finding| (finding.code.clone(), finding.subject.clone())).collect();
+        findings.sort();
+        Self { verdict: receipt.verdict(), findings }
+    }
+
+    pub(crate) fn only(verdict: Verdict) -> Self {
+        Self { verdict, findings: Vec::new() }
+    }
 }

@@ -3,7 +3,7 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde_json::Value;
 
-use super::{Card, Environment, Finding, Report, Severity, Standing};
+use super::{Card, Condition, Environment, Finding, Reading, Report, Severity};
 use crate::text::{count, shorten};
 
 const INPUT_SHOWN: usize = 400;
@@ -18,12 +18,49 @@ pub(crate) struct Style {
 
 impl Style {
     pub(crate) fn report(self, report: &Report) -> String {
-        let mut blocks: Vec<_> = report.cards.iter().map(|card| self.card(card)).collect();
+        // Beside readings, a proof that went well is one line of the summary.
+        let is_news = |card: &&Card| report.readings.is_empty() || !card.findings.is_empty();
+        let mut blocks: Vec<_> = report.cards.iter().filter(is_news).map(|card| self.card(card)).collect();
+        blocks.extend(report.readings.iter().map(|reading| self.reading(reading)));
+        blocks.extend(report.conditions.iter().map(|condition| self.condition(condition)));
         blocks.extend(report.findings.iter().map(|finding| self.finding(finding, None)));
-        let exempt =
-            report.exempt.iter().map(|entry| inert(&format!("exempt, not proven: {}: {}", entry.hook, entry.reason)));
-        blocks.push(exempt.chain([summary(report)]).collect::<Vec<_>>().join("\n"));
+        let exempt = report.exempt.iter().map(|entry| format!("exempt, not proven: {}: {}", entry.hook, entry.reason));
+        let notes = report.notes.iter().map(|note| format!("note: {note}"));
+        blocks.push(inert(&exempt.chain(notes).chain(summary(report)).collect::<Vec<_>>().join("\n")));
         blocks.join("\n\n") + "\n"
+    }
+
+    fn reading(self, reading: &Reading) -> String {
+        let receipt = &reading.receipt;
+        let corpus = receipt.corpus.iter().map(|(name, count)| format!(", {} {count}", name.replace('_', " ")));
+        let size =
+            format!("examined {}, unreadable {}{}", receipt.examined, receipt.unreadable, corpus.collect::<String>());
+        let rows = [
+            ("question", &reading.question),
+            ("broken when", &reading.broken_when),
+            ("source", &receipt.source),
+            ("scanned", &size),
+        ];
+        let rows = rows
+            .into_iter()
+            .chain(reading.blind_spots.iter().map(|spot| ("blind spot", spot)))
+            .filter(|(_, text)| !text.is_empty());
+        let mut lines = vec![format!("{}: {}", reading.check, reading.verdict)];
+        lines.extend(rows.map(|(label, text)| format!("  {label}: {text}")));
+        lines.extend(self.list(&receipt.notes, "notes", |note| format!("  note: {note}")));
+        self.with_findings(&lines, &receipt.findings)
+    }
+
+    fn condition(self, condition: &Condition) -> String {
+        let mut lines = vec![format!(
+            "{}. {}: {}",
+            condition.number,
+            condition.title,
+            if condition.holds { "yes" } else { "NOT YET" }
+        )];
+        lines.extend(self.list(&condition.evidence, "lines", |line| format!("  {line}")));
+        lines.extend(condition.next.iter().map(|step| format!("  next: {step}")));
+        inert(&lines.join("\n"))
     }
 
     pub(crate) fn card(self, card: &Card) -> String {
@@ -98,7 +135,8 @@ fn details(finding: &Finding, environment: Option<&Environment>) -> Vec<(&'stati
         other => other.to_string(),
     });
     let rows = [
-        ("control", evidence.map(|run| run.control.clone())),
+        ("control", evidence.and_then(|run| run.control.clone())),
+        ("id", finding.id.clone()),
         ("environment", environment.map(|environment| environment.summary.clone())),
         ("expected", evidence.map(|run| run.expected.to_string())),
         (
@@ -116,18 +154,29 @@ fn details(finding: &Finding, environment: Option<&Environment>) -> Vec<(&'stati
     rows.into_iter().filter_map(|(label, text)| Some((label, text.filter(|text| !text.trim().is_empty())?))).collect()
 }
 
-fn summary(report: &Report) -> String {
-    let tally = [Standing::ShippingReady, Standing::NeedsFix, Standing::CannotTell].into_iter().filter_map(|verdict| {
-        let number = report.cards.iter().filter(|card| card.verdict == verdict).count();
-        (number > 0).then(|| format!(", {number} {verdict}"))
-    });
-    let controls = report.cards.iter().map(|card| card.controls.len()).sum();
-    format!(
-        "{} and {}{}",
-        count(report.cards.len(), "instrument"),
-        count(controls, "control"),
-        tally.collect::<String>()
-    )
+fn summary(report: &Report) -> Vec<String> {
+    let tally = |verdicts: Vec<String>| {
+        let mut counts = std::collections::BTreeMap::new();
+        verdicts.into_iter().for_each(|verdict| *counts.entry(verdict).or_insert(0) += 1);
+        counts.into_iter().map(|(verdict, number)| format!(", {number} {verdict}")).collect::<String>()
+    };
+    let (cards, readings, conditions) = (&report.cards, &report.readings, &report.conditions);
+    let controls = count(cards.iter().map(|card| card.controls.len()).sum(), "control");
+    let standings = tally(cards.iter().map(|card| card.verdict.to_string()).collect());
+    let verdicts = tally(readings.iter().map(|reading| reading.verdict.to_string()).collect());
+    let lines = [
+        (cards.len(), format!("{} and {controls}{standings}", count(cards.len(), "instrument"))),
+        (readings.len(), format!("{}{verdicts}", count(readings.len(), "reading"))),
+        (
+            conditions.len(),
+            format!(
+                "{} of {} conditions hold",
+                conditions.iter().filter(|condition| condition.holds).count(),
+                conditions.len()
+            ),
+        ),
+    ];
+    lines.into_iter().filter(|(size, _)| *size > 0).map(|(_, line)| line).collect()
 }
 
 /// Spells out the characters that a terminal would obey.

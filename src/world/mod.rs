@@ -4,7 +4,9 @@ mod blame;
 mod environment;
 mod layers;
 mod needs;
+mod real;
 pub(crate) mod scene;
+pub(crate) mod sessions;
 mod stage;
 pub(crate) mod template;
 mod view;
@@ -15,6 +17,7 @@ use std::io;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub(crate) use needs::Needs;
+pub(crate) use real::visit_real;
 pub(crate) use stage::Stage;
 pub(crate) use visit::{Copied, Task, Wishes};
 

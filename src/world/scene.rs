@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
+use super::sessions::{PlantedSession, Process};
 use super::template::Template;
 use crate::age::Age;
 use crate::files;
@@ -69,10 +70,13 @@ pub(crate) struct Scene {
     pub files: Vec<Planted>,
     pub history: Option<History>,
     pub ages: BTreeMap<String, Age>,
+    pub sessions: Vec<PlantedSession>,
 }
 
 /// Whatever must stay alive for as long as the scene is in use.
-pub(crate) struct Alive;
+pub(crate) struct Alive {
+    _sessions: Vec<Process>,
+}
 
 impl Scene {
     pub(super) fn has_stand_ins(&self) -> bool {
@@ -81,12 +85,12 @@ impl Scene {
 
     pub(crate) fn plant(&self, site: &Site) -> io::Result<Alive> {
         let template = Template::new(site, self);
-        // What goes into the git folder comes last, so that a case can also damage the repository.
-        let (late, early): (Vec<_>, Vec<_>) = self
-            .files
-            .iter()
-            .map(|file| (file, file.place(site, self)))
-            .partition(|(file, _)| file.layer == Layer::Git);
+        // What goes into the git folder or a worktree comes last, so that a case can also damage those.
+        let is_late = |file: &Planted| {
+            file.layer == Layer::Git || file.path.starts_with(".git/") || file.path.starts_with("${worktree:")
+        };
+        let (late, early): (Vec<_>, Vec<_>) =
+            self.files.iter().map(|file| (file, file.place(site, self))).partition(|(file, _)| is_late(file));
         early.iter().try_for_each(|(file, path)| file.put(path, site, &template))?;
         if self.history.is_some() || site.branch != TRUNK {
             let planted: Vec<_> = early.iter().map(|(_, path)| path.as_path()).collect();
@@ -101,7 +105,8 @@ impl Scene {
             set_age(&path, age.before(site.now))
                 .map_err(|cause| io::Error::other(format!("`ages` names {written}: {cause}")))?;
         }
-        Ok(Alive)
+        let sessions = self.sessions.iter().zip(1..).map(|(session, number)| session.start(number, site, &template));
+        Ok(Alive { _sessions: sessions.collect::<io::Result<_>>()? })
     }
 }
 

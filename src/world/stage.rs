@@ -92,8 +92,7 @@ impl Stage {
     }
 
     fn plan(&self) -> io::Result<Vec<Mount>> {
-        let shared = SHARED.iter().map(Path::new).filter(|path| path.is_dir() && !path.is_symlink());
-        let mut mounts: Vec<_> = shared.map(|path| Mount { target: path.into(), kind: MountKind::Private }).collect();
+        let mut mounts = private_folders();
         for view in &self.views {
             mounts.extend(layers::mounts(view, &self.sandbox.scratch)?);
         }
@@ -118,4 +117,9 @@ impl Stage {
         mounts.extend(hidden.into_iter().map(|target| Mount { target, kind: MountKind::Hidden }));
         Ok(mounts)
     }
+}
+
+pub(super) fn private_folders() -> Vec<Mount> {
+    let shared = SHARED.iter().map(Path::new).filter(|path| path.is_dir() && !path.is_symlink());
+    shared.map(|path| Mount { target: path.into(), kind: MountKind::Private }).collect()
 }

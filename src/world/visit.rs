@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::scene::Scene;
 use super::template::Template;
 use super::{Stage, environment, layers};
-use crate::confine::{self, Level, Walls};
+use crate::confine::{self, Level, Sandbox, Walls};
 use crate::git::{TRUNK, baseline};
 use crate::site::Site;
 
@@ -78,7 +78,7 @@ impl Stage {
             let mut copied = self.copy(wishes, &self.sandbox.scratch.roomy)?;
             let (walls, wrapper) = self.sandbox.around(copied.site.copy.as_deref().unwrap_or(Path::new("")));
             copied.site.wrapper = wrapper;
-            return Ok(self.enter(&walls, copied.site.clone(), wishes, &make, false)?.0);
+            return Ok(enter(&self.sandbox, &walls, copied.site.clone(), &wishes.scene, &make, false)?.0);
         }
         // Committing a large project takes time, and most instruments never look at the commit. So
         // they get a hollow repository first. A world has no effects, so one that looks is run again.
@@ -88,7 +88,7 @@ impl Stage {
             let search_path = search_path(&site);
             let walls = Walls::Namespaces(self.mounts(self.repository(full)?, &search_path, &wishes.without)?);
             set_search_path(&mut site, wishes, search_path)?;
-            match self.enter(&walls, site, wishes, &make, !full)? {
+            match enter(&self.sandbox, &walls, site, &wishes.scene, &make, !full)? {
                 (visit, false) => return Ok(visit),
                 (_, true) => full = true,
             }
@@ -144,21 +144,22 @@ impl Stage {
         env.extend(wishes.env.iter().map(|(name, value)| (name.clone(), template.fill(value))));
         Site { cwd, env, ..site }
     }
+}
 
-    fn enter<T: Task>(
-        &self,
-        walls: &Walls,
-        site: Site,
-        wishes: &Wishes,
-        make: &impl Fn(&Template) -> T,
-        hollow: bool,
-    ) -> io::Result<(Visit<T::Output>, bool)> {
-        let task = make(&Template::new(&site, &wishes.scene));
-        let request = Request { site, scene: wishes.scene.clone(), task, hollow };
-        let reply = self.sandbox.run(walls, &serde_json::to_vec(&request)?)?;
-        let Response { output, missed_history } = serde_json::from_slice(&reply.bytes)?;
-        Ok((Visit { site: request.site, output, wanted_network: reply.wanted_network }, missed_history))
-    }
+/// Also tells whether the task looked into a hollow repository.
+pub(super) fn enter<T: Task>(
+    sandbox: &Sandbox,
+    walls: &Walls,
+    site: Site,
+    scene: &Scene,
+    make: &impl Fn(&Template) -> T,
+    hollow: bool,
+) -> io::Result<(Visit<T::Output>, bool)> {
+    let task = make(&Template::new(&site, scene));
+    let request = Request { site, scene: scene.clone(), task, hollow };
+    let reply = sandbox.run(walls, &serde_json::to_vec(&request)?)?;
+    let Response { output, missed_history } = serde_json::from_slice(&reply.bytes)?;
+    Ok((Visit { site: request.site, output, wanted_network: reply.wanted_network }, missed_history))
 }
 
 fn search_path(site: &Site) -> Vec<PathBuf> {

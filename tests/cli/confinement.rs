@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::net::TcpListener;
-use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixListener;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -11,9 +10,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use crate::support::{GATE, Lab, Ran, bash, snapshot};
-use crate::{BINARY, assert_card, assert_ready, proven_by};
-
-const ORDINARY_USER: u32 = 4321;
+use crate::{ORDINARY_USER, assert_card, assert_ready, is_root, proven_by};
 
 #[derive(Clone, Copy, Debug)]
 struct Setting {
@@ -23,11 +20,10 @@ struct Setting {
 
 /// Root also tries everything as an ordinary user.
 fn settings() -> impl Iterator<Item = Setting> {
-    let is_root = Lab::new().top.metadata().unwrap().uid() == 0;
     let users = move |level| {
         [false, true]
             .into_iter()
-            .filter(move |demoted| is_root || !demoted)
+            .filter(move |demoted| is_root() || !demoted)
             .map(move |demoted| Setting { level, demoted })
     };
     ["namespaces", "landlock"].into_iter().flat_map(users)
@@ -41,20 +37,8 @@ impl Setting {
     /// A healthy gate that runs `deed` first, in a lab that this setting's user owns.
     fn prepare(self, lab: &Lab, deed: &str) -> Command {
         lab.write(".claude/hooks/gate.sh", GATE.replace("#!/bin/sh", &format!("#!/bin/bash\n{deed}")));
-        let mut binary = BINARY.into();
-        if self.demoted {
-            assert_eq!(
-                Ran::of(lab.command("chown").args(["-R", &format!("{ORDINARY_USER}:{ORDINARY_USER}")]).arg(&lab.top))
-                    .code,
-                0
-            );
-            binary = lab.top.join("mustfire");
-            assert_eq!(Ran::of(lab.command("cp").arg(BINARY).arg(&binary)).code, 0);
-        }
-        let mut command = lab.command(binary);
-        self.as_user(&mut command)
-            .args(["prove", "--format", "json", "--jobs", "2"])
-            .env("MUSTFIRE_CONFINEMENT", self.level);
+        let mut command = if self.demoted { lab.unprivileged() } else { lab.mustfire(&[]) };
+        command.args(["prove", "--format", "json", "--jobs", "2"]).env("MUSTFIRE_CONFINEMENT", self.level);
         command
     }
 

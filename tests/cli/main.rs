@@ -1,6 +1,7 @@
 //! Tests through the real binary, each in a project and HOME of its own.
 #![cfg(unix)]
 
+mod check;
 mod commands;
 mod confinement;
 mod control_rule;
@@ -9,10 +10,13 @@ mod examples;
 mod fixtures;
 mod hook_faults;
 mod reports;
+mod shared;
+mod stopping;
 #[path = "../support/mod.rs"]
 mod support;
 mod world;
 
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use serde_json::Value;
@@ -20,10 +24,35 @@ use support::{Lab, Ran};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_mustfire");
 
+const ORDINARY_USER: u32 = 4321;
+
+fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
 impl Lab {
     fn mustfire(&self, arguments: &[&str]) -> Command {
         let mut command = self.command(BINARY);
         command.args(arguments);
+        command
+    }
+
+    /// The binary, started by a user whom permissions apply to and who owns the lab.
+    fn unprivileged(&self) -> Command {
+        if !is_root() {
+            return self.mustfire(&[]);
+        }
+        let binary = self.top.join("mustfire");
+        if !binary.exists() {
+            assert_eq!(Ran::of(self.command("cp").arg(BINARY).arg(&binary)).code, 0);
+        }
+        assert_eq!(
+            Ran::of(self.command("chown").args(["-R", &format!("{ORDINARY_USER}:{ORDINARY_USER}")]).arg(&self.top))
+                .code,
+            0
+        );
+        let mut command = self.command(binary);
+        command.uid(ORDINARY_USER).gid(ORDINARY_USER);
         command
     }
 

@@ -2,7 +2,6 @@
 #![allow(dead_code, reason = "each test target uses a part of it")]
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -53,8 +52,9 @@ impl Lab {
         let path = self.path(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, &content).unwrap();
+        #[cfg(unix)]
         if content.as_ref().starts_with(b"#!") {
-            fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+            fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
         }
         self
     }
@@ -149,4 +149,17 @@ pub(crate) fn snapshot(folder: &Path) -> Vec<String> {
         [own].into_iter().chain(if meta.is_dir() { snapshot(&path) } else { Vec::new() })
     };
     paths.into_iter().flat_map(describe).collect()
+}
+
+/// Starts this test program again with a HOME of its own and a cleared environment, and there calls `main`.
+pub(crate) fn away_from_home(main: fn() -> std::process::ExitCode) -> std::process::ExitCode {
+    const MARK: &str = "AWAY_FROM_HOME";
+    if std::env::var_os(MARK).is_some() {
+        return main();
+    }
+    let lab = Lab::new();
+    let mut again = lab.command(std::env::current_exe().unwrap());
+    again.args(std::env::args_os().skip(1)).current_dir(std::env::current_dir().unwrap()).env(MARK, "1");
+    again.envs(std::env::vars().filter(|(name, _)| name.starts_with("NEXTEST")));
+    u8::from(!again.status().unwrap().success()).into()
 }

@@ -1,0 +1,2 @@
+fixture: must-fire/untracked
+cwd: adr

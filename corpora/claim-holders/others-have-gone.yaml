@@ -1,0 +1,1 @@
+fixture: must-stay-quiet/others-have-gone

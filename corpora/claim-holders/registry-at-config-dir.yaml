@@ -1,0 +1,1 @@
+fixture: must-fire/registry-at-config-dir

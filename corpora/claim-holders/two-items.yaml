@@ -1,0 +1,2 @@
+fixture: must-stay-quiet/two-items
+cwd: "${worktree:b}"

@@ -1,0 +1,1 @@
+fixture: must-fire/two-sessions-in-one-worktree

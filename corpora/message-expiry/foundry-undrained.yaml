@@ -1,0 +1,1 @@
+fixture: must-fire/foundry-undrained

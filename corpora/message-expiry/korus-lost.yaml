@@ -1,0 +1,1 @@
+fixture: must-fire/korus-lost

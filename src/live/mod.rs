@@ -1,0 +1,181 @@
+//! `mustfire check`: proves the instruments, and only then has them read live data.
+
+mod command;
+pub(crate) mod parity;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::checks::{CHECKS, Check};
+use crate::error::Error;
+use crate::estate::{self, Options};
+use crate::instrument::{Instrument, Subject};
+use crate::prove::{Kind, Suite, Target};
+use crate::report::{Finding, Reading, Receipt, Report};
+use crate::{confine, suggest};
+
+/// An instrument that is about to read live data.
+pub(crate) struct Reader {
+    pub name: String,
+    /// What must be proven first. The first is the one that reads, unless `built_in` is given.
+    targets: Vec<Arc<Target>>,
+    built_in: Option<Arc<dyn Instrument>>,
+}
+
+pub(crate) struct Selection {
+    pub readers: Vec<Reader>,
+    /// What could have run and does not.
+    pub left_out: Vec<String>,
+    /// Instruments that were asked for and are malformed.
+    malformed: Vec<String>,
+}
+
+impl Selection {
+    /// The instruments in `names`, or else in `checks`, or else those that this project has data for.
+    pub(crate) fn of(suite: &Suite, names: &[String], subject: &Subject, options: &Options) -> Result<Self, Error> {
+        let project = &suite.engine.project;
+        let built_in = || CHECKS.iter().map(|check| check.name);
+        let own = suite
+            .targets
+            .iter()
+            .filter(|target| !matches!(target.kind, Kind::Hook(_)) && target.shipped_check().is_none());
+        let known: Vec<_> = built_in().chain(own.map(|target| target.name.as_str())).collect();
+        let is_default = names.is_empty() && project.config.checks.is_none();
+        let mut wanted: Vec<_> = match (names, &project.config.checks) {
+            ([], None) => built_in().filter(|_| estate::is_in_use(subject, options)).collect(),
+            ([], Some(listed)) => listed.iter().map(String::as_str).collect(),
+            _ => names.iter().map(String::as_str).collect(),
+        };
+        let mut seen = std::collections::HashSet::new();
+        wanted.retain(|name| seen.insert(*name));
+        let mut selection = Self { readers: Vec::new(), left_out: Vec::new(), malformed: Vec::new() };
+        for name in &wanted {
+            if suite.faults.iter().any(|fault| fault.card.as_deref() == Some(name)) {
+                selection.malformed.push((*name).into());
+            } else if known.contains(name) {
+                selection.readers.push(Reader::named(name, suite, options));
+            } else {
+                let is_a_hook = suite.targets.iter().any(|target| target.name == *name);
+                let hint = if is_a_hook {
+                    "; it has no live data of its own, so use `mustfire prove`".into()
+                } else {
+                    suggest::hint(name, known)
+                };
+                let cause = format!("there is no check `{name}`{hint}");
+                return Err(if names.is_empty() {
+                    project.config_file.mistake(name, cause).into()
+                } else {
+                    Error::Usage(cause)
+                });
+            }
+        }
+        let skipped: Vec<_> = known.into_iter().filter(|name| names.is_empty() && !wanted.contains(name)).collect();
+        let (idle, unlisted): (Vec<_>, Vec<_>) =
+            skipped.into_iter().partition(|name| is_default && Check::named(name).is_some());
+        for (names, why) in [
+            (idle, "there is no ccx.config.json and no mail root"),
+            (unlisted, "`checks` in mustfire.yaml does not list them"),
+        ] {
+            selection
+                .left_out
+                .extend((!names.is_empty()).then(|| format!("left out, since {why}: {}", names.join(", "))));
+        }
+        Ok(selection)
+    }
+
+    pub(crate) fn names(&self) -> Vec<&str> {
+        self.readers.iter().map(|reader| &reader.name).chain(&self.malformed).map(String::as_str).collect()
+    }
+
+    /// No flag and no cache skips the proof: without it, the report has no readings.
+    pub(crate) fn check(&self, suite: &Suite, subject: &Subject, flags: &[String]) -> Report {
+        let targets: Vec<_> = self.readers.iter().flat_map(|reader| &reader.targets).map(|target| &**target).collect();
+        let mut report = Report { cards: suite.cards(&targets), notes: self.left_out.clone(), ..suite.report() };
+        let malformed =
+            suite.faults.iter().filter(|fault| fault.card.as_ref().is_some_and(|name| self.malformed.contains(name)));
+        report.cards.extend(malformed.filter_map(|fault| fault.to_card()));
+        if !report.is_proven() {
+            report.notes.push(
+                if report.cards.is_empty() {
+                    "there is nothing to read"
+                } else {
+                    "nothing was measured, because an instrument is unproven"
+                }
+                .into(),
+            );
+            return report;
+        }
+        let engine = &suite.engine;
+        report.readings = engine.map(&self.readers, |reader| {
+            let words: Vec<_> = ["check", &reader.name].into_iter().chain(flags.iter().map(String::as_str)).collect();
+            reader.read(suite, subject).finished(
+                &engine.project.root,
+                &engine.project.home,
+                &engine.command_line(&words),
+            )
+        });
+        report
+    }
+}
+
+impl Reader {
+    fn named(name: &str, suite: &Suite, options: &Options) -> Self {
+        let check = Check::named(name);
+        let is_its_own = |target: &&Arc<Target>| {
+            check
+                .map_or(target.name == name, |check| target.shipped_check().is_some_and(|used| used.name == check.name))
+        };
+        let self_test = check.map(|check| Arc::new(Target::self_test(check, &suite.engine)));
+        let targets = self_test.into_iter().chain(suite.targets.iter().filter(is_its_own).cloned()).collect();
+        Self { name: name.into(), targets, built_in: check.map(|check| check.with(options.clone())) }
+    }
+
+    fn read(&self, suite: &Suite, subject: &Subject) -> Reading {
+        match &self.built_in {
+            Some(instrument) => reading_by(&self.name, &**instrument, subject.read_by(&**instrument)),
+            None => {
+                let target = &self.targets[0];
+                read(suite, target, &Subject::live(&target.needs.project, subject.home()))
+            }
+        }
+    }
+}
+
+/// One live reading by an instrument of the user's own, with the project read-only.
+fn read(suite: &Suite, target: &Target, subject: &Subject) -> Reading {
+    let mut reading = match &target.kind {
+        Kind::Builtin(instrument) => {
+            let receipt = confine::sparing(subject.project(), || subject.read_by(&**instrument));
+            reading_by(&target.name, &**instrument, receipt)
+        }
+        Kind::Command(command) => command::read(suite, target, command, subject),
+        Kind::Hook(_) => unreachable!("a hook is never selected"),
+    };
+    reading.blind_spots.extend(target.file.keys.blind_spots.iter().cloned());
+    reading
+}
+
+fn reading_by(name: &str, instrument: &dyn Instrument, receipt: std::io::Result<Receipt>) -> Reading {
+    let mut reading = Reading::new(name, receipt.unwrap_or_else(|cause| could_not_run(&cause)));
+    (reading.question, reading.broken_when) = (instrument.question().into(), instrument.broken_when().into());
+    Reading { blind_spots: instrument.blind_spots(), ..reading }
+}
+
+fn could_not_run(cause: &dyn std::fmt::Display) -> Receipt {
+    let finding = Finding::doubt(
+        "could-not-run",
+        format!("the check failed: {cause}"),
+        "A failure is no verdict. Remove its cause and run it again.",
+    );
+    Receipt { findings: vec![finding], ..Receipt::default() }
+}
+
+impl Subject {
+    /// Real data, with this process's environment.
+    pub(crate) fn live(project: &Path, home: &Path) -> Self {
+        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        };
+        Self::new(project, home, std::env::vars_os().filter_map(text).collect())
+    }
+}
