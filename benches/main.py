@@ -4,10 +4,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import client
 import controls
 import estate
 
-BENCHMARKS = {"controls": controls.run, "estate": estate.run}
+BENCHMARKS = {"controls": controls.run, "client": client.run, "estate": estate.run}
 
 for name in sys.argv[1:] or BENCHMARKS:
     with tempfile.TemporaryDirectory() as top:

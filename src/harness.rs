@@ -10,9 +10,9 @@ use crate::error::Error;
 use crate::instrument::Instrument;
 use crate::live::parity;
 use crate::project::Project;
-use crate::prove::{Engine, FrontEnd, RULE, Suite, Target};
+use crate::prove::{Engine, FrontEnd, Kind, RULE, RealClient, STACK, Suite, Target};
 use crate::report::text::{Style, inert};
-use crate::report::{Environment, Exemption, Finding, Severity};
+use crate::report::{Card, Environment, Exemption, Finding, Severity};
 use crate::text::count;
 
 /// Turns every fixture directory into a test.
@@ -28,18 +28,30 @@ use crate::text::count;
 pub struct Harness {
     fixtures: PathBuf,
     instruments: Vec<Arc<dyn Instrument>>,
+    real_client: Option<PathBuf>,
+    with_neighbours: bool,
 }
 
 impl Harness {
     /// `fixtures` is a path from the current folder, which under Cargo is the package's.
     pub fn new(fixtures: impl Into<PathBuf>) -> Self {
-        Self { fixtures: fixtures.into(), instruments: Vec::new() }
+        Self { fixtures: fixtures.into(), instruments: Vec::new(), real_client: None, with_neighbours: false }
     }
 
     /// Registers a check written in Rust. It fails until it has controls of both kinds.
     pub fn instrument(mut self, instrument: impl Instrument) -> Self {
         self.instruments.push(Arc::new(instrument));
         self
+    }
+
+    /// Runs hooks through the real Claude Code, offline and confined. `program` is a path, or a name on PATH.
+    pub fn real_client(self, program: impl Into<PathBuf>) -> Self {
+        Self { real_client: Some(program.into()), ..self }
+    }
+
+    /// Adds a test `stack::INSTRUMENT` for each hook, which runs its controls again among all the other hooks.
+    pub fn with_neighbours(self) -> Self {
+        Self { with_neighbours: true, ..self }
     }
 
     /// Lists or runs the tests, as the command line says. Call it before starting any thread, since it forks.
@@ -56,6 +68,11 @@ impl Harness {
     fn suite(self, arguments: &Arguments) -> Result<Suite, Error> {
         let mut engine = Engine::start(Project::owning(&self.fixtures)?, FrontEnd::CargoTest, arguments.test_threads)?;
         engine.instruments.extend(self.instruments);
+        engine.with_neighbours = self.with_neighbours;
+        if let Some(program) = self.real_client {
+            engine.real_client = Some(RealClient::find(&program)?);
+            engine.demand_confinement(false)?;
+        }
         Ok(Suite::load(engine, arguments.filter.as_deref().filter(|_| arguments.exact)))
     }
 }
@@ -87,7 +104,21 @@ fn trials(suite: &Arc<Suite>) -> Vec<Trial> {
     // These come last, so that under `cargo test` they find their controls already run.
     for target in suite.targets.iter().cloned() {
         let suite = suite.clone();
-        trials.push(Trial::test(format!("{}::{RULE}", target.name), move || control_rule(&suite, &target)));
+        trials.push(Trial::test(format!("{}::{RULE}", target.name), move || {
+            conclude(&suite, &suite.card(&target, &target.controls()))
+        }));
+    }
+    for target in suite
+        .targets
+        .iter()
+        .filter(|target| suite.engine.with_neighbours && matches!(target.kind, Kind::Hook(_)))
+        .cloned()
+    {
+        let suite = suite.clone();
+        trials.push(Trial::test(format!("{STACK}::{}", target.name), move || {
+            let controls: Vec<_> = target.controls().into_iter().map(|control| (&*target, control)).collect();
+            conclude(&suite, &suite.stack_card(&controls))
+        }));
     }
     trials.extend(suite.faults.iter().map(|fault| failing(fault.test.clone(), &fault.finding)));
     trials.extend(suite.exempt.iter().map(|exemption| exempt(&suite.secrets.mask(exemption))));
@@ -113,9 +144,8 @@ fn parity_trials(suite: &Arc<Suite>, target: &Arc<Target>) -> Vec<Trial> {
     trials
 }
 
-/// Passes only when the instrument's card is SHIPPING_READY.
-fn control_rule(suite: &Suite, target: &Target) -> Result<(), Failed> {
-    let card = suite.card(target, &target.controls());
+/// Passes only when the card is SHIPPING_READY.
+fn conclude(suite: &Suite, card: &Card) -> Result<(), Failed> {
     if card.findings.iter().all(|finding| finding.severity == Severity::Advisory) {
         if !card.findings.is_empty() {
             eprintln!("\n{}", show(suite, &card.findings, None));

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::claude::event::Event;
 use crate::claude::handler::Handler;
+use crate::claude::real::{Scenario, Trace};
 use crate::claude::session::{Dispatch, Session};
 use crate::claude::transcript::Turn;
 use crate::confine::process::{Channel, Finished, Launch};
@@ -24,19 +25,29 @@ pub(crate) struct Job {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Work {
-    Hooks {
-        handlers: Vec<Handler>,
-        /// Those of `handlers` that get `event`. All of them get the events `before` it.
-        chosen: Vec<usize>,
-        transcript: Vec<Turn>,
-        before: Vec<Event>,
-        event: Event,
-    },
-    Command {
-        command: String,
-        stdin: String,
-        timeout: Duration,
-    },
+    Hooks(Box<Sending>),
+    Command { command: String, stdin: String, timeout: Duration },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Sending {
+    pub handlers: Vec<Handler>,
+    pub denied: Vec<String>,
+    pub transcript: Vec<Turn>,
+    /// All the handlers get these.
+    pub before: Vec<Event>,
+    pub event: Event,
+    /// The handlers that get `event`, one wave after another.
+    pub waves: Vec<Vec<usize>>,
+    /// With this, it is the real client that raises `event`.
+    pub real: Option<Scenario>,
+}
+
+impl Sending {
+    pub(crate) fn to_all(handlers: Vec<Handler>, denied: Vec<String>, event: Event) -> Self {
+        let waves = vec![(0..handlers.len()).collect()];
+        Self { handlers, denied, transcript: Vec::new(), before: Vec::new(), event, waves, real: None }
+    }
 }
 
 /// Text that may be newly written to files.
@@ -47,27 +58,37 @@ pub(crate) struct Watch {
     pub expected: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Done {
     /// A command is reported as the one run of its dispatch.
     pub dispatch: Dispatch,
     /// Every watched text appeared.
     pub recorded: bool,
+    pub trace: Option<Result<Trace, String>>,
 }
 
 impl Task for Job {
     type Output = Done;
 
     fn perform(self, site: &Site) -> Done {
+        let only = |dispatch| Done { dispatch, ..Done::default() };
         match self.work {
-            Work::Hooks { handlers, chosen, transcript, before, event } => {
-                let mut session = Session::new(site, transcript);
-                before.iter().for_each(|earlier| drop(session.send(earlier, &handlers, |_| true)));
-                self.watch.around(|| session.send(&event, &handlers, |index| chosen.contains(&index)))
+            Work::Hooks(sending) => {
+                let Sending { handlers, denied, transcript, before, event, waves, real } = *sending;
+                let mut session = Session::new(site, &denied, transcript);
+                before
+                    .iter()
+                    .for_each(|earlier| drop(session.send(earlier, &handlers, &[(0..handlers.len()).collect()])));
+                self.watch.around(|| match real {
+                    Some(scenario) => Done {
+                        trace: Some(scenario.play(site, &event, &session.turns).map_err(|cause| cause.to_string())),
+                        ..Done::default()
+                    },
+                    None => only(session.send(&event, &handlers, &waves)),
+                })
             }
-            Work::Command { command, stdin, timeout } => self.watch.around(|| Dispatch {
-                runs: vec![(0, run_command(site, &command, &stdin, timeout))],
-                ..Dispatch::default()
+            Work::Command { command, stdin, timeout } => self.watch.around(|| {
+                only(Dispatch { runs: vec![(0, run_command(site, &command, &stdin, timeout))], ..Dispatch::default() })
             }),
         }
     }
@@ -80,15 +101,15 @@ fn run_command(site: &Site, command: &str, stdin: &str, timeout: Duration) -> Fi
 }
 
 impl Watch {
-    fn around(&self, work: impl FnOnce() -> Dispatch) -> Done {
+    fn around(&self, work: impl FnOnce() -> Done) -> Done {
         let before = self.counts();
-        let dispatch = work();
+        let done = work();
         let appeared = || !before.is_empty() && self.counts().iter().zip(&before).all(|(now, before)| now > before);
         let started = Instant::now();
-        while self.expected && !dispatch.runs.is_empty() && !appeared() && started.elapsed() < PATIENCE {
+        while self.expected && !done.dispatch.runs.is_empty() && !appeared() && started.elapsed() < PATIENCE {
             std::thread::sleep(Duration::from_millis(10));
         }
-        Done { dispatch, recorded: appeared() }
+        Done { recorded: appeared(), ..done }
     }
 
     fn counts(&self) -> Vec<usize> {

@@ -41,6 +41,7 @@ mod stopping;
 mod suggest;
 mod text;
 mod time;
+mod trial;
 mod world;
 mod yaml;
 

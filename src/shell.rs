@@ -36,7 +36,7 @@ pub(crate) fn words(source: &str) -> Vec<String> {
     commands.flat_map(|command| command_words(command, source)).collect()
 }
 
-fn unquote(word: &str) -> String {
+pub(crate) fn unquote(word: &str) -> String {
     shlex::split(word).map_or_else(|| word.into(), |parts| parts.join(" "))
 }
 

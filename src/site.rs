@@ -25,6 +25,8 @@ pub(crate) struct Site {
     pub env: BTreeMap<String, String>,
     /// The words that go before every program.
     pub wrapper: Vec<String>,
+    /// The one loopback port that may be used, where the world has no network of its own. Otherwise 0.
+    pub port: u16,
     pub session: String,
     pub branch: String,
     pub now: jiff::Timestamp,

@@ -50,7 +50,7 @@ impl Answer {
     pub(crate) fn read(handler: &Handler, event: &Event, run: &Finished) -> Self {
         let facts = event.facts();
         let Some(rules) = facts.rules else { return Self::unmodelled(facts, run) };
-        let mut reader = Reader { handler, event, facts, rules, run, answer: Self::default() };
+        let mut reader = Reader { handler, event, facts, rules, run, answer: Self::default(), has_refused: false };
         match (&run.end, output::classify(&run.stdout)) {
             (End::Timeout(_), _) => {
                 reader.answer.timed_out = true;
@@ -88,6 +88,8 @@ struct Reader<'a> {
     rules: Rules,
     run: &'a Finished,
     answer: Answer,
+    /// Its JSON refuses, so that is where the reason comes from, even an empty one.
+    has_refused: bool,
 }
 
 impl Reader<'_> {
@@ -128,7 +130,9 @@ impl Reader<'_> {
         let excusable = self.facts.is_stop() || self.facts.name == "UserPromptSubmit" && self.handler.plugin.is_some();
         if excusable && stdout.is_empty() && (stderr.contains("no such file") || stderr.contains("can't open")) {
             self.answer.failure = Some("exit 2 with stderr that the client takes for a missing script".into());
-        } else if self.answer.decision != Some(Decision::Deny) || self.answer.reason.is_empty() {
+        } else if self.answer.failure.is_some() {
+            self.block("The hook answered for another event.");
+        } else if !self.has_refused {
             self.block(self.run.stderr.trim_end());
         }
     }
@@ -160,12 +164,13 @@ impl Reader<'_> {
         let reason = text(fields.get("reason"));
         match fields.get("hookSpecificOutput") {
             Some(specific) if specific["hookEventName"] != self.facts.name && !blocks => {
-                return self.fail(format!("`hookEventName` is {}, not {}", specific["hookEventName"], self.facts.name));
+                return self.fail(format!("`hookEventName` must be {}, in {specific}", self.facts.name));
             }
             Some(specific) if specific["hookEventName"] == self.facts.name => self.apply_specific(specific, &reason),
             _ => {}
         }
-        if blocks && self.answer.decision != Some(Decision::Deny) {
+        if blocks && !self.has_refused {
+            self.has_refused = true;
             self.block(&reason);
         } else if text(fields.get("decision")) == "approve" && self.facts.name == "PreToolUse" {
             self.answer.decision.get_or_insert(Decision::Allow);
@@ -208,6 +213,7 @@ impl Reader<'_> {
             Some("deny") => Some(Decision::Deny),
             _ => None,
         };
+        self.has_refused = self.answer.decision == Some(Decision::Deny);
         if matches!(self.answer.decision, Some(Decision::Ask | Decision::Deny)) {
             self.answer.reason = reason.into();
         }

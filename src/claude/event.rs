@@ -70,6 +70,35 @@ impl Event {
         Self(fields)
     }
 
+    /// Without the fields that only tell one session or call from another.
+    pub(crate) fn without_session(&self) -> Self {
+        let passing = "session_id prompt_id tool_use_id duration_ms effort model context_window mcp_server";
+        let mut fields = self.0.clone();
+        fields.retain(|field, value| {
+            !passing.split(' ').any(|name| name == field)
+                && *value != "${project}"
+                && (field != "permission_mode" || *value != "default")
+        });
+        Self(fields)
+    }
+
+    /// The text that it is about: the command, the path, the prompt.
+    pub(crate) fn gist(&self) -> &str {
+        let subject = self.tool_name().and_then(Tool::named).and_then(|tool| self.input(tool.subject));
+        let own = ["prompt", "last_assistant_message"]
+            .into_iter()
+            .chain(self.facts().matched)
+            .find_map(|field| self.text(field));
+        subject.or(own).unwrap_or(self.facts().name)
+    }
+
+    /// The same call, before it has run.
+    pub(super) fn about_to_run(&self) -> Self {
+        let mut fields = self.0.clone();
+        fields[NAME] = "PreToolUse".into();
+        Self(fields)
+    }
+
     pub(super) fn fits_its_tool(&self) -> bool {
         let input = self.0.get("tool_input").and_then(Value::as_object);
         self.tool_name().and_then(Tool::named).is_none_or(|tool| input.is_some_and(|input| tool.accepts(input)))
@@ -77,6 +106,12 @@ impl Event {
 
     /// Refuses what the client never sends: a hook that passes on such an event proves nothing.
     pub(crate) fn check(&self) -> Result<(), Unreal> {
+        self.check_fields()?;
+        if self.facts().is_about_a_tool() { self.check_call() } else { Ok(()) }
+    }
+
+    /// All of [`Self::check`] but the tool call.
+    pub(crate) fn check_fields(&self) -> Result<(), Unreal> {
         let facts = self.facts();
         let usual = super::json::constant(facts.fields);
         only_known(&self.0, &fields_of(facts), facts.name)?;
@@ -92,7 +127,7 @@ impl Event {
         {
             return unreal(field, format!("`{field}` is one of {}, never `{value}`", facts.values.join(", ")));
         }
-        if facts.is_about_a_tool() { self.check_call() } else { Ok(()) }
+        Ok(())
     }
 
     fn check_call(&self) -> Result<(), Unreal> {

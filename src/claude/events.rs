@@ -310,3 +310,20 @@ pub(crate) static EVENTS: [Facts; 35] = {
         event("DirectoryAdded", r#"{"directory":"","source":"slash_command"}"#),
     ]
 };
+
+/// The fields, as JSON, that come only with one value of the event's matched field.
+pub(super) fn occasional_fields(event: &str, matched: Option<&str>) -> &'static str {
+    match (event, matched) {
+        ("SessionStart", Some("compact")) => {
+            r#"{"prompt_id":"3d1f6c0e-5b7a-4c29-8e41-92a6d0b7f358","model":"claude-opus-5-6"}"#
+        }
+        ("SessionStart", Some("resume")) => {
+            r#"{"seconds_since_last_response":1,"context_tokens":2,"prompt_cache_likely_expired":false,
+                "estimated_cache_write_usd":0}"#
+        }
+        ("StopFailure", _) => {
+            r#"{"effort":{"level":"medium"},"model":"claude-opus-5-6","context_window":{"context_window_size":1000000}}"#
+        }
+        _ => "{}",
+    }
+}

@@ -14,6 +14,8 @@ pub(crate) const PLUGIN_HOOKS: &str = "hooks/hooks.json";
 pub(crate) const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
 /// In the user's folder: one record for each running session.
 pub(crate) const SESSIONS: &str = "sessions";
+/// Where an organisation puts settings that beat all others. They are not modelled.
+pub(crate) const MANAGED: [&str; 2] = ["/etc/claude-code", "/Library/Application Support/ClaudeCode"];
 /// Moves the user's folder out of HOME.
 pub(crate) const CONFIG_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 

@@ -30,6 +30,8 @@ pub(crate) struct Handler {
     pub file: PathBuf,
     /// The line of each key that concerns it, and of its event under `event`.
     pub lines: BTreeMap<String, usize>,
+    /// Its bytes in the file, if it is well formed itself.
+    pub span: Option<std::ops::Range<usize>>,
     /// Why the client will never run it.
     pub lost: Option<Defect>,
 }
@@ -72,6 +74,10 @@ impl Handler {
         self.kind == "command" && !self.powershell
     }
 
+    pub(crate) fn why_not_modelled(&self) -> String {
+        format!("`{}` handlers are not modelled", if self.powershell { "powershell" } else { &self.kind })
+    }
+
     /// The line of `key`, or else of the command.
     pub(crate) fn line_of(&self, key: &str) -> usize {
         self.lines.get(key).or(self.lines.get("command")).copied().unwrap_or(1)
@@ -112,6 +118,17 @@ impl Handler {
         let plugin = self.plugin.as_ref().map_or(project, |plugin| &plugin.root);
         let roots = [(PROJECT_VARIABLE, project), (PLUGIN_VARIABLE, plugin), ("HOME", home)];
         words.iter().filter_map(|word| crate::shell::path_in(word, &roots, project, home)).collect()
+    }
+
+    /// The longest end of its label that picks it as an instrument's `hook`.
+    pub(crate) fn name(&self, project: &Path, home: &Path) -> String {
+        let label = self.label(project, home);
+        let ends = label.match_indices('/').map(|(at, _)| &label[at + 1..]);
+        [label.as_str()]
+            .into_iter()
+            .chain(ends)
+            .find(|end| self.is_named_by(end))
+            .map_or_else(|| self.text(), String::from)
     }
 
     /// A short name for reports: the last script that it names, or else the command.

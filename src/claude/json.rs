@@ -29,9 +29,13 @@ impl<'a> Document<'a> {
 }
 
 impl<'a> Node<'a> {
+    pub(super) fn span(self) -> std::ops::Range<usize> {
+        let start = self.raw.get().as_ptr().addr() - self.document.text.as_ptr().addr();
+        start..start + self.raw.get().len()
+    }
+
     pub(super) fn line(self) -> usize {
-        let offset = self.raw.get().as_ptr().addr() - self.document.text.as_ptr().addr();
-        self.document.line_ends.partition_point(|end| *end < offset) + 1
+        self.document.line_ends.partition_point(|end| *end < self.span().start) + 1
     }
 
     pub(super) fn object(self) -> Option<IndexMap<String, Self>> {

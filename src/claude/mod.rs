@@ -9,8 +9,10 @@ mod json;
 pub(crate) mod matcher;
 pub(crate) mod outcome;
 mod output;
+pub(crate) mod real;
 mod rule;
 mod schema;
+pub(crate) mod scopes;
 pub(crate) mod session;
 pub(crate) mod settings;
 pub(crate) mod stack;
@@ -21,3 +23,8 @@ pub(crate) mod transcript;
 /// The client whose behaviour is modelled here.
 pub(crate) const VERSION: &str = "2.1.358";
 const MODEL: &str = "claude-opus-5-6";
+
+/// What a card calls the model of the client.
+pub(crate) fn simulated() -> String {
+    format!("simulated Claude Code {VERSION}")
+}

@@ -63,7 +63,6 @@ impl Outcome {
     }
 
     /// False when the hooks refuse, defer or ask.
-    #[expect(dead_code)]
     pub(crate) fn proceeds(&self) -> bool {
         !self.effects.contains(&Effect::Block) && !self.effects.contains(&Effect::Ask)
     }

@@ -1,5 +1,7 @@
 //! How the client classifies what a hook printed.
 
+use indexmap::IndexMap;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::events::{Facts, OnContext};
@@ -21,7 +23,6 @@ pub(super) fn trim(text: &str) -> &str {
 
 pub(super) fn classify(stdout: &str) -> Output {
     let text = trim(stdout);
-    let object = |text: &str| serde_json::from_str::<Map<String, Value>>(text);
     let detaches = |fields: &Map<String, Value>| fields.get("async") == Some(&Value::Bool(true));
     if text.lines().next().and_then(|line| object(line).ok()).is_some_and(|fields| detaches(&fields)) {
         return Output::Background;
@@ -42,6 +43,15 @@ pub(super) fn classify(stdout: &str) -> Output {
             }
         }
     }
+}
+
+/// JavaScript also takes half a surrogate pair, as a script leaves when it cuts an emoji, and any size of number.
+fn object(text: &str) -> serde_json::Result<Map<String, Value>> {
+    let lenient = |(key, raw): (String, &RawValue)| {
+        let whole = || serde_json::from_str(&raw.get().replace("\\ud", "\\ue").replace("\\uD", "\\uE"));
+        (key, serde_json::from_str(raw.get()).or_else(|_| whole()).unwrap_or_default())
+    };
+    Ok(serde_json::from_str::<IndexMap<String, &RawValue>>(text)?.into_iter().map(lenient).collect())
 }
 
 fn complaint(fields: &Map<String, Value>) -> Option<String> {

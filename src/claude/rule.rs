@@ -1,5 +1,6 @@
 //! A handler's `if`: one permission rule.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use tree_sitter::Node;
@@ -10,8 +11,8 @@ use super::tools::Tool;
 use crate::shell;
 
 /// Programs that only start another, which is then matched as well.
-const WRAPPERS: [&str; 10] =
-    ["env", "timeout", "nohup", "xargs", "command", "nice", "time", "stdbuf", "builtin", "noglob"];
+const WRAPPERS: &str =
+    "builtin command doas env exec flock ionice nice noglob nohup setsid stdbuf strace sudo time timeout watch xargs";
 
 pub(super) fn holds(rule: &str, tool: &str, event: &Event, anchors: Anchors) -> bool {
     let (name, pattern) = match rule.strip_suffix(')').and_then(|rule| rule.split_once('(')) {
@@ -19,7 +20,7 @@ pub(super) fn holds(rule: &str, tool: &str, event: &Event, anchors: Anchors) -> 
         Some((name, pattern)) => (name, Some(pattern)),
         None => (rule, None),
     };
-    if name != tool && !(name == "Task" && tool == "Agent") {
+    if name != tool && !matches!((name, tool), ("Task", "Agent") | ("Bash", "Monitor")) {
         return false;
     }
     let Some(pattern) = pattern else { return true };
@@ -36,10 +37,11 @@ fn path_matches(pattern: &str, path: &Path, anchors: Anchors) -> bool {
     let (root, anchored) = match pattern {
         _ if pattern.starts_with("//") => (Path::new("/"), &pattern[1..]),
         _ if pattern.starts_with("~/") => (anchors.home, &pattern[1..]),
-        _ if pattern.starts_with("./") => (anchors.project, &pattern[1..]),
+        _ if pattern.starts_with("./") => (anchors.project, &pattern[2..]),
         _ => (anchors.project, pattern),
     };
     let mut builder = ignore::gitignore::GitignoreBuilder::new(root);
+    let _ = builder.case_insensitive(true);
     // The client's patterns have no alternatives in braces.
     let added = builder.add_line(None, &anchored.replace('{', "\\{").replace('}', "\\}")).is_ok();
     let hit = |rules: ignore::gitignore::Gitignore| rules.matched_path_or_any_parents(path, false).is_ignore();
@@ -48,34 +50,57 @@ fn path_matches(pattern: &str, path: &Path, anchors: Anchors) -> bool {
 
 /// Any simple command may match. Where the client cannot see what will run, it runs the hook.
 fn command_matches(pattern: &str, command: &str) -> bool {
-    let tree = shell::parse(command);
-    let matches = |words: &[String]| {
-        let text = words.join(" ");
-        match pattern.strip_suffix(":*").or(pattern.strip_suffix(" *")) {
-            Some(prefix) => wildcard(prefix, &text) || wildcard(&format!("{prefix} *"), &text),
-            None => wildcard(pattern, &text),
-        }
+    let pattern = pattern.split_whitespace().collect::<Vec<_>>().join(" ");
+    let matches = |text: &str| match (pattern.strip_suffix(":*"), pattern.strip_suffix(" *")) {
+        (Some(prefix), _) => text.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with(' ')),
+        (_, Some(bare)) if !bare.contains('*') && text == bare => true,
+        _ => wildcard(&pattern, text),
     };
+    let tree = shell::parse(command);
+    // Each variable that the command sets, with its value if that is plain text.
+    let mut variables = HashMap::from([("HOME", Some("~".to_owned())), ("?", None)]);
     shell::descendants(tree.root_node()).any(|node| match node.kind() {
-        "command" => {
-            let words = shell::command_words(node, command);
-            let mut rest = &words[..];
-            while !matches(rest) && rest.first().is_some_and(|first| WRAPPERS.contains(&first.as_str())) {
-                let is_option =
-                    |word: &&String| word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || word.contains('=');
-                rest = &rest[1 + rest[1..].iter().take_while(is_option).count()..];
-            }
-            matches(rest)
+        "variable_assignment" => {
+            let (name, value) = command[node.byte_range()].split_once('=').unwrap_or_default();
+            variables.insert(name, (!value.contains(['$', '`'])).then(|| shell::unquote(value)));
+            false
         }
-        _ => is_opaque(node, command),
+        "declaration_command" => matches(&command[node.byte_range()]),
+        "command" => {
+            let known = |word: &str| variables.get(word.strip_prefix('$')?)?.clone();
+            let words: Vec<_> =
+                shell::command_words(node, command).into_iter().map(|word| known(&word).unwrap_or(word)).collect();
+            matches(&command[node.byte_range()]) || runs(&words, &matches)
+        }
+        _ => is_opaque(node, command, &variables),
     })
 }
 
-fn is_opaque(node: Node, command: &str) -> bool {
+fn runs(words: &[String], matches: &impl Fn(&str) -> bool) -> bool {
+    let is_wrapper = words.first().is_some_and(|first| WRAPPERS.split(' ').any(|wrapper| wrapper == first));
+    let is_option = |word: &String| word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || word.contains('=');
+    // The program is the first word that is neither an option nor possibly an option's value.
+    let starts: Vec<_> = (1..words.len()).filter(|at| !is_option(&words[*at])).collect();
+    let is_a_value = |at: &&usize| words[**at - 1].starts_with('-') || **at == 1 && words[0] == "flock";
+    let mut possible = starts.iter().take(starts.iter().take_while(is_a_value).count() + 1);
+    matches(&words.join(" ")) || is_wrapper && possible.any(|at| runs(&words[*at..], matches))
+}
+
+fn is_opaque(node: Node, command: &str, variables: &HashMap<&str, Option<String>>) -> bool {
     let text = &command[node.byte_range()];
+    let parent = node.parent().map_or("", |parent| parent.kind());
+    // Beside other text in quotes, an unknown value cannot become a program or an option.
+    let is_inert = parent == "variable_assignment"
+        || node.parent().is_some_and(|string| parent == "string" && string.byte_range().len() > text.len() + 2);
     match node.kind() {
-        "command_substitution" | "process_substitution" | "comment" => true,
-        "command_name" => text.contains('$'),
+        "command_substitution" => !is_inert && !text.starts_with("$(cat <<'"),
+        "simple_expansion" => variables.get(&text[1..]).is_none_or(|value| value.is_none() && !is_inert),
+        "expansion" | "process_substitution" | "comment" | "ansi_c_string" | "brace_expression" => true,
+        "function_definition" | "case_statement" | "compound_statement" => true,
+        "concatenation" => text
+            .split_once('{')
+            .and_then(|(_, rest)| rest.split_once('}'))
+            .is_some_and(|(inside, _)| inside.contains(',')),
         "heredoc_start" => !text.contains(['\'', '"', '\\']),
         _ => false,
     }
@@ -87,4 +112,13 @@ fn wildcard(pattern: &str, text: &str) -> bool {
     let (middle, last) = tail.rsplit_once('*').unwrap_or(("", tail));
     let between = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(last));
     between.and_then(|rest| middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_command_that_does_not_parse_is_matched_by_its_sound_parts() {
+        assert!(!super::command_matches("touch *", "echo x > marker; if"));
+        assert!(super::command_matches("echo *", "echo x > marker; if"));
+    }
 }

@@ -9,12 +9,17 @@ pub(super) enum Shape {
     Number,
     Positive,
     Texts,
+    List,
     Object,
+    /// An object of flags or lists.
+    Switches,
+    /// An object whose `type` is `command`.
+    Command,
     Url,
     OneOf(&'static [&'static str]),
 }
 
-use Shape::{Flag, Number, Object, OneOf, Positive, Text, Texts, Url};
+use Shape::{Command, Flag, List, Number, Object, OneOf, Positive, Switches, Text, Texts, Url};
 
 impl Shape {
     pub(super) fn fits(self, value: &Value) -> bool {
@@ -24,7 +29,10 @@ impl Shape {
             Number => value.is_number(),
             Positive => value.as_f64().is_some_and(|number| number > 0.0),
             Texts => value.as_array().is_some_and(|items| items.iter().all(Value::is_string)),
+            List => value.is_array(),
             Object => value.is_object(),
+            Switches => value.as_object().is_some_and(|all| all.values().all(|one| one.is_boolean() || one.is_array())),
+            Command => value["type"] == "command",
             Url => value.as_str().and_then(|url| url.split_once(':')).is_some_and(|(scheme, _)| {
                 scheme.starts_with(char::is_alphabetic) && scheme.chars().all(char::is_alphanumeric)
             }),
@@ -41,7 +49,10 @@ impl Shape {
             Number => "a number".into(),
             Positive => "a number above 0".into(),
             Texts => "a list of strings".into(),
+            List => "a list".into(),
             Object => "an object".into(),
+            Switches => "an object of true and false".into(),
+            Command => "an object whose `type` is command".into(),
             Url => "a URL".into(),
             OneOf(words) => format!("one of {}", words.join(", ")),
         };
@@ -58,40 +69,49 @@ pub(super) type Fields = &'static [(&'static str, Shape)];
 
 /// Settings that void their file when they have another shape. A dot reaches into an object.
 pub(super) const SETTINGS: Fields = &[
+    ("$schema", Text),
     ("agent", Text),
+    ("allowedHttpHookUrls", Texts),
     ("alwaysThinkingEnabled", Flag),
     ("apiKeyHelper", Text),
     ("attribution", Object),
+    ("autoMemoryEnabled", Flag),
+    ("autoUpdatesChannel", OneOf(&["latest", "stable", "rc"])),
+    ("availableModels", Texts),
     ("awsAuthRefresh", Text),
     ("awsCredentialExport", Text),
     ("cleanupPeriodDays", Positive),
     ("companyAnnouncements", Texts),
     ("disableAllHooks", Flag),
-    ("disabledMcpjsonServers", Texts),
     ("enableAllProjectMcpServers", Flag),
-    ("enabledMcpjsonServers", Texts),
-    ("enabledPlugins", Object),
+    ("enabledPlugins", Switches),
     ("env", Object),
+    ("fileSuggestion", Object),
     ("includeCoAuthoredBy", Flag),
+    ("includeGitInstructions", Flag),
     ("language", Text),
     ("model", Text),
     ("outputStyle", Text),
     ("permissions", Object),
     ("permissions.additionalDirectories", Texts),
-    ("permissions.allow", Texts),
-    ("permissions.ask", Texts),
+    ("permissions.allow", List),
+    ("permissions.ask", List),
     (
         "permissions.defaultMode",
         OneOf(&["acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "manual", "plan"]),
     ),
-    ("permissions.deny", Texts),
+    ("permissions.deny", List),
     ("plansDirectory", Text),
     ("respectGitignore", Flag),
     ("sandbox", Object),
+    ("sandbox.enabled", Flag),
+    ("skipDangerousModePermissionPrompt", Flag),
     ("spinnerTipsEnabled", Flag),
-    ("statusLine", Object),
+    ("statusLine", Command),
     ("statusLine.command", Text),
     ("statusLine.padding", Number),
+    ("verbose", Flag),
+    ("worktree", Object),
 ];
 
 /// Each handler type, with the fields that it cannot do without. The first says what it runs.
@@ -123,6 +143,7 @@ pub(super) const OUTPUT: Fields = &[
     ("stopReason", Text),
     ("suppressOutput", Flag),
     ("systemMessage", Text),
+    ("terminalSequence", Text),
 ];
 
 /// The fields of `hookSpecificOutput` that only this event has.

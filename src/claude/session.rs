@@ -30,20 +30,29 @@ pub(crate) struct Dispatch {
 
 pub(crate) struct Session<'a> {
     site: &'a Site,
-    turns: Vec<Turn>,
+    denied: &'a [String],
+    pub turns: Vec<Turn>,
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn new(site: &'a Site, earlier: Vec<Turn>) -> Self {
-        Self { site, turns: earlier }
+    pub(crate) fn new(site: &'a Site, denied: &'a [String], earlier: Vec<Turn>) -> Self {
+        Self { site, denied, turns: earlier }
     }
 
-    /// Sends `event` to those of `handlers` that it reaches and `admitted` lets through.
-    pub(crate) fn send(&mut self, event: &Event, handlers: &[Handler], admitted: impl Fn(usize) -> bool) -> Dispatch {
+    /// Sends `event` to those of `handlers` that it reaches and that are in one of `waves`. A wave runs at once.
+    pub(crate) fn send(&mut self, event: &Event, handlers: &[Handler], waves: &[Vec<usize>]) -> Dispatch {
         let site = self.site;
         let cwd = event.text("cwd").map_or_else(|| site.cwd.clone(), |cwd| site.project.join(cwd));
         let mut event = self.with_last_message(event).settled(&site.project, &cwd, &site.home);
-        let routes = stack::route(handlers, &event, Anchors { project: &site.project, home: &site.home });
+        let relocated = |handler: &Handler| Handler {
+            condition: handler.condition.as_deref().map(|rule| site.relocate(rule)),
+            ..handler.clone()
+        };
+        let routes = stack::route(
+            &handlers.iter().map(relocated).collect::<Vec<_>>(),
+            &event,
+            Anchors { project: &site.project, home: &site.home, denied: self.denied },
+        );
         let staged = site.make_folder(&cwd).and_then(|()| tool_call::stage(&event, site));
         let disagreement = staged.as_ref().err().map(ToString::to_string);
         if event.0.contains_key("tool_response") {
@@ -60,13 +69,16 @@ impl<'a> Session<'a> {
             let finished = self.launch(&handlers[index], &event, &payload, &cwd);
             (Instant::now(), index, finished)
         };
-        let due = |index: &usize| routes[*index].runs() && admitted(*index) && handlers[*index].is_modelled();
-        let due: Vec<_> = (0..handlers.len()).filter(due).collect();
-        let mut runs = std::thread::scope(|scope| {
-            let others: Vec<_> = due.iter().skip(1).map(|index| scope.spawn(|| start(*index))).collect();
-            let first = due.first().map(|index| start(*index));
-            first.into_iter().chain(others.into_iter().filter_map(|thread| thread.join().ok())).collect::<Vec<_>>()
-        });
+        let mut runs = Vec::new();
+        for wave in waves {
+            let due: Vec<_> =
+                wave.iter().filter(|index| routes[**index].runs() && handlers[**index].is_modelled()).collect();
+            std::thread::scope(|scope| {
+                let others: Vec<_> = due.iter().skip(1).map(|index| scope.spawn(|| start(**index))).collect();
+                runs.extend(due.first().map(|index| start(**index)));
+                runs.extend(others.into_iter().filter_map(|thread| thread.join().ok()));
+            });
+        }
         runs.sort_by_key(|(finished_at, ..)| *finished_at);
         Dispatch { routes, runs: runs.into_iter().map(|(_, index, run)| (index, run)).collect(), disagreement }
     }
@@ -101,8 +113,13 @@ impl<'a> Session<'a> {
         ];
         let sent = shared.into_iter().filter(|(detail, ..)| *detail <= facts.detail);
         let mut payload: Map<_, _> = sent.map(|(_, field, value)| (field.to_owned(), value)).collect();
-        payload.extend(event.0.clone());
+        let occasional =
+            super::events::occasional_fields(facts.name, facts.matched.and_then(|field| event.text(field)));
+        payload.extend(super::json::constant(occasional).into_iter().chain(event.0.clone()));
         payload["cwd"] = json!(cwd);
+        if payload.contains_key("agent_type") {
+            payload.entry("agent_id").or_insert("a5f0c2d19e7b34a68".into());
+        }
         if event.text("tool_use_id") == Some("") {
             payload["tool_use_id"] = transcript::tool_use_id(self.turns.len()).into();
         }

@@ -22,7 +22,11 @@ pub(crate) struct Settings {
     pub env: BTreeMap<String, String>,
     /// `disableAllHooks`, and its line.
     pub disable_all: Option<(bool, usize)>,
-    plugin: Option<Plugin>,
+    pub enabled_plugins: BTreeMap<String, bool>,
+    /// The rules of `permissions.deny`.
+    pub denied: Vec<String>,
+    pub plugin: Option<Plugin>,
+    pub text: String,
 }
 
 impl Settings {
@@ -34,8 +38,7 @@ impl Settings {
     /// The hook files of a plugin: `hooks/hooks.json`, and those that its manifest adds.
     pub(crate) fn load_plugin(root: &Path, marketplace: &str) -> Vec<Self> {
         let manifest_path = root.join(super::folders::PLUGIN_MANIFEST);
-        let manifest: Value =
-            files::read_text(&manifest_path).ok().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        let manifest = super::scopes::read_json(&manifest_path);
         let folder = root.file_name().unwrap_or_default().to_string_lossy();
         let id = format!("{}-{marketplace}", manifest["name"].as_str().unwrap_or(&folder));
         let plugin = Plugin { root: root.to_owned(), id: id.replace(|c: char| !c.is_alphanumeric() && c != '_', "-") };
@@ -83,6 +86,7 @@ impl Settings {
     fn parse(&mut self, text: &str) {
         const STRICT_JSON: &str =
             "Write strict JSON in UTF-8: no comments, no trailing commas, and \\\" inside strings.";
+        self.text = text.into();
         if text.trim().is_empty() {
             return;
         }
@@ -123,6 +127,15 @@ impl Settings {
         let env = top.get("env").and_then(|node| node.object()).unwrap_or_default();
         let as_text = |node: Node| node.get::<String>().unwrap_or_else(|| node.value().to_string());
         self.env = env.into_iter().map(|(name, node)| (name, as_text(node))).collect();
+        let plugins = top.get("enabledPlugins").and_then(|node| node.object()).unwrap_or_default();
+        self.enabled_plugins = plugins.into_iter().map(|(id, node)| (id, node.value() != false)).collect();
+        self.denied = top
+            .get("permissions")
+            .and_then(|node| node.object()?.get("deny")?.array())
+            .into_iter()
+            .flatten()
+            .filter_map(Node::get)
+            .collect();
         self.disable_all = top.get("disableAllHooks").and_then(|node| Some((node.get()?, node.line())));
     }
 
@@ -215,6 +228,7 @@ impl Settings {
                 self.lose(&mut handler, *members.get(*key).unwrap_or(&entry), cause, "Correct the handler.");
             }
         }
+        handler.span = handler.lost.is_none().then(|| entry.span());
         if !handler.command.is_empty() {
             self.handlers.push(handler);
         }

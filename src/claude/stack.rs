@@ -27,15 +27,18 @@ pub(crate) struct Stack {
     pub handlers: Vec<Handler>,
     /// What the `env` blocks give every hook.
     pub env: BTreeMap<String, String>,
+    /// The rules of every `permissions.deny`.
+    pub denied: Vec<String>,
 }
 
 impl Stack {
     pub(crate) fn of(mut files: Vec<(Scope, Settings)>) -> Self {
         files.sort_by_key(|(scope, _)| *scope);
         let mut env = BTreeMap::new();
-        let mut disabled = None;
+        let (mut disabled, mut denied) = (None, Vec::new());
         for (scope, settings) in files.iter().filter(|(_, settings)| settings.voided_by().is_none()) {
             env.extend(settings.env.clone());
+            denied.extend(settings.denied.clone());
             match settings.disable_all {
                 Some((true, line)) => {
                     disabled = Some(Defect {
@@ -54,7 +57,7 @@ impl Stack {
         for handler in handlers.iter_mut().filter(|handler| handler.lost.is_none()) {
             handler.lost.clone_from(&disabled);
         }
-        Self { files, handlers, env }
+        Self { files, handlers, env, denied }
     }
 }
 
@@ -73,6 +76,8 @@ pub(crate) enum Route {
     Duplicate(usize),
     /// The client refuses the call before any hook hears of it.
     NoSuchCall,
+    /// So it does with a Read that a deny rule covers.
+    Denied,
 }
 
 impl Route {
@@ -81,11 +86,12 @@ impl Route {
     }
 }
 
-/// The folders that paths in an `if` rule are relative to.
+/// The folders that paths in a rule are relative to, and the deny rules.
 #[derive(Clone, Copy)]
 pub(crate) struct Anchors<'a> {
     pub project: &'a Path,
     pub home: &'a Path,
+    pub denied: &'a [String],
 }
 
 /// One route for each of `handlers`. `event` must be [`Event::settled`].
@@ -116,6 +122,11 @@ fn route_one(handler: &Handler, event: &Event, anchors: Anchors) -> Route {
     if event.tool_name().is_some_and(|name| tools::GONE.iter().any(|(gone, _)| *gone == name)) || !event.fits_its_tool()
     {
         return Route::NoSuchCall;
+    }
+    if event.tool_name() == Some("Read")
+        && anchors.denied.iter().any(|denial| rule::holds(denial, "Read", event, anchors))
+    {
+        return Route::Denied;
     }
     let matches = |value: &str| matcher::matches(handler.matcher.as_deref(), value);
     let watches_monitor = facts.name == "PreToolUse" && event.tool_name() == Some("Monitor");

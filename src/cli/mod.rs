@@ -1,6 +1,7 @@
 //! The `mustfire` command.
 
 mod check;
+mod trial;
 
 use std::io::Write;
 use std::num::NonZeroUsize;
@@ -10,11 +11,12 @@ use std::sync::Arc;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
+use crate::claude::scopes::Choice;
 use crate::error::Error;
 use crate::estate::Options;
 use crate::instrument::Instrument;
 use crate::project::Project;
-use crate::prove::{Engine, FrontEnd, Suite};
+use crate::prove::{Engine, FrontEnd, RealClient, Source, Suite};
 use crate::report::text::{Style, inert};
 use crate::report::{Exit, Report};
 use crate::stopping::canary::Channel;
@@ -45,6 +47,9 @@ struct Arguments {
     /// Show at most N entries of each list in a text report; 0 shows all
     #[arg(long, value_name = "N", default_value_t = 50, global = true)]
     max_report: usize,
+    /// Run made-up inputs, or the real client, even where there is no confinement
+    #[arg(long, global = true)]
+    unconfined: bool,
 }
 
 #[derive(Subcommand)]
@@ -53,7 +58,18 @@ enum Command {
     Prove {
         /// An instrument's name, or part of a test's name
         filter: Option<String>,
+        /// Run hooks through mustfire's model of Claude Code, or through the real one with a scripted model
+        #[arg(long, value_enum, default_value_t)]
+        client: Client,
+        /// The real client to use, which implies `--client real` [default: claude, on PATH]
+        #[arg(long, value_name = "PATH")]
+        claude: Option<PathBuf>,
+        /// Also run each control among all the other hooks, and name any that changes its result
+        #[arg(long)]
+        with_neighbours: bool,
     },
+    /// Send one event through every hook that the client would load
+    Try(trial::Try),
     /// Prove the checks, then have them read live data
     Check {
         /// The checks to run [default: `checks` in mustfire.yaml, or those that the project has data for]
@@ -74,6 +90,13 @@ enum Command {
         #[command(flatten)]
         options: Options,
     },
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+enum Client {
+    #[default]
+    Simulated,
+    Real,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -108,21 +131,44 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<E
     let mut engine = Engine::start(Project::around(&arguments.folder)?, FrontEnd::Binary, jobs)?;
     let _ = rayon::ThreadPoolBuilder::new().num_threads(engine.jobs).build_global();
     engine.instruments.extend(instruments.into_iter().map(Arc::from));
-    let suite = Suite::load(engine, None);
+    if let Command::Prove { client, claude, with_neighbours, .. } = &arguments.command {
+        engine.with_neighbours = *with_neighbours;
+        if *client == Client::Real || claude.is_some() {
+            engine.real_client = Some(RealClient::find(claude.as_deref().unwrap_or("claude".as_ref()))?);
+            engine.demand_confinement(arguments.unconfined)?;
+        }
+    }
+    let mut suite = Suite::load(engine, None);
     let folder = std::path::absolute(&arguments.folder)?;
-    let live = |flags| check::Live::new(&suite, flags, folder);
+    let live = |suite, flags| check::Live::new(suite, flags, folder.clone());
     let (report, exit) = match &arguments.command {
-        Command::Prove { filter } => {
+        Command::Try(words) => words.run(&mut suite, &folder)?,
+        Command::Prove { filter, .. } => {
             let report = suite.prove(filter.as_deref().unwrap_or_default());
             let exit = report.exit_of_cards();
             (report, exit)
         }
-        Command::Check { names, options } => live(options).check(names)?,
-        Command::Status { close } => live(&Options::default()).status(*close)?,
-        Command::Canary { channel, id, options } => live(options).canary(*channel, id)?,
+        Command::Check { names, options } => live(&suite, options).check(names)?,
+        Command::Status { close } => live(&suite, &Options::default()).status(*close)?,
+        Command::Canary { channel, id, options } => live(&suite, options).canary(*channel, id)?,
     };
     print(&suite.secrets.mask(&report), arguments)?;
     Ok(exit)
+}
+
+/// Everything that the client would load. Paths in `choice` are from `folder`.
+fn whole_stack(suite: &mut Suite, choice: &Choice, folder: &std::path::Path) -> Result<Source, Error> {
+    let project = &suite.engine.project;
+    let existing = |path: &PathBuf| {
+        dunce::canonicalize(folder.join(path)).map_err(|cause| Error::Usage(format!("{}: {cause}", path.display())))
+    };
+    let mut plugin_dirs = choice.plugin_dirs.iter().map(existing).collect::<Result<Vec<_>, _>>()?;
+    plugin_dirs.extend(project.config.plugin.iter().map(|path| project.path(path)));
+    let choice =
+        Choice { plugin_dirs, settings: choice.settings.as_ref().map(existing).transpose()?, ..choice.clone() };
+    let source = Source::whole(&project.path(project.config.project.as_deref().unwrap_or(".")), project, &choice);
+    suite.secrets.add(source.stack.files.iter().flat_map(|(_, settings)| settings.env.values().cloned()));
+    Ok(source)
 }
 
 fn print(report: &Report, arguments: &Arguments) -> std::io::Result<()> {

@@ -81,8 +81,8 @@ pub(crate) struct Reached {
 pub(crate) enum Walls {
     /// A read-only system with these mounts on top.
     Namespaces(Vec<Mount>),
-    /// Only this folder may be written.
-    Landlock(PathBuf),
+    /// Only this folder may be written, and only this TCP port used unless it is 0.
+    Landlock(PathBuf, u16),
     /// No walls around the serving process. It may still wrap what it starts.
     Open,
 }
@@ -161,10 +161,10 @@ impl Sandbox {
     }
 
     /// The walls that let only `folder` be written, and the words to put before each program.
-    pub(crate) fn around(&self, folder: &std::path::Path) -> (Walls, Vec<String>) {
+    pub(crate) fn around(&self, folder: &std::path::Path, port: u16) -> (Walls, Vec<String>) {
         match self.reached().level {
-            Level::Landlock => (Walls::Landlock(folder.to_owned()), Vec::new()),
-            Level::SandboxExec => (Walls::Open, seatbelt::wrapper(folder)),
+            Level::Landlock => (Walls::Landlock(folder.to_owned(), port), Vec::new()),
+            Level::SandboxExec => (Walls::Open, seatbelt::wrapper(folder, port)),
             Level::Namespaces | Level::None => (Walls::Open, Vec::new()),
         }
     }
@@ -206,7 +206,7 @@ pub(crate) fn sparing<T: Send>(project: &std::path::Path, work: impl FnOnce() ->
     let writable = if project.starts_with(&temp) { PathBuf::from("/dev/null") } else { temp };
     let confined = move || {
         #[cfg(target_os = "linux")]
-        let _ = linux::landlock::restrict(&writable);
+        let _ = linux::landlock::restrict(&writable, 0);
         drop(writable);
         work()
     };

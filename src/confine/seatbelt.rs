@@ -17,16 +17,18 @@ const PROFILE: &str = r#"(version 1)
 (allow file-write* (subpath (param "WORLD")))
 (allow file-write-data (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (subpath "/dev/fd"))"#;
 
-pub(super) fn wrapper(writable: &Path) -> Vec<String> {
+pub(super) fn wrapper(writable: &Path, port: u16) -> Vec<String> {
     let world = format!("WORLD={}", writable.display());
-    ["/usr/bin/sandbox-exec", "-D", &world, "-p", PROFILE].map(String::from).to_vec()
+    let loopback =
+        if port == 0 { String::new() } else { format!("\n(allow network-outbound (remote tcp \"localhost:{port}\"))") };
+    ["/usr/bin/sandbox-exec", "-D", &world, "-p", &format!("{PROFILE}{loopback}")].map(String::from).to_vec()
 }
 
 /// Sees one write succeed and one fail before promising anything.
 pub(super) fn probe(scratch: &Path) -> io::Result<Promises> {
     let inside = scratch.join("probe");
     std::fs::create_dir_all(&inside)?;
-    let words = wrapper(&inside);
+    let words = wrapper(&inside, 0);
     Command::new(&words[0])
         .args(&words[1..])
         .args(["/bin/sh", "-c", "echo > allowed; echo > ../denied"])

@@ -17,9 +17,9 @@ use crate::claude::{folders, tools};
 use crate::confine::process::{End, Finished};
 use crate::error::Malformed;
 use crate::fixture::{Case, InstrumentFile};
-use crate::job::Work;
+use crate::job::{Sending, Work};
 use crate::project::Project;
-use crate::report::{Effect, Finding};
+use crate::report::Finding;
 use crate::world::Wishes;
 use crate::{files, suggest};
 
@@ -91,7 +91,11 @@ impl Hook {
         let fill =
             |text: &str| text.replace("${project}", &files::slashed(project)).replace("${home}", &files::slashed(home));
         let routes = |event: &Event| {
-            stack::route(&handlers, &event.map_text(&fill).settled(project, project, home), Anchors { project, home })
+            stack::route(
+                &handlers,
+                &event.map_text(&fill).settled(project, project, home),
+                Anchors { project, home, denied: &[] },
+            )
         };
         let routes =
             events.before.iter().chain([&events.event]).flat_map(|event| routes(event).into_iter().zip(&self.chosen));
@@ -109,14 +113,10 @@ impl Hook {
         let handlers: Vec<_> = sent.iter().map(|index| all[*index].clone()).collect();
         let chosen: Vec<_> = (0..sent.len()).filter(|place| self.chosen.contains(&sent[*place])).collect();
         let (done, mut seen) = outing.run(wishes, |template| {
-            let fill = |text: &str| template.fill(text);
-            Work::Hooks {
-                handlers: handlers.clone(),
-                chosen: chosen.clone(),
-                transcript: outing.case.keys.transcript.iter().flatten().map(|turn| turn.map_text(&fill)).collect(),
-                before: events.before.iter().map(|event| event.map_text(&fill)).collect(),
-                event: events.event.map_text(&fill),
-            }
+            Work::Hooks(Box::new(Sending {
+                waves: vec![chosen.clone()],
+                ..self.source.sending(&sent, outing.case, events, template)
+            }))
         })?;
         let Dispatch { routes, runs, .. } = done.dispatch;
         let event = &events.event;
@@ -161,11 +161,7 @@ impl Hook {
             );
             seen.advisories.push(finding.at(&handler.file, handler.line_of("onFailure")));
         }
-        // Where the model is never asked again, the user is the one who is told.
-        let to_the_user = !event.facts().tells_why() || outing.case.keys.effect == Some(Effect::Notify);
-        let heard = outcome.model_sees.iter().chain(outcome.user_sees.iter().filter(|_| to_the_user));
-        seen.told =
-            heard.cloned().chain(outcome.rewrite.map(|rewrite| rewrite.to_string())).collect::<Vec<_>>().join("\n");
+        seen.told = outing.heard(event, &outcome);
         seen.effects.extend(outcome.effects);
         seen.run = Some(run.clone());
         Ok(seen)
@@ -173,45 +169,14 @@ impl Hook {
 
     fn why_not_run(&self, routed: &[(&Handler, &Route)], event: &Event, project: &Project) -> Finding {
         let nearness = |route: &Route| {
-            [Route::OtherEvent, Route::MatcherMisses, Route::ConditionMisses, Route::Lost]
+            [Route::OtherEvent, Route::MatcherMisses, Route::ConditionMisses, Route::Denied, Route::Lost]
                 .iter()
                 .position(|other| other == route)
         };
         let Some((handler, route)) = routed.iter().max_by_key(|(_, route)| nearness(route)) else {
             return self.unregistered(project);
         };
-        let facts = event.facts();
-        let value = facts
-            .matched
-            .map(|field| event.settled(&project.root, &project.root, &project.home).text(field).map(String::from));
-        let value = value.flatten().unwrap_or_default();
-        let (key, message, fix) = match (route, &handler.lost) {
-            (_, Some(defect)) => return lost(defect),
-            (Route::MatcherMisses, _) => (
-                "matcher",
-                format!(
-                    "the hook never runs: its matcher `{}` does not match `{value}`",
-                    handler.matcher.as_deref().unwrap_or_default()
-                ),
-                format!(
-                    "Make the matcher match `{value}`. It sees only that name, and a plain list is compared exactly."
-                ),
-            ),
-            (Route::ConditionMisses, _) => (
-                "if",
-                format!(
-                    "the hook never runs: its rule `{}` does not match this event",
-                    handler.condition.as_deref().unwrap_or_default()
-                ),
-                "Widen the `if` rule, or remove it and let the script choose.".into(),
-            ),
-            _ => (
-                "event",
-                format!("the hook never runs on {}: it is registered for {}", facts.name, handler.event),
-                format!("Register it under {}.", facts.name),
-            ),
-        };
-        Finding::blocking("not-reached", message, fix).at(&handler.file, handler.line_of(key))
+        explain_route(handler, route, event, project)
     }
 
     /// Why no registration names the hook.
@@ -250,6 +215,44 @@ impl Hook {
     }
 }
 
+/// Why `handler` does not run on `event`.
+pub(crate) fn explain_route(handler: &Handler, route: &Route, event: &Event, project: &Project) -> Finding {
+    let (facts, event) = (event.facts(), event.settled(&project.root, &project.root, &project.home));
+    let value = facts.matched.and_then(|field| event.text(field)).unwrap_or_default();
+    let (key, why, fix) = match (route, &handler.lost) {
+        (_, Some(defect)) => return lost(defect),
+        (Route::MatcherMisses, _) => (
+            "matcher",
+            format!("its matcher `{}` does not match `{value}`", handler.matcher.as_deref().unwrap_or_default()),
+            format!("Make the matcher match `{value}`. It sees only that name, and a plain list is compared exactly."),
+        ),
+        (Route::ConditionMisses, _) => (
+            "if",
+            format!("its rule `{}` does not match this event", handler.condition.as_deref().unwrap_or_default()),
+            "Widen the `if` rule, or remove it and let the script choose.".into(),
+        ),
+        (Route::Duplicate(_), _) => {
+            ("command", "a later, identical registration runs in its place".into(), "Remove one of the two.".into())
+        }
+        (Route::NoSuchCall, _) => {
+            ("command", format!("the client has no {value} call with this input"), "Correct the event.".into())
+        }
+        (Route::Denied, _) => {
+            let message =
+                "the hook does not run: a rule in `permissions.deny` refuses this Read before any hook hears of it";
+            return Finding::blocking("call-denied", message, "Use a path that only the hook protects.")
+                .at(&handler.file, handler.line());
+        }
+        _ => (
+            "event",
+            format!("it is registered for {}, not {}", handler.event, facts.name),
+            format!("Register it under {}.", facts.name),
+        ),
+    };
+    Finding::blocking("not-reached", format!("the hook does not run: {why}"), fix)
+        .at(&handler.file, handler.line_of(key))
+}
+
 pub(super) fn lost(defect: &Defect) -> Finding {
     let (code, consequence) = match defect.kind {
         DefectKind::VoidsFile => ("settings-void", "the client ignores this whole file"),
@@ -262,10 +265,10 @@ pub(super) fn lost(defect: &Defect) -> Finding {
 
 fn unmodelled(routed: &[(&Handler, &Route)], event: &Event) -> Option<String> {
     let handler = routed.iter().find(|(handler, route)| route.runs() && !handler.is_modelled());
-    let kind = handler.map(|(handler, _)| if handler.powershell { "PowerShell" } else { &handler.kind });
+
     let tool = event.tool_name().filter(|name| !tools::exists(name));
     let tool = tool.map(|name| format!("client {} is not known to have a tool `{name}`", crate::claude::VERSION));
-    kind.map(|kind| format!("`{kind}` handlers are not modelled")).or(tool)
+    handler.map(|(handler, _)| handler.why_not_modelled()).or(tool)
 }
 
 /// `sh` and `python3` exit 2, which blocks, when they cannot read or parse the hook itself.

@@ -35,6 +35,7 @@ impl Target {
                 expected: control.expectation.effect(control.plan.as_ref().map_or(Effect::Block, Plan::effect)),
                 observed: Effect::Error,
                 proves: false,
+                simulated_because: None,
                 why: keys.and_then(|keys| keys.why.clone()),
                 known_gap: keys.and_then(|keys| keys.known_gap.clone()),
             };
@@ -43,15 +44,7 @@ impl Target {
             let plan = control.plan.as_ref().map_err(|mistake| Obstacle::Fixture(mistake.clone()));
             match plan.and_then(|plan| self.try_control(engine, plan, &mut judged)) {
                 Ok(()) => {}
-                Err(Obstacle::Fixture(mistake)) => judged.findings.push(mistake.into()),
-                Err(Obstacle::Ours(cause)) => {
-                    let fix = "This is no verdict on the instrument. Remove the cause and run it again.";
-                    judged.findings.push(Finding::doubt(
-                        "harness-failed",
-                        format!("mustfire could not run {}: {cause}", control.name),
-                        fix,
-                    ));
-                }
+                Err(obstacle) => judged.findings.push(obstacle.into()),
             }
             let test = format!("{}::{}", self.name, control.name);
             judged.findings = judged.findings.drain(..).map(|finding| engine.finish(finding, &test)).collect();
@@ -65,6 +58,8 @@ impl Target {
         let mut seen = self.observe_fairly(engine, plan, &wishes)?;
         let result = &mut judged.result;
         result.observed = observed(&seen, result.expected);
+        result.simulated_because = seen.simulated_because.take();
+        judged.findings.extend(seen.disagreement.take());
         (judged.ran, judged.summary) = (seen.ran, seen.summary.take());
         let failure = match (self.failure(plan, &mut seen), &case.keys.known_gap) {
             (Some(finding), Some(_)) if finding.severity == Severity::Blocking => None,
@@ -145,7 +140,7 @@ fn observed(seen: &Observation, expected: Effect) -> Effect {
 }
 
 /// How what was seen falls short of what the case demands.
-fn shortfall(plan: &Plan, seen: &Observation) -> Option<Finding> {
+pub(super) fn shortfall(plan: &Plan, seen: &Observation) -> Option<Finding> {
     let keys = &plan.case.keys;
     let (wanted, strongest) = (plan.effect(), seen.effects.first().copied());
     let because = seen.unheeded.as_ref().map_or(String::new(), |why| format!(": {why}"));

@@ -1,11 +1,14 @@
 //! The engine behind both front ends: finds the controls, runs them and writes the cards.
 
+mod adopt;
 mod builtin;
 pub(crate) mod command;
 mod coverage;
 mod hook;
 mod judge;
+mod neighbours;
 mod observation;
+mod real_client;
 mod sources;
 mod suite;
 mod target;
@@ -13,7 +16,11 @@ mod target;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, RwLock};
 
-pub(crate) use suite::{RULE, Suite};
+pub(crate) use adopt::Adopter;
+pub(crate) use hook::explain_route;
+pub(crate) use real_client::RealClient;
+pub(crate) use sources::Source;
+pub(crate) use suite::{RULE, STACK, Suite};
 pub(crate) use target::{Kind, Target};
 
 use crate::error::Error;
@@ -36,6 +43,9 @@ pub(crate) struct Engine {
     pub worlds: Worlds,
     pub instruments: Vec<Arc<dyn Instrument>>,
     pub jobs: usize,
+    /// Hooks are run through this, and not only through the model of it.
+    pub real_client: Option<RealClient>,
+    pub with_neighbours: bool,
     front_end: FrontEnd,
     /// Shared by every running control, and held alone by one that timed out in company.
     cores: RwLock<()>,
@@ -50,15 +60,41 @@ impl Engine {
             worlds: Worlds::start::<Job>()?,
             instruments: Vec::new(),
             jobs,
+            real_client: None,
+            with_neighbours: false,
             front_end,
             cores: RwLock::new(()),
         })
     }
 
+    /// For work that runs inputs or programs which the user did not write.
+    pub(crate) fn demand_confinement(&self, waived: bool) -> Result<(), Error> {
+        let reached = self.worlds.sandbox.reached();
+        if waived || reached.level != crate::confine::Level::None {
+            return Ok(());
+        }
+        let cause = format!(
+            "nothing was run, because there is no confinement here ({}); --unconfined runs it all the same",
+            reached.shortfall.join("; ")
+        );
+        Err(std::io::Error::other(cause).into())
+    }
+
     /// Makes `finding` fit to report as the failure of `test`.
     pub(crate) fn finish(&self, finding: Finding, test: &str) -> Finding {
         let reproduce = match self.front_end {
-            FrontEnd::Binary => self.command_line(&["prove", test]),
+            FrontEnd::Binary => {
+                let client = self
+                    .real_client
+                    .as_ref()
+                    .map_or(String::new(), |client| format!("--claude={}", client.program.display()));
+                self.command_line(&[
+                    "prove",
+                    test,
+                    &client,
+                    if self.with_neighbours { "--with-neighbours" } else { "" },
+                ])
+            }
             FrontEnd::CargoTest => format!("cargo test -- --exact {}", shell::quote(test)),
         };
         finding.finished(&self.project.root, &self.project.home, &reproduce)

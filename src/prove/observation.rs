@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Engine;
+use crate::claude::event::Event;
+use crate::claude::outcome::Outcome;
 use crate::confine::process::Finished;
 use crate::error::Malformed;
 use crate::files;
@@ -45,6 +47,10 @@ pub(super) struct Observation {
     pub excuse: Option<Excuse>,
     /// What a corpus is compared with.
     pub summary: Option<Summary>,
+    /// Why the real client was asked for and not used.
+    pub simulated_because: Option<String>,
+    /// How the real client differs from the model.
+    pub disagreement: Option<Finding>,
     pub advisories: Vec<Finding>,
 }
 
@@ -52,6 +58,18 @@ pub(super) struct Observation {
 pub(super) enum Obstacle {
     Fixture(Malformed),
     Ours(io::Error),
+}
+
+impl From<Obstacle> for Finding {
+    fn from(obstacle: Obstacle) -> Self {
+        match obstacle {
+            Obstacle::Fixture(mistake) => mistake.into(),
+            Obstacle::Ours(cause) => {
+                let fix = "This is no verdict on the instrument. Remove the cause and run it again.";
+                Self::doubt("harness-failed", format!("mustfire could not run the control: {cause}"), fix)
+            }
+        }
+    }
 }
 
 impl From<Malformed> for Obstacle {
@@ -107,12 +125,23 @@ impl Outing<'_> {
         Ok((done, observation))
     }
 
+    /// Where the model is never asked again, the user is the one who is told.
+    pub(super) fn tells_the_user(&self, event: &Event) -> bool {
+        !event.facts().tells_why() || self.case.keys.effect == Some(Effect::Notify)
+    }
+
+    /// The text that `says` is looked for in.
+    pub(super) fn heard(&self, event: &Event, outcome: &Outcome) -> String {
+        let heard = outcome.model_sees.iter().chain(outcome.user_sees.iter().filter(|_| self.tells_the_user(event)));
+        heard.cloned().chain(outcome.rewrite.iter().map(ToString::to_string)).collect::<Vec<_>>().join("\n")
+    }
+
     /// A case that plants its own version of the script would prove that version.
     fn refuse_replacement(&self, wishes: &Wishes) -> Result<(), Malformed> {
         let real = Site {
             project: self.needs.project.clone(),
             home: self.needs.home.clone(),
-            plugin: self.needs.plugin.clone(),
+            plugin: self.needs.plugins.first().cloned(),
             ..Site::default()
         };
         let replaced = wishes
@@ -161,10 +190,9 @@ pub(super) fn place_in(stderr: &str, needs: &Needs) -> Option<(PathBuf, usize)> 
     let places = PLACES.captures_iter(stderr).filter_map(|found| {
         let (_, [file, line]) = found.extract();
         let path = files::normalize(&needs.project.join(file));
-        let roots = [Some(&needs.project), needs.plugin.as_ref(), Some(&needs.home)];
+        let mut roots = [&needs.project, &needs.home].into_iter().chain(&needs.plugins);
         let is_code = files::is_code(&path) || needs.named.contains(&path);
-        (roots.into_iter().flatten().any(|root| path.starts_with(root)) && is_code && is_own(&path))
-            .then_some((path, line.parse().ok()?))
+        (roots.any(|root| path.starts_with(root)) && is_code && is_own(&path)).then_some((path, line.parse().ok()?))
     });
     places.last()
 }

@@ -1,27 +1,37 @@
 //! Which settings an instrument's registrations come from.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
+use super::hook::Events;
 use crate::claude::folders;
+use crate::claude::scopes::{self, Choice, Loaded};
 use crate::claude::settings::Settings;
 use crate::claude::stack::{Scope, Stack};
 use crate::error::Malformed;
-use crate::fixture::InstrumentKeys;
+use crate::files;
+use crate::fixture::{Case, InstrumentKeys};
+use crate::job::Sending;
 use crate::project::Project;
+use crate::report::Finding;
+use crate::world::Needs;
+use crate::world::template::Template;
 use crate::yaml::Yaml;
 
 /// The settings of one project, plugin or file. They are the same on every machine unless `settings` says otherwise.
-pub(super) struct Source {
+pub(crate) struct Source {
     pub project: PathBuf,
     pub plugin: Option<PathBuf>,
+    /// Enabled plugins whose files were not found.
+    pub missing_plugins: Vec<String>,
     /// The files whose registrations count, whether or not they exist.
     pub files: Vec<PathBuf>,
     /// Those files, and the ones that give them their `env`.
     pub stack: Stack,
     /// The paths that each of the stack's handlers mentions.
     pub paths: Vec<Vec<PathBuf>>,
+    among_all: OnceLock<Arc<Self>>,
 }
 
 type Key = (PathBuf, Option<PathBuf>, Option<(Scope, PathBuf)>);
@@ -81,17 +91,74 @@ impl Source {
             loaded.push((Scope::Plugin, hooks));
         }
         files.extend(plugin.iter().map(|root| root.join(folders::PLUGIN_HOOKS)).filter(|path| !path.exists()));
-        let stack = Stack::of(loaded);
+        Self { plugin, files, ..Self::of(project, Stack::of(loaded), home) }
+    }
+
+    fn of(project: PathBuf, stack: Stack, home: &Project) -> Self {
         let paths = stack.handlers.iter().map(|handler| handler.paths(&project, &home.home)).collect();
-        Self { project, plugin, files, stack, paths }
+        let files = stack.files.iter().map(|(_, settings)| settings.path.clone()).collect();
+        Self { project, plugin: None, missing_plugins: Vec::new(), files, stack, paths, among_all: OnceLock::new() }
+    }
+
+    /// Everything that the client would load in `project`.
+    pub(crate) fn whole(project: &Path, home: &Project, choice: &Choice) -> Self {
+        let Loaded { stack, missing_plugins } = scopes::load(project, &home.home, choice);
+        Self { missing_plugins, ..Self::of(project.to_owned(), stack, home) }
+    }
+
+    /// This source among everything else that the client would load.
+    pub(super) fn among_all(&self, home: &Project) -> Arc<Self> {
+        let named =
+            self.stack.files.iter().find(|(scope, _)| *scope == Scope::Flag).map(|(_, settings)| settings.path.clone());
+        let choice =
+            Choice { plugin_dirs: self.plugin.iter().cloned().collect(), settings: named, setting_sources: None };
+        self.among_all
+            .get_or_init(|| Arc::new(Self { plugin: self.plugin.clone(), ..Self::whole(&self.project, home, &choice) }))
+            .clone()
+    }
+
+    /// What a world needs for these handlers to run in it.
+    pub(crate) fn needs(&self, home: &Project) -> Needs {
+        let others: BTreeSet<_> =
+            self.stack.handlers.iter().filter_map(|handler| Some(handler.plugin.as_ref()?.root.clone())).collect();
+        Needs {
+            project: self.project.clone(),
+            only: None,
+            home: home.home.clone(),
+            plugins: self.plugin.iter().cloned().chain(others).collect(),
+            fixtures: home.fixtures.clone(),
+            named: self.paths.iter().flatten().chain(&self.files).cloned().collect(),
+            keep: home.config.keep.iter().map(|path| files::written(path, &self.project, &home.home)).collect(),
+        }
+    }
+
+    /// A case's events, for the handlers at `sent`.
+    pub(super) fn sending(&self, sent: &[usize], case: &Case, events: &Events, template: &Template) -> Sending {
+        let fill = |text: &str| template.fill(text);
+        let handlers = sent.iter().map(|index| self.stack.handlers[*index].clone()).collect();
+        Sending {
+            transcript: case.keys.transcript.iter().flatten().map(|turn| turn.map_text(&fill)).collect(),
+            before: events.before.iter().map(|event| event.map_text(&fill)).collect(),
+            ..Sending::to_all(handlers, self.stack.denied.clone(), events.event.map_text(&fill))
+        }
+    }
+
+    /// What the client drops of these files, and what of its settings cannot be known.
+    pub(crate) fn defects(&self) -> Vec<Finding> {
+        let dropped = self.stack.files.iter().flat_map(|(_, settings)| &settings.defects).map(super::hook::lost);
+        let missing = self.missing_plugins.iter().map(|id| {
+            Finding::doubt(
+                "plugin-not-found",
+                format!("plugin {id} is enabled, and its files are not installed here"),
+                "Install it, or name its folder with --plugin-dir.",
+            )
+            .about(id)
+        });
+        dropped.chain(missing).collect()
     }
 
     /// The indexes of the handlers that are registered here.
     pub(super) fn registered(&self) -> impl Iterator<Item = usize> {
         (0..self.stack.handlers.len()).filter(|index| self.files.contains(&self.stack.handlers[*index].file))
-    }
-
-    pub(super) fn named_paths(&self) -> BTreeSet<PathBuf> {
-        self.paths.iter().flatten().chain(&self.files).cloned().collect()
     }
 }

@@ -21,6 +21,9 @@ use crate::report::{Card, Environment, Exemption, Finding, Registration, Report}
 /// The last part of the name of the test that demands enough controls.
 pub(crate) const RULE: &str = "control-rule";
 
+/// The name of the card for the hooks taken together.
+pub(crate) const STACK: &str = "stack";
+
 pub(crate) struct Suite {
     pub engine: Engine,
     pub targets: Vec<Arc<Target>>,
@@ -196,6 +199,22 @@ impl Suite {
         targets.iter().map(|target| self.card(target, &target.controls())).collect()
     }
 
+    /// Runs `controls` again among all the other hooks. What changes is a fault of the stack, not of the instrument.
+    pub(crate) fn stack_card(&self, controls: &[(&Target, &Control)]) -> Card {
+        let tried = self.engine.map(controls, |(target, control)| {
+            let (findings, runs) =
+                target.among_neighbours(&self.engine, control).unwrap_or_else(|obstacle| (vec![obstacle.into()], 0));
+            let test = format!("{}::{}", target.name, control.name);
+            (findings.into_iter().map(|finding| self.engine.finish(finding, &test)).collect::<Vec<_>>(), runs)
+        });
+        let runs = crate::text::count(tried.iter().map(|(_, runs)| runs).sum(), "run");
+        let environment = Environment::confined(self.engine.worlds.sandbox.reached(), Some(crate::claude::simulated()));
+        let environment =
+            Environment { summary: environment.summary.replacen("alone", "among all hooks", 1), ..environment };
+        let card = Card::new(STACK, environment, tried.into_iter().flat_map(|(findings, _)| findings).collect());
+        Card { notes: vec![format!("{runs} with the whole stack or a part of it")], ..card }
+    }
+
     /// What every report of this project has.
     pub(crate) fn report(&self) -> Report {
         Report { exempt: self.exempt.clone(), findings: self.advice.clone(), ..Report::default() }
@@ -315,25 +334,23 @@ impl Suite {
                 chosen.push((&**target, controls));
             }
         }
-        let run_chosen = |chosen: &[(&Target, Vec<&Control>)]| {
-            self.run(
-                &chosen
-                    .iter()
-                    .flat_map(|(target, controls)| controls.iter().map(|control| (*target, *control)))
-                    .collect::<Vec<_>>(),
-            );
-        };
-        run_chosen(&chosen);
+        fn flat<'a>(chosen: &[(&'a Target, Vec<&'a Control>)]) -> Vec<(&'a Target, &'a Control)> {
+            chosen.iter().flat_map(|(target, controls)| controls.iter().map(|control| (*target, *control))).collect()
+        }
+        self.run(&flat(&chosen));
         // One failure settles a card. A pass does not, so the rest of that instrument's controls run too.
         for (target, controls) in &mut chosen {
             if controls.iter().all(|control| target.judge(&self.engine, control).result.passed) {
                 *controls = target.controls();
             }
         }
-        run_chosen(&chosen);
+        self.run(&flat(&chosen));
 
         let mut report = self.report();
         report.cards = chosen.iter().map(|(target, controls)| self.card(target, controls)).collect();
+        report
+            .cards
+            .extend((self.engine.with_neighbours && !chosen.is_empty()).then(|| self.stack_card(&flat(&chosen))));
         for fault in &self.faults {
             match &fault.card {
                 Some(card) if wanted(card, &fault.test) => report.cards.extend(fault.to_card()),

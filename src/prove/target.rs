@@ -76,21 +76,9 @@ impl Target {
         let home = &engine.project;
         let file = Arc::new(InstrumentFile::load(folder)?);
         let source = sources.get(home, &file.keys, &file.yaml)?;
-        let mut needs = Needs {
-            project: source.project.clone(),
-            only: None,
-            home: home.home.clone(),
-            plugin: source.plugin.clone(),
-            fixtures: home.fixtures.clone(),
-            named: source.named_paths(),
-            keep: home
-                .config
-                .keep
-                .iter()
-                .chain(&file.keys.keep)
-                .map(|path| files::written(path, &source.project, &home.home))
-                .collect(),
-        };
+        let mut needs = source.needs(home);
+        needs.keep.extend(file.keys.keep.iter().map(|path| files::written(path, &source.project, &home.home)));
+        needs.keep.extend(engine.real_client.iter().filter_map(|client| client.program.parent()).map(Path::to_owned));
         let (kind, scripts) = match (&file.keys.hook, &file.keys.command, file.keys.builtin.as_deref()) {
             (Some(name), ..) => {
                 let hook = Hook::new(name, &file, source)?;
@@ -236,7 +224,13 @@ impl Target {
     pub(super) fn observe(&self, engine: &Engine, plan: &Plan, wishes: &Wishes) -> Result<Observation, Obstacle> {
         let outing = Outing { engine, needs: &self.needs, scripts: &self.scripts, case: &plan.case };
         match (&self.kind, &plan.events) {
-            (Kind::Hook(hook), Some(events)) => hook.observe(&outing, wishes, events),
+            (Kind::Hook(hook), Some(events)) => {
+                let model = hook.observe(&outing, wishes, events)?;
+                match &engine.real_client {
+                    Some(client) => client.observe(hook, &outing, wishes, events, model),
+                    None => Ok(model),
+                }
+            }
             (Kind::Hook(_), None) => unreachable!("a hook's plan has its events"),
             (Kind::Command(command), _) => command.observe(&outing, wishes),
             (Kind::Builtin(instrument), _) => super::builtin::observe(&**instrument, &outing, wishes),
@@ -244,8 +238,11 @@ impl Target {
     }
 
     pub(crate) fn environment(&self, engine: &Engine) -> Environment {
-        let client =
-            matches!(self.kind, Kind::Hook(_)).then(|| format!("simulated Claude Code {}", crate::claude::VERSION));
+        let real = |client: &super::RealClient| {
+            format!("real Claude Code {} at {}", client.version(engine, &self.needs), client.program.display())
+        };
+        let client = matches!(self.kind, Kind::Hook(_))
+            .then(|| engine.real_client.as_ref().map_or_else(crate::claude::simulated, real));
         match self.kind {
             Kind::Builtin(_) => Environment::in_process(),
             _ => Environment::confined(engine.worlds.sandbox.reached(), client),

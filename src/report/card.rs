@@ -101,6 +101,9 @@ pub(crate) struct ControlResult {
     pub why: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub known_gap: Option<String>,
+    /// With `--client real`: why only the model of the client ran it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub simulated_because: Option<String>,
 }
 
 /// The isolation that was really achieved.

@@ -5,6 +5,7 @@ mod finding;
 mod reading;
 pub(crate) mod secrets;
 pub(crate) mod text;
+mod trial;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,8 @@ pub use finding::Finding;
 pub(crate) use finding::{Evidence, Severity};
 pub(crate) use reading::Reading;
 pub use reading::{Receipt, Summary, Verdict};
+
+pub(crate) use trial::{Trial, TriedHook};
 
 /// The version of the JSON layout.
 const FORMAT: u32 = 1;
@@ -64,12 +67,14 @@ pub(crate) struct Report {
     pub notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trial: Option<Trial>,
 }
 
 impl Default for Report {
     fn default() -> Self {
         let (cards, readings, exempt, findings, notes, conditions) = Default::default();
-        Self { format: FORMAT, cards, readings, exempt, findings, notes, conditions }
+        Self { format: FORMAT, cards, readings, exempt, findings, notes, conditions, trial: None }
     }
 }
 

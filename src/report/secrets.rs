@@ -19,7 +19,7 @@ const OUTPUT_KEPT: usize = 4_000;
 const OURS: &str =
     "name code severity verdict expected observed control file reproduce check confinement summary event id";
 /// Fields that hold nothing but the user's text.
-const THEIRS: &str = "stdout stderr input source command model_sees user_sees";
+const THEIRS: &str = "stdout stderr input source command model_sees user_sees rewrite";
 
 /// In each alternative, the group is what gets masked.
 static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {

@@ -3,7 +3,7 @@
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde_json::Value;
 
-use super::{Card, Condition, Environment, Finding, Reading, Report, Severity};
+use super::{Card, Condition, Environment, Finding, Reading, Report, Severity, Trial};
 use crate::text::{count, shorten};
 
 const INPUT_SHOWN: usize = 400;
@@ -23,10 +23,12 @@ impl Style {
         let mut blocks: Vec<_> = report.cards.iter().filter(is_news).map(|card| self.card(card)).collect();
         blocks.extend(report.readings.iter().map(|reading| self.reading(reading)));
         blocks.extend(report.conditions.iter().map(|condition| self.condition(condition)));
+        blocks.extend(report.trial.iter().map(trial));
         blocks.extend(report.findings.iter().map(|finding| self.finding(finding, None)));
         let exempt = report.exempt.iter().map(|entry| format!("exempt, not proven: {}: {}", entry.hook, entry.reason));
         let notes = report.notes.iter().map(|note| format!("note: {note}"));
         blocks.push(inert(&exempt.chain(notes).chain(summary(report)).collect::<Vec<_>>().join("\n")));
+        blocks.retain(|block| !block.is_empty());
         blocks.join("\n\n") + "\n"
     }
 
@@ -73,7 +75,10 @@ impl Style {
             match (control.passed, control.proves, &control.known_gap) {
                 (true, _, Some(_)) => format!("  gap   {name}: {observed}"),
                 (true, false, _) => format!("  ok    {name}: {observed} (proves nothing)"),
-                (true, true, _) => format!("  ok    {name}: {observed}"),
+                (true, true, _) => match &control.simulated_because {
+                    Some(why) => format!("  ok    {name}: {observed} (simulated only: {why})"),
+                    None => format!("  ok    {name}: {observed}"),
+                },
                 (false, ..) => format!("  FAIL  {name}: expected {}, observed {observed}", control.expected),
             }
         }));
@@ -123,6 +128,42 @@ impl Style {
         }
         if self.colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
     }
+}
+
+fn trial(trial: &Trial) -> String {
+    let mut lines = vec![
+        format!("event: {}", shorten(&trial.input.to_string(), INPUT_SHOWN)),
+        format!("  environment: {}", trial.environment.summary),
+        String::new(),
+    ];
+    let indented = |label: &str, text: &str| {
+        (!text.trim().is_empty())
+            .then(|| format!("  {label}: {}", shorten(text.trim(), OUTPUT_SHOWN).replace('\n', "\n    ")))
+    };
+    for hook in &trial.hooks {
+        let timing = hook.end.as_ref().map_or(String::new(), |end| format!(" ({end}, {} ms)", hook.milliseconds));
+        lines.push(format!("{}:{}: {}{timing}", hook.file, hook.line, hook.observed));
+        let rows = [
+            ("command", &*hook.command),
+            ("why", hook.why.as_deref().unwrap_or_default()),
+            ("stdout", &hook.stdout),
+            ("stderr", &hook.stderr),
+        ];
+        lines.extend(rows.into_iter().filter_map(|(label, text)| indented(label, text)));
+    }
+    lines.extend(trial.hooks.is_empty().then(|| "No hook is registered for this event.".into()));
+    let effects: Vec<_> = trial.effects.iter().map(ToString::to_string).collect();
+    let verdict = trial.proceeds.map_or("CANNOT_TELL whether it proceeds", |proceeds| {
+        if proceeds { "it proceeds" } else { "it does not proceed" }
+    });
+    lines.push(format!(
+        "\noutcome: {verdict}{}",
+        if effects.is_empty() { String::new() } else { format!(" ({})", effects.join(", ")) }
+    ));
+    lines.extend(trial.model_sees.iter().filter_map(|text| indented("the model sees", text)));
+    lines.extend(trial.user_sees.iter().filter_map(|text| indented("the user sees", text)));
+    lines.extend(trial.rewrite.iter().filter_map(|rewrite| indented("rewritten to", &rewrite.to_string())));
+    inert(&lines.join("\n"))
 }
 
 fn details(finding: &Finding, environment: Option<&Environment>) -> Vec<(&'static str, String)> {

@@ -28,7 +28,8 @@ pub(crate) struct Needs {
     /// Where given, the only files of the project that are wanted, and nothing of HOME is.
     pub only: Option<Vec<PathBuf>>,
     pub home: PathBuf,
-    pub plugin: Option<PathBuf>,
+    /// The first is the one that a case's `plugin/` is laid over.
+    pub plugins: Vec<PathBuf>,
     pub fixtures: PathBuf,
     /// The paths that registrations and commands mention.
     pub named: BTreeSet<PathBuf>,
@@ -83,7 +84,7 @@ impl Needs {
         reach.kept.retain(|path| path.exists() && !self.is_too_wide(path));
         reach.kept.extend(reach.kept.clone().iter().map(|path| files::resolved(path)));
 
-        let mut trees: Vec<_> = self.plugin.iter().map(|plugin| (plugin.clone(), Sorting::Project)).collect();
+        let mut trees: Vec<_> = self.plugins.iter().map(|plugin| (plugin.clone(), Sorting::Project)).collect();
         for own in [project.join(folders::FOLDER), reach.user_folder.clone()] {
             let real = files::resolved(&own);
             trees.extend(

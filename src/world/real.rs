@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
 
 use super::environment;
 use super::needs::{Needs, SHARED};
@@ -46,7 +45,7 @@ pub(crate) fn visit_real<T: Task>(
     } else {
         site.tmp = sandbox.scratch.folder_in(&sandbox.scratch.roomy)?;
         let walls;
-        (walls, site.wrapper) = sandbox.around(Path::new(&site.tmp));
+        (walls, site.wrapper) = sandbox.around(&site.tmp, 0);
         walls
     };
     let scene = Scene::default();

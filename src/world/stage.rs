@@ -105,8 +105,10 @@ impl Stage {
             }
         }
         let checkouts = self.views.iter().filter_map(|view| Checkout::around(&view.root));
-        let private =
-            checkouts.flat_map(|checkout| [checkout.common, checkout.git]).chain([self.needs.fixtures.clone()]);
+        let private = checkouts
+            .flat_map(|checkout| [checkout.common, checkout.git])
+            .chain([self.needs.fixtures.clone()])
+            .chain(crate::claude::folders::MANAGED.map(PathBuf::from).into_iter().filter(|path| path.exists()));
         let read_only: Vec<_> =
             mounts.iter().filter(|mount| matches!(mount.kind, MountKind::ReadOnly)).cloned().collect();
         let shows =

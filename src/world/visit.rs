@@ -29,6 +29,8 @@ pub(crate) struct Wishes {
     pub branch: Option<String>,
     pub cwd: Option<String>,
     pub without: Vec<String>,
+    /// Something in the world serves on loopback.
+    pub needs_a_port: bool,
     /// Taken as they are, as the client takes a settings file's.
     pub live_env: BTreeMap<String, String>,
     pub env: BTreeMap<String, String>,
@@ -76,7 +78,12 @@ impl Stage {
     ) -> io::Result<Visit<T::Output>> {
         if self.sandbox.reached().level != Level::Namespaces {
             let mut copied = self.copy(wishes, &self.sandbox.scratch.roomy)?;
-            let (walls, wrapper) = self.sandbox.around(copied.site.copy.as_deref().unwrap_or(Path::new("")));
+            if wishes.needs_a_port {
+                copied.site.port =
+                    std::net::TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+            }
+            let (walls, wrapper) =
+                self.sandbox.around(copied.site.copy.as_deref().unwrap_or(Path::new("")), copied.site.port);
             copied.site.wrapper = wrapper;
             return Ok(enter(&self.sandbox, &walls, copied.site.clone(), &wishes.scene, &make, false)?.0);
         }
@@ -134,7 +141,7 @@ impl Stage {
         site.project = site.place_of(&self.views[0].root);
         site.home = site.place_of(&self.needs.home);
         site.user_folder = site.place_of(&self.reach.user_folder);
-        site.plugin = self.needs.plugin.as_ref().map(|plugin| site.place_of(plugin));
+        site.plugin = self.needs.plugins.first().map(|plugin| site.place_of(plugin));
         site.tmp = site.place_of(Path::new("/tmp"));
         site.branch = wishes.branch.clone().unwrap_or_else(|| TRUNK.into());
         let template = Template::new(&site, &wishes.scene);

@@ -15,10 +15,10 @@ fn specific(event: &str, mut fields: Value) -> String {
     prints(&json!({"hookSpecificOutput": fields}))
 }
 
-#[test]
-fn each_answer_has_the_effect_that_it_has_in_the_client() {
+/// An event, a script, and what is observed.
+pub(crate) fn answers() -> Vec<(&'static str, String, &'static str)> {
     let decision = |word| specific("PreToolUse", json!({"permissionDecision": word}));
-    let table = [
+    vec![
         ("PreToolUse", "exit 2".to_owned(), "block"),
         ("PreToolUse", "echo no >&2; exit 1".into(), "error"),
         ("PreToolUse", "echo advice".into(), "quiet"),
@@ -43,12 +43,20 @@ fn each_answer_has_the_effect_that_it_has_in_the_client() {
         ("SubagentStop", prints(&json!({"decision": "block", "reason": "more"})), "block"),
         ("SessionStart", "echo context".into(), "advise"),
         ("SessionStart", "exit 2".into(), "error"),
-    ];
-    for (event, script, observed) in table {
-        let lab = Lab::new();
-        lab.hook(event, "", &format!("#!/bin/sh\n{script}\n")).write("fixtures/gate/instrument.yaml", "hook: gate.sh");
-        lab.case("must-stay-quiet/a", &if event.contains("Tool") { bash("ls") } else { String::new() });
-        let control = &lab.card()["controls"][0];
+    ]
+}
+
+pub(crate) fn answering(event: &str, script: &str) -> Lab {
+    let lab = Lab::new();
+    lab.hook(event, "", &format!("#!/bin/sh\n{script}\n")).write("fixtures/gate/instrument.yaml", "hook: gate.sh");
+    lab.case("must-stay-quiet/a", &if event.contains("Tool") { bash("ls") } else { String::new() });
+    lab
+}
+
+#[test]
+fn each_answer_has_the_effect_that_it_has_in_the_client() {
+    for (event, script, observed) in answers() {
+        let control = &answering(event, &script).card()["controls"][0];
         assert_eq!(control["observed"], observed, "{event}: {script}");
         assert_eq!(control["passed"], observed == "quiet", "{event}: {script}");
     }

@@ -4,16 +4,20 @@
 mod check;
 mod commands;
 mod confinement;
+mod conformance;
 mod control_rule;
 mod effects;
 mod examples;
 mod fixtures;
 mod hook_faults;
+mod neighbours;
+mod real_client;
 mod reports;
 mod shared;
 mod stopping;
 #[path = "../support/mod.rs"]
 mod support;
+mod trial;
 mod world;
 
 use std::os::unix::process::CommandExt;

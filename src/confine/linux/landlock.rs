@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use landlock::{ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, Scope, path_beneath_rules};
+use landlock::{ABI, Access, AccessFs, AccessNet, CompatLevel, Compatible, NetPort, Scope, path_beneath_rules};
 use landlock::{Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, RulesetStatus};
 
 use crate::confine::Promises;
@@ -31,7 +31,7 @@ pub(crate) fn probe() -> io::Result<Promises> {
 }
 
 /// Confines this process, and all that it starts, to writing below `writable`.
-pub(crate) fn restrict(writable: &Path) -> io::Result<()> {
+pub(crate) fn restrict(writable: &Path, port: u16) -> io::Result<()> {
     let writes = AccessFs::from_write(TESTED) | AccessFs::ResolveUnix;
     let apply = || {
         Ruleset::default()
@@ -41,6 +41,10 @@ pub(crate) fn restrict(writable: &Path) -> io::Result<()> {
             .create()?
             .add_rules(path_beneath_rules([writable], writes))?
             .add_rules(path_beneath_rules(["/dev/null", "/dev/zero", "/dev/full"], writes))?
+            .add_rules(
+                (port != 0)
+                    .then(|| Ok::<_, RulesetError>(NetPort::new(port, AccessNet::BindTcp | AccessNet::ConnectTcp))),
+            )?
             .restrict_self()
     };
     match apply().map_err(io::Error::other)?.ruleset {

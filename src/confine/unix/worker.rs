@@ -45,7 +45,7 @@ fn answer(caller: &UnixStream, walls: &[u8], request: &[u8], serve: Serve) -> io
         #[cfg(target_os = "linux")]
         Walls::Namespaces(mounts) => namespaces::in_cell(&mounts, work),
         #[cfg(target_os = "linux")]
-        Walls::Landlock(writable) => in_fork(caller, || landlock::restrict(&writable).map(|()| work())),
+        Walls::Landlock(writable, port) => in_fork(caller, || landlock::restrict(&writable, port).map(|()| work())),
         Walls::Open => in_fork(caller, || Ok(work())),
         #[cfg(not(target_os = "linux"))]
         _ => Err(io::Error::other("these walls need Linux")),

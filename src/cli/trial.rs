@@ -1,0 +1,121 @@
+//! `try`.
+
+use std::io::Read;
+use std::path::Path;
+
+use clap::{Args, ValueEnum};
+use serde_json::{Map, Value};
+
+use crate::claude::event::Event;
+use crate::claude::scopes::Choice;
+use crate::error::Error;
+use crate::prove::{Adopter, Source, Suite};
+use crate::report::{Effect, Exit, Report, Trial};
+use crate::{files, trial};
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mustfire try Bash 'git push --force'
+  mustfire try Write .env 'KEY=1' --save
+  mustfire try Stop 'All done.'
+  mustfire try - < payload.json")]
+pub(super) struct Try {
+    /// A tool, an event, or - for an event as JSON on stdin
+    what: String,
+    /// The command, the path and its text, the prompt or the message; or one JSON object of fields
+    values: Vec<String>,
+    /// The event to raise for a tool [default: PreToolUse]
+    #[arg(long)]
+    event: Option<String>,
+    /// Save it as a control of each hook that fired or, if none did, of each that stayed quiet
+    #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true)]
+    save: Option<Option<String>>,
+    /// Save it only for the hook whose command holds TEXT
+    #[arg(long, value_name = "TEXT", requires = "save")]
+    hook: Option<String>,
+    /// Save it as this kind of control, whatever happened
+    #[arg(long = "as", value_name = "KIND", requires = "save")]
+    kind: Option<Kind>,
+    #[command(flatten)]
+    choice: Choice,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Kind {
+    MustFire,
+    MustStayQuiet,
+}
+
+impl Try {
+    pub(super) fn run(&self, suite: &mut Suite, folder: &Path) -> Result<(Report, Exit), Error> {
+        let event = trial::portable(self.fields()?, &suite.engine.project.root)?;
+        let source = super::whole_stack(suite, &self.choice, folder)?;
+        let tried = trial::run(&suite.engine, &source, &event)?;
+        let again = suite.engine.command_line(&["try", &self.what]);
+        let finish = |finding: crate::report::Finding| {
+            finding.finished(&suite.engine.project.root, &suite.engine.project.home, &again)
+        };
+        let mut report = Report { findings: source.defects().into_iter().map(finish).collect(), ..Report::default() };
+        if let Some(name) = &self.save {
+            report.notes = self.save(suite, &source, &event, &tried, name.as_deref())?;
+        }
+        Ok((Report { trial: Some(tried), ..report }, Exit::Clean))
+    }
+
+    fn fields(&self) -> Result<Map<String, Value>, Error> {
+        if self.what != "-" {
+            return trial::event_from_words(&self.what, &self.values, self.event.as_deref());
+        }
+        let mut bytes = Vec::new();
+        std::io::stdin().take(files::SIZE_LIMIT).read_to_end(&mut bytes)?;
+        serde_json::from_str(&files::decode(&bytes))
+            .map_err(|cause| Error::Usage(format!("stdin is not one JSON object: {cause}")))
+    }
+
+    fn save(
+        &self,
+        suite: &Suite,
+        source: &Source,
+        event: &Event,
+        tried: &Trial,
+        name: Option<&str>,
+    ) -> Result<Vec<String>, Error> {
+        event.check().map_err(|unreal| Error::Usage(format!("it cannot be saved: {}", unreal.cause)))?;
+        let handler = |index: usize| &source.stack.handlers[index];
+        let mut chosen: Vec<_> = tried
+            .hooks
+            .iter()
+            .filter(|hook| self.hook.as_ref().map_or(hook.ran, |text| handler(hook.index).is_named_by(text)))
+            .collect();
+        if self.kind.is_none() {
+            let any_fired = chosen.iter().any(|hook| hook.observed.is_firing());
+            chosen.retain(|hook| if any_fired { hook.observed.is_firing() } else { hook.observed == Effect::Quiet });
+        }
+        let (mut adopter, mut notes, mut saved_in) = (Adopter::new(suite, source), Vec::new(), Vec::new());
+        for hook in chosen {
+            let usual = if event.facts().refusable { Effect::Block } else { Effect::Advise };
+            let effect = match self.kind {
+                Some(Kind::MustStayQuiet) => None,
+                _ if hook.observed.is_firing() => Some(hook.observed),
+                kind => kind.map(|_| usual),
+            };
+            let instrument = adopter.instrument(handler(hook.index), Value::Null)?;
+            if !saved_in.contains(&instrument) {
+                let (folder, was_masked) = adopter.control(&instrument, event, effect, name, Value::Null)?;
+                let caution = if was_masked {
+                    "; a secret in it was masked, so put a made-up one there if the hook needs it"
+                } else {
+                    ""
+                };
+                notes.push(format!("saved {}{caution}", suite.engine.project.show(&folder)));
+                saved_in.push(instrument);
+            }
+        }
+        notes.extend(
+            notes
+                .is_empty()
+                .then(|| "nothing was saved, since no hook fired or stayed quiet; choose with --hook and --as".into()),
+        );
+        Ok(notes)
+    }
+}

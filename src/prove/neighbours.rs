@@ -1,0 +1,272 @@
+//! Runs a control again among all the other hooks, and finds the one that changes its result.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Map;
+
+use super::Engine;
+use super::hook::{Events, Hook};
+use super::judge::shortfall;
+use super::observation::{Observation, Obstacle, Outing};
+use super::sources::Source;
+use super::target::{Control, Kind, Plan, Target};
+use crate::claude::answer::Answer;
+use crate::claude::event::Event;
+use crate::claude::events::Facts;
+use crate::claude::outcome::Outcome;
+use crate::claude::stack::Route;
+use crate::files;
+use crate::fixture::Expectation;
+use crate::job::Work;
+use crate::report::{Effect, Finding, Severity};
+use crate::world::{Needs, Wishes};
+
+/// One control, and the whole stack to try it in.
+struct Company<'a> {
+    outing: Outing<'a>,
+    source: &'a Source,
+    plan: &'a Plan,
+    /// With SessionStart first.
+    events: Events,
+    wishes: Wishes,
+    /// The instrument's own handlers.
+    own: Vec<usize>,
+    passes_alone: bool,
+    runs: std::cell::Cell<usize>,
+}
+
+/// How a neighbour changed the result.
+enum Way {
+    Duplicate,
+    Decision(Effect),
+    Rewrite,
+    State,
+}
+
+impl Target {
+    /// The faults of the stack that `control` shows, and how many runs it took to place them.
+    pub(super) fn among_neighbours(
+        &self,
+        engine: &Engine,
+        control: &Control,
+    ) -> Result<(Vec<Finding>, usize), Obstacle> {
+        let (Kind::Hook(hook), Ok(plan)) = (&self.kind, &control.plan) else { return Ok(Default::default()) };
+        let Some(events) = plan.events.as_ref().filter(|_| plan.case.keys.known_gap.is_none()) else {
+            return Ok(Default::default());
+        };
+        let source = hook.source.among_all(&engine.project);
+        let needs = Needs { keep: self.needs.keep.clone(), ..source.needs(&engine.project) };
+        let is_own = |index: &usize| {
+            hook.handlers().any(|own| {
+                (&own.file, &own.lines, &own.command) == {
+                    let other = &source.stack.handlers[*index];
+                    (&other.file, &other.lines, &other.command)
+                }
+            })
+        };
+        let opening = Facts::named("SessionStart").filter(|facts| facts.name != events.event.facts().name);
+        let opening = opening.and_then(|facts| Event::new(Map::new(), &[facts]).ok());
+        let events =
+            Events { before: opening.into_iter().chain(events.before.clone()).collect(), event: events.event.clone() };
+        let (own, others): (Vec<_>, Vec<_>) = (0..source.stack.handlers.len()).partition(is_own);
+        let reached =
+            Hook { name: String::new(), source: source.clone(), chosen: others }.reached_by(&events, &engine.project);
+        let company = Company {
+            outing: Outing { engine, needs: &needs, scripts: &self.scripts, case: &plan.case },
+            source: &source,
+            plan,
+            events,
+            wishes: Wishes { live_env: source.stack.env.clone(), ..plan.case.wishes()? },
+            own,
+            passes_alone: self.judge(engine, control).result.passed,
+            runs: Default::default(),
+        };
+        let findings = company.findings(
+            reached.into_iter().collect::<BTreeSet<_>>().into_iter().collect(),
+            &format!("{}::{}", self.name, control.name),
+        )?;
+        Ok((findings, company.runs.get()))
+    }
+}
+
+impl Company<'_> {
+    fn findings(&self, mut suspects: Vec<usize>, test: &str) -> Result<Vec<Finding>, Obstacle> {
+        let mut findings = Vec::new();
+        while self.changes_with(&suspects)?.is_some() {
+            let culprits = self.narrow(&suspects)?;
+            let way = self.changes_with(&culprits)?.unwrap_or(Way::State);
+            findings.extend(culprits.iter().map(|culprit| self.blame(*culprit, &way, test)));
+            if culprits.is_empty() {
+                findings.push(self.blame_settings(test));
+                break;
+            }
+            suspects.retain(|suspect| !culprits.contains(suspect));
+        }
+        Ok(findings)
+    }
+
+    /// A smallest set that changes the result. Each member costs one binary search.
+    fn narrow(&self, mut suspects: &[usize]) -> Result<Vec<usize>, Obstacle> {
+        let mut needed = Vec::new();
+        while !suspects.is_empty() && self.changes_with(&needed)?.is_none() {
+            let (mut too_few, mut enough) = (0, suspects.len());
+            while enough - too_few > 1 {
+                let middle = too_few.midpoint(enough);
+                *(if self.changes_with(&[&needed, &suspects[..middle]].concat())?.is_some() {
+                    &mut enough
+                } else {
+                    &mut too_few
+                }) = middle;
+            }
+            needed.push(suspects[enough - 1]);
+            suspects = &suspects[..enough - 1];
+        }
+        Ok(needed)
+    }
+
+    fn changes_with(&self, neighbours: &[usize]) -> Result<Option<Way>, Obstacle> {
+        self.runs.set(self.runs.get() + 1);
+        let sent: Vec<_> = self.own.iter().chain(neighbours).copied().collect::<BTreeSet<_>>().into_iter().collect();
+        let (own, others): (Vec<_>, Vec<_>) = (0..sent.len()).partition(|place| self.own.contains(&sent[*place]));
+        let (done, seen) = self.outing.run(&self.wishes, |template| {
+            // The client runs them all at once. Neighbours first is the order that every later call sees.
+            let waves = vec![others.clone(), own.clone()];
+            Work::Hooks(Box::new(crate::job::Sending {
+                waves,
+                ..self.source.sending(&sent, self.outing.case, &self.events, template)
+            }))
+        })?;
+        let event = &self.events.event;
+        let twins: Vec<_> = own
+            .iter()
+            .filter_map(
+                |place| if let Route::Duplicate(twin) = done.dispatch.routes[*place] { Some(twin) } else { None },
+            )
+            .collect();
+        let answer = |(place, run): &(usize, _)| {
+            (
+                own.contains(place) || twins.contains(place),
+                Answer::read(&self.source.stack.handlers[sent[*place]], event, run),
+            )
+        };
+        let answers: Vec<_> = done.dispatch.runs.iter().map(answer).collect();
+        let outcome = |wanted: &dyn Fn(bool) -> bool| {
+            Outcome::of(
+                event.facts(),
+                &answers.iter().filter(|(is_own, _)| wanted(*is_own)).map(|(_, answer)| answer).collect::<Vec<_>>(),
+            )
+        };
+        let (mine, theirs, all) = (outcome(&|is_own| is_own), outcome(&|is_own| !is_own), outcome(&|_| true));
+
+        let mut seen = Observation {
+            ran: answers.iter().any(|(is_own, _)| *is_own),
+            told: self.outing.heard(event, &mine),
+            ..seen
+        };
+        seen.effects.extend(&mine.effects);
+        seen.crash =
+            mine.effects.iter().any(|effect| matches!(effect, Effect::Error | Effect::Timeout)).then(String::new);
+        seen.unreached = Some(Finding::blocking("not-reached", "", ""));
+        if shortfall(self.plan, &seen).is_none() != self.passes_alone {
+            return Ok(Some(if twins.iter().any(|twin| others.contains(twin)) { Way::Duplicate } else { Way::State }));
+        }
+        let wanted = self.plan.effect();
+        let overruling = theirs
+            .effects
+            .iter()
+            .copied()
+            .find(|effect| matches!(effect, Effect::Block | Effect::Ask) && all.effects.contains(effect));
+        Ok(match self.plan.case.expectation {
+            _ if !self.passes_alone || !seen.ran => None,
+            Expectation::MustStayQuiet => overruling.map(Way::Decision),
+            _ if wanted == Effect::Rewrite && theirs.rewrite.is_some() && theirs.rewrite != mine.rewrite => {
+                Some(Way::Rewrite)
+            }
+            _ if (wanted.decides() || wanted == Effect::Rewrite) && !all.effects.contains(&wanted) => {
+                Some(Way::Decision(overruling.unwrap_or(Effect::Notify)))
+            }
+            _ => None,
+        })
+    }
+
+    fn blame(&self, culprit: usize, way: &Way, test: &str) -> Finding {
+        let (project, handler) = (&self.outing.engine.project, &self.source.stack.handlers[culprit]);
+        let script =
+            self.source.paths[culprit].iter().rfind(|path| path.is_file() && !self.outing.scripts.contains(path));
+        let shared = script.and_then(|script| shared_file(script, self.outing.scripts));
+        let (how, fix) = match way {
+            Way::Duplicate => (
+                "its identical registration runs in the hook's place".into(),
+                "Remove the duplicate, or give both the same options.",
+            ),
+            Way::Decision(Effect::Notify) => (
+                "a competing decision: it ends the turn, which beats a refusal".into(),
+                "Have it leave `continue` alone.",
+            ),
+            Way::Decision(effect) => (
+                format!("a competing decision: its `{effect}` wins"),
+                "Narrow the neighbour's condition, or correct the control if the neighbour is right.",
+            ),
+            Way::Rewrite => {
+                ("a competing rewrite: whichever finishes last wins".into(), "Do both rewrites in one hook.")
+            }
+            Way::State => (
+                shared.as_ref().map_or("they have a shared file or other state".into(), |(name, _)| {
+                    format!("they have a shared file, {name}")
+                }),
+                "Give each hook a file of its own, or have the reader pick out its own rows.",
+            ),
+        };
+        let name = handler.label(&self.source.project, &project.home);
+        let finding = self.finding(test, &format!("beside {name}: {how}"), fix).about(name);
+        match script.filter(|_| !matches!(way, Way::Duplicate)) {
+            Some(script) => {
+                finding.at(script, shared.filter(|_| matches!(way, Way::State)).map_or(1, |(_, line)| line))
+            }
+            None => finding.at(&handler.file, handler.line()),
+        }
+    }
+
+    /// No neighbour is needed for the change, so it comes with the other files or with SessionStart.
+    fn blame_settings(&self, test: &str) -> Finding {
+        if let Some(defect) = self.own.iter().find_map(|own| self.source.stack.handlers[*own].lost.as_ref()) {
+            return self
+                .finding(test, &format!("with all settings loaded: {}", defect.cause), &defect.fix)
+                .at(&defect.file, defect.line);
+        }
+        let sets_variables =
+            self.source.stack.files.iter().map(|(_, settings)| settings).rfind(|settings| !settings.env.is_empty());
+        let place = sets_variables.map_or(&self.plan.case.folder, |settings| &settings.path);
+        self.finding(
+            test,
+            "with all settings loaded and SessionStart sent",
+            "Look at the `env` of the other settings files.",
+        )
+        .at(place, 1)
+    }
+
+    fn finding(&self, test: &str, circumstances: &str, fix: &str) -> Finding {
+        let (severity, change) = if self.passes_alone {
+            (Severity::Blocking, "passes alone and fails")
+        } else {
+            (Severity::Advisory, "fails alone and passes")
+        };
+        Finding::new(severity, "contamination", format!("{test} {change} {circumstances}"), fix)
+            .with_input(self.events.event.to_value())
+    }
+}
+
+/// A file name that both scripts mention, and its line in the first.
+fn shared_file(script: &std::path::Path, others: &[PathBuf]) -> Option<(String, usize)> {
+    static NAMES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?-u)[/"']([\w.-]+\.[a-z]+|[\w.-]+-[\w.-]+)["'\s)]"#).expect("the pattern is valid")
+    });
+    let theirs: String = others.iter().filter_map(|other| files::read_text(other).ok()).collect();
+    files::read_text(script).ok()?.split_inclusive('\n').zip(1..).find_map(|(line, number)| {
+        let mut names = NAMES.captures_iter(line).map(|found| found.extract::<1>().1[0]);
+        names.find(|name| !name.starts_with(".tool") && theirs.contains(name)).map(|name| (name.to_owned(), number))
+    })
+}
