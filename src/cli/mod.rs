@@ -1,6 +1,7 @@
 //! The `mustfire` command.
 
 mod check;
+mod scan;
 mod trial;
 
 use std::io::Write;
@@ -54,6 +55,25 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find every hook and what is wrong with it; needs no set-up
+    Scan {
+        /// Only read the settings and scripts, and run nothing
+        #[arg(long)]
+        no_run: bool,
+        #[command(flatten)]
+        choice: Choice,
+    },
+    /// Write first fixtures and mustfire.yaml from what a scan finds
+    Init {
+        /// Also add the test target to this Cargo project
+        #[arg(long)]
+        cargo: bool,
+    },
+    /// Say what a finding means
+    Explain {
+        /// [default: all of them]
+        code: Option<String>,
+    },
     /// Run the controls
     Prove {
         /// An instrument's name, or part of a test's name
@@ -127,6 +147,10 @@ pub fn main(instruments: Vec<Box<dyn Instrument>>) -> ExitCode {
 }
 
 fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<Exit, Error> {
+    if let Command::Explain { code } = &arguments.command {
+        write(&crate::explain::explain(code.as_deref())?)?;
+        return Ok(Exit::Clean);
+    }
     let jobs = arguments.jobs.map(usize::from);
     let mut engine = Engine::start(Project::around(&arguments.folder)?, FrontEnd::Binary, jobs)?;
     let _ = rayon::ThreadPoolBuilder::new().num_threads(engine.jobs).build_global();
@@ -138,10 +162,20 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<E
             engine.demand_confinement(arguments.unconfined)?;
         }
     }
+    if matches!(arguments.command, Command::Scan { no_run: false, .. } | Command::Init { .. }) {
+        engine.demand_confinement(arguments.unconfined)?;
+    }
     let mut suite = Suite::load(engine, None);
     let folder = std::path::absolute(&arguments.folder)?;
     let live = |suite, flags| check::Live::new(suite, flags, folder.clone());
     let (report, exit) = match &arguments.command {
+        Command::Explain { .. } => unreachable!("it needs no project, and is answered above"),
+        Command::Scan { no_run, choice } => scan::scan(&mut suite, choice, &folder, !no_run)?,
+        Command::Init { cargo } => {
+            let report;
+            (suite, report) = scan::init(suite, &folder, *cargo)?;
+            (report, Exit::Clean)
+        }
         Command::Try(words) => words.run(&mut suite, &folder)?,
         Command::Prove { filter, .. } => {
             let report = suite.prove(filter.as_deref().unwrap_or_default());
@@ -176,6 +210,10 @@ fn print(report: &Report, arguments: &Arguments) -> std::io::Result<()> {
         Format::Text => Style { colour: true, most: arguments.max_report }.report(report),
         Format::Json => serde_json::to_string_pretty(report)? + "\n",
     };
+    write(&text)
+}
+
+fn write(text: &str) -> std::io::Result<()> {
     match anstream::stdout().write_all(text.as_bytes()) {
         Err(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         written => written,

@@ -35,10 +35,7 @@ impl Selection {
     pub(crate) fn of(suite: &Suite, names: &[String], subject: &Subject, options: &Options) -> Result<Self, Error> {
         let project = &suite.engine.project;
         let built_in = || CHECKS.iter().map(|check| check.name);
-        let own = suite
-            .targets
-            .iter()
-            .filter(|target| !matches!(target.kind, Kind::Hook(_)) && target.shipped_check().is_none());
+        let own = suite.targets.iter().filter(|target| target.reads_live_data() && target.shipped_check().is_none());
         let known: Vec<_> = built_in().chain(own.map(|target| target.name.as_str())).collect();
         let is_default = names.is_empty() && project.config.checks.is_none();
         let mut wanted: Vec<_> = match (names, &project.config.checks) {
@@ -149,7 +146,7 @@ fn read(suite: &Suite, target: &Target, subject: &Subject) -> Reading {
             reading_by(&target.name, &**instrument, receipt)
         }
         Kind::Command(command) => command::read(suite, target, command, subject),
-        Kind::Hook(_) => unreachable!("a hook is never selected"),
+        Kind::Hook(_) | Kind::Rule(_) => unreachable!("these are never selected"),
     };
     reading.blind_spots.extend(target.file.keys.blind_spots.iter().cloned());
     reading

@@ -14,10 +14,7 @@ use crate::yaml::EXTENSIONS;
 /// The corpora of an instrument. They are beside the fixtures, in a folder of its name.
 pub(crate) fn corpora(suite: &Suite, target: &Target) -> Vec<PathBuf> {
     let listed = files::list(&folder(suite, target)).unwrap_or_default();
-    listed
-        .into_iter()
-        .filter(|path| files::has_extension(path, EXTENSIONS) && !matches!(target.kind, Kind::Hook(_)))
-        .collect()
+    listed.into_iter().filter(|path| files::has_extension(path, EXTENSIONS) && target.reads_live_data()).collect()
 }
 
 fn folder(suite: &Suite, target: &Target) -> PathBuf {
@@ -27,7 +24,7 @@ fn folder(suite: &Suite, target: &Target) -> PathBuf {
 /// It does if `checks` lists it. The built-in checks have their corpora here, so users need none for those.
 pub(crate) fn applies(suite: &Suite, target: &Target) -> bool {
     let is_listed = suite.engine.project.config.checks.iter().flatten().any(|name| *name == target.name);
-    is_listed && !matches!(target.kind, Kind::Hook(_)) && target.shipped_check().is_none()
+    is_listed && target.reads_live_data() && target.shipped_check().is_none()
 }
 
 pub(crate) fn missing(suite: &Suite, target: &Target) -> Vec<Finding> {

@@ -253,7 +253,7 @@ pub(crate) fn explain_route(handler: &Handler, route: &Route, event: &Event, pro
         .at(&handler.file, handler.line_of(key))
 }
 
-pub(super) fn lost(defect: &Defect) -> Finding {
+pub(crate) fn lost(defect: &Defect) -> Finding {
     let (code, consequence) = match defect.kind {
         DefectKind::VoidsFile => ("settings-void", "the client ignores this whole file"),
         DefectKind::DropsEntry => ("entry-dropped", "the client drops this entry"),
@@ -272,7 +272,7 @@ fn unmodelled(routed: &[(&Handler, &Route)], event: &Event) -> Option<String> {
 }
 
 /// `sh` and `python3` exit 2, which blocks, when they cannot read or parse the hook itself.
-fn could_not_start(run: &Finished, scripts: &[PathBuf]) -> Option<String> {
+pub(crate) fn could_not_start(run: &Finished, scripts: &[PathBuf]) -> Option<String> {
     let is_about_the_hook =
         |line: &str| line.starts_with("/bin/sh: ") || scripts.iter().any(|script| line.contains(&*files::name(script)));
     let complaints =

@@ -1,14 +1,15 @@
 //! Runs one control and decides whether it passed.
 
-use std::sync::PoisonError;
 use std::time::Duration;
 
 use super::Engine;
+use super::hook::Events;
 use super::observation::{self, Observation, Obstacle};
-use super::target::{Control, Plan, Target};
+use super::target::{Control, Kind, Plan, Target};
 use crate::confine::process::End;
 use crate::fixture::{Expectation, Says};
 use crate::report::{ControlResult, Effect, Evidence, Finding, Severity, Summary};
+use crate::scan::{self, Probe, Prober, Purpose};
 use crate::world::Wishes;
 
 /// A timeout this short may be our own doing, so the control gets a second try with the machine to itself.
@@ -84,21 +85,47 @@ impl Target {
                 (result.proves, judged.propped_up_by) = (false, invented);
             }
         }
+        let failure =
+            failure.map(|failure| if seen.ran { self.diagnosed(engine, plan, &wishes, failure) } else { failure });
         judged.findings.extend(failure.map(|finding| with_evidence(finding, plan, seen, result)));
         Ok(())
     }
 
     fn observe_fairly(&self, engine: &Engine, plan: &Plan, wishes: &Wishes) -> Result<Observation, Obstacle> {
-        let in_company = engine.cores.read().unwrap_or_else(PoisonError::into_inner);
-        let seen = self.observe(engine, plan, wishes)?;
-        drop(in_company);
-        if engine.jobs > 1
-            && seen.run.as_ref().is_some_and(|run| matches!(run.end, End::Timeout(limit) if limit <= WORTH_RETRYING))
-        {
-            let _alone = engine.cores.write().unwrap_or_else(PoisonError::into_inner);
-            return self.observe(engine, plan, wishes);
+        let timed_out = |seen: &Observation| {
+            seen.run.as_ref().is_some_and(|run| matches!(run.end, End::Timeout(limit) if limit <= WORTH_RETRYING))
+        };
+        // A rule's probes take their own turns.
+        if matches!(self.kind, Kind::Rule(_)) {
+            self.observe(engine, plan, wishes)
+        } else {
+            engine.fairly(|| self.observe(engine, plan, wishes), timed_out)
         }
-        Ok(seen)
+    }
+
+    /// Looks for the cause of a hook's failure with the rules of `scan`.
+    fn diagnosed(&self, engine: &Engine, plan: &Plan, wishes: &Wishes, failure: Finding) -> Finding {
+        let (Kind::Hook(hook), Some(events)) = (&self.kind, &plan.events) else { return failure };
+        let alone = Events { before: Vec::new(), event: events.event.clone() };
+        let Some(handler) = hook
+            .reached_by(&alone, &engine.project)
+            .pop()
+            .filter(|_| failure.severity == Severity::Blocking && failure.code != "gap-closed")
+        else {
+            return failure;
+        };
+        let purpose = match (plan.case.expectation, wishes.without.first()) {
+            (Expectation::MustStayQuiet, _) => Purpose::Ordinary,
+            (_, Some(program)) => Purpose::Without(program.clone()),
+            _ => Purpose::Violation,
+        };
+        let prober = Prober { engine, needs: &self.needs, wishes: wishes.clone() };
+        scan::diagnose(
+            &prober,
+            scan::Hook::new(&hook.source, &engine.project, hook.chosen.clone()),
+            Probe::new(handler, alone.event, purpose),
+            failure,
+        )
     }
 
     /// Why the control fails, and whether that is the instrument's fault.

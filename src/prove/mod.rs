@@ -9,15 +9,17 @@ mod judge;
 mod neighbours;
 mod observation;
 mod real_client;
+mod rule;
 mod sources;
 mod suite;
 mod target;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 
 pub(crate) use adopt::Adopter;
-pub(crate) use hook::explain_route;
+pub(crate) use hook::{could_not_start, explain_route, lost};
+pub(crate) use observation::place_in;
 pub(crate) use real_client::RealClient;
 pub(crate) use sources::Source;
 pub(crate) use suite::{RULE, STACK, Suite};
@@ -65,6 +67,24 @@ impl Engine {
             front_end,
             cores: RwLock::new(()),
         })
+    }
+
+    /// Does `work` beside the other jobs. If it `timed_out`, that may be our doing, so it gets a second try alone.
+    pub(crate) fn fairly<T, E>(&self, work: impl Fn() -> Result<T, E>, timed_out: impl Fn(&T) -> bool) -> Result<T, E> {
+        let in_company = self.cores.read().unwrap_or_else(PoisonError::into_inner);
+        let done = work()?;
+        drop(in_company);
+        if self.jobs == 1 || !timed_out(&done) {
+            return Ok(done);
+        }
+        let _alone = self.cores.write().unwrap_or_else(PoisonError::into_inner);
+        work()
+    }
+
+    /// For after the project's files have changed.
+    pub(crate) fn afresh(self) -> Self {
+        self.worlds.forget();
+        self
     }
 
     /// For work that runs inputs or programs which the user did not write.

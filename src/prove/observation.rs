@@ -178,7 +178,7 @@ pub(super) fn unplantable(case: &Case, site: &Site, cause: &str) -> Malformed {
 }
 
 /// The line that an interpreter's error message points at, if it is in the user's own code.
-pub(super) fn place_in(stderr: &str, needs: &Needs) -> Option<(PathBuf, usize)> {
+pub(crate) fn place_in(stderr: &str, needs: &Needs) -> Option<(PathBuf, usize)> {
     static PLACES: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?m)^ *File "(.+)", line ([0-9]+)|^(?:file://)?([^:\n]+):(?: line | )?([0-9]+)(?::|$)"#)
             .expect("the pattern is valid")

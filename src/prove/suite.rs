@@ -281,7 +281,7 @@ impl Suite {
         match &target.kind {
             Kind::Hook(hook) => card.registrations.extend(hook.handlers().map(|handler| self.registration(handler))),
             Kind::Builtin(instrument) => card.blind_spots.extend(instrument.blind_spots()),
-            Kind::Command(_) => {}
+            Kind::Command(_) | Kind::Rule(_) => {}
         }
         let gaps = card
             .controls

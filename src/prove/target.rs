@@ -25,6 +25,8 @@ pub(crate) enum Kind {
     Hook(Hook),
     Command(Command),
     Builtin(Arc<dyn Instrument>),
+    /// The code of one of `scan`'s rules.
+    Rule(&'static str),
 }
 
 pub(crate) struct Target {
@@ -93,6 +95,10 @@ impl Target {
                 needs.named.extend(paths);
                 (Kind::Command(command), scripts)
             }
+            (.., name) if let Some(rule) = crate::scan::rules::RULES.iter().find(|rule| Some(rule.code) == name) => {
+                needs.only = Some(Vec::new());
+                (Kind::Rule(rule.code), Vec::new())
+            }
             (.., name) => {
                 let instrument = find_builtin(name.unwrap_or_default(), &file, engine)?;
                 needs.only = instrument.project_files();
@@ -135,6 +141,10 @@ impl Target {
         });
         let _ = target.contents.set(Contents { controls: controls.collect(), strays: Vec::new() });
         target
+    }
+
+    pub(crate) fn reads_live_data(&self) -> bool {
+        matches!(self.kind, Kind::Command(_) | Kind::Builtin(_))
     }
 
     /// The built-in check that it is, if it is one.
@@ -217,7 +227,7 @@ impl Target {
     pub(super) fn live_env(&self) -> &BTreeMap<String, String> {
         match &self.kind {
             Kind::Hook(hook) => &hook.source.stack.env,
-            Kind::Command(_) | Kind::Builtin(_) => &self.file.defaults.env,
+            _ => &self.file.defaults.env,
         }
     }
 
@@ -232,6 +242,7 @@ impl Target {
                 }
             }
             (Kind::Hook(_), None) => unreachable!("a hook's plan has its events"),
+            (Kind::Rule(code), _) => super::rule::observe(code, &outing, wishes),
             (Kind::Command(command), _) => command.observe(&outing, wishes),
             (Kind::Builtin(instrument), _) => super::builtin::observe(&**instrument, &outing, wishes),
         }

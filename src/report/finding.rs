@@ -47,6 +47,26 @@ pub struct Finding {
     pub(crate) reproduce: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) evidence: Option<Box<Evidence>>,
+    /// For a failed control: the code of the rule that explains it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) cause: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) labels: Vec<Label>,
+    /// The fix, where it is mechanical.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) diff: Option<String>,
+    /// The text on its line, and what the diff is to put there.
+    #[serde(skip)]
+    pub(crate) edit: Option<(String, String)>,
+}
+
+/// Another place that a finding concerns.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Label {
+    pub file: String,
+    pub line: usize,
+    pub source: Option<String>,
+    pub message: String,
 }
 
 /// What happened in the run that a finding is about.
@@ -79,7 +99,7 @@ impl Finding {
     }
 
     pub(crate) fn new(severity: Severity, code: &str, message: impl Into<String>, fix: impl Into<String>) -> Self {
-        let (file, line, source, subject, input, reproduce, evidence) = Default::default();
+        let (file, line, source, subject, input, reproduce, evidence, cause, labels, diff, edit) = Default::default();
         Self {
             code: code.into(),
             id: None,
@@ -93,6 +113,10 @@ impl Finding {
             input,
             reproduce,
             evidence,
+            cause,
+            labels,
+            diff,
+            edit,
         }
     }
 
@@ -125,12 +149,48 @@ impl Finding {
         &self.code
     }
 
+    pub(crate) fn also_at(mut self, file: &Path, line: usize, message: &str) -> Self {
+        self.labels.push(Label { file: files::slashed(file), line, source: None, message: message.into() });
+        self
+    }
+
+    pub(crate) fn replacing(self, old: &str, new: &str) -> Self {
+        Self { edit: Some((old.into(), new.into())), ..self }
+    }
+
+    /// Points a failure at `cause`. Where it failed stays as a second label, if that is in a script.
+    pub(crate) fn caused_by(self, cause: Self) -> Self {
+        let Self { code, message, fix, file, line, labels, diff, edit, .. } = cause;
+        let own = self
+            .file
+            .clone()
+            .zip(self.line)
+            .filter(|place| Some(place) != file.clone().zip(line).as_ref() && !place.0.ends_with(".json"));
+        let message = format!("{}: {message}", self.message.split(';').next().unwrap_or_default());
+        let moved = Self { message, fix, file, line, labels, diff, edit, cause: Some(code), ..self };
+        own.into_iter().fold(moved, |finding, (file, line)| finding.also_at(file.as_ref(), line, "it fails here"))
+    }
+
     /// Makes it fit to report: its line is quoted, its file is shown from the project, and it says how to see it again.
     pub(crate) fn finished(mut self, project: &Path, home: &Path, reproduce: &str) -> Self {
-        if let Some(path) = self.file.as_ref().map(|file| files::written(file, project, home)) {
-            let quote = |line: usize| Some(files::read_text(&path).ok()?.lines().nth(line.checked_sub(1)?)?.to_owned());
-            self.source = self.source.or_else(|| self.line.and_then(quote));
-            self.file = Some(files::shown(&path, project, home));
+        let open = |file: &str| {
+            let path = files::written(file, project, home);
+            (files::shown(&path, project, home), files::read_text(&path).unwrap_or_default())
+        };
+        let quote = |text: &str, line: usize| Some(text.lines().nth(line.checked_sub(1)?)?.to_owned());
+        match (self.file.take(), self.line) {
+            (Some(file), Some(line)) => {
+                let (shown, text) = open(&file);
+                self.diff = self.diff.or(self.edit.take().and_then(|(old, new)| diff(&shown, &text, line, &old, &new)));
+                (self.file, self.source) = (Some(shown), self.source.or_else(|| quote(&text, line)));
+            }
+            (file, _) => {
+                self.file = file.map(|file| files::shown(&files::written(&file, project, home), project, home))
+            }
+        }
+        for label in &mut self.labels {
+            let (shown, text) = open(&label.file);
+            (label.file, label.source) = (shown, quote(&text, label.line));
         }
         if self.severity == Severity::Blocking && self.input.is_none() {
             self.input = self.subject.clone().or_else(|| self.file.clone()).map(Value::String);
@@ -138,6 +198,18 @@ impl Finding {
         self.reproduce.get_or_insert_with(|| reproduce.into());
         self
     }
+}
+
+/// A diff that `git apply` takes, with `old` on line `line` replaced.
+fn diff(file: &str, text: &str, line: usize, old: &str, new: &str) -> Option<String> {
+    let change = |(own, number): (&str, usize)| if number == line { own.replace(old, new) } else { own.into() };
+    let changed: String = text.split_inclusive('\n').zip(1..).map(change).collect();
+    let diff = similar::TextDiff::from_lines(text, &changed)
+        .unified_diff()
+        .context_radius(1)
+        .header(&format!("a/{file}"), &format!("b/{file}"))
+        .to_string();
+    Some(diff).filter(|diff| !diff.is_empty())
 }
 
 impl From<crate::error::Malformed> for Finding {

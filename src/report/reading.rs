@@ -144,3 +144,17 @@ impl Summary {
         Self { verdict, findings: Vec::new() }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Receipt, Verdict};
+
+    #[test]
+    fn clean_needs_something_examined_and_nothing_unreadable() {
+        let verdict = |examined, unreadable| Receipt { unreadable, ..Receipt::examined(examined) }.verdict();
+        assert_eq!(
+            [verdict(1, 0), verdict(0, 0), verdict(1, 1)],
+            [Verdict::Clean, Verdict::CannotTell, Verdict::CannotTell]
+        );
+    }
+}

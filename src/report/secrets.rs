@@ -17,9 +17,9 @@ const OUTPUT_KEPT: usize = 4_000;
 
 /// Fields that hold our own names, which scripts rely on.
 const OURS: &str =
-    "name code severity verdict expected observed control file reproduce check confinement summary event id";
+    "name code severity verdict expected observed control file reproduce check confinement summary event id cause";
 /// Fields that hold nothing but the user's text.
-const THEIRS: &str = "stdout stderr input source command model_sees user_sees rewrite";
+const THEIRS: &str = "stdout stderr input source command model_sees user_sees rewrite diff";
 
 /// In each alternative, the group is what gets masked.
 static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {

@@ -107,17 +107,20 @@ impl Style {
             Severity::Advisory => Level::WARNING,
         };
         let mut group = Group::with_title(level.primary_title(inert(&finding.message)).id(finding.code.as_str()));
-        if let Some(path) = finding.file.as_deref().map(inert) {
-            group = match (finding.line, finding.source.as_deref().map(|line| inert(&shorten(line, INPUT_SHOWN)))) {
+        let others = finding
+            .labels
+            .iter()
+            .map(|label| (Some(&label.file), Some(label.line), &label.source, Some(&label.message)));
+        for (file, line, source, label) in
+            [(finding.file.as_ref(), finding.line, &finding.source, None)].into_iter().chain(others)
+        {
+            let Some(path) = file.map(|file| inert(file)) else { continue };
+            group = match (line, source.as_deref().map(|line| inert(&shorten(line, INPUT_SHOWN)))) {
                 (Some(line), Some(source)) => {
-                    let span = source.len() - source.trim_start().len()
-                        ..source.trim_end().len().max(source.len() - source.trim_start().len());
-                    group.element(
-                        Snippet::source(source)
-                            .line_start(line)
-                            .path(path)
-                            .annotation(AnnotationKind::Primary.span(span)),
-                    )
+                    let start = source.len() - source.trim_start().len();
+                    let kind = if label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
+                    let annotation = kind.span(start..source.trim_end().len().max(start)).label(label.cloned());
+                    group.element(Snippet::source(source).line_start(line).path(path).annotation(annotation))
                 }
                 (Some(line), None) => group.element(Origin::path(path).line(line)),
                 (None, _) => group.element(Origin::path(path)),
@@ -190,7 +193,9 @@ fn details(finding: &Finding, environment: Option<&Environment>) -> Vec<(&'stati
         ("stdout", evidence.map(|run| shorten(&run.stdout, OUTPUT_SHOWN))),
         ("stderr", evidence.map(|run| shorten(&run.stderr, OUTPUT_SHOWN))),
         ("reproduce", finding.reproduce.clone().filter(|_| finding.severity != Severity::Advisory)),
+        ("cause", finding.cause.as_ref().map(|code| format!("{code} (`mustfire explain {code}`)"))),
         ("fix", Some(finding.fix.clone())),
+        ("diff", finding.diff.as_ref().map(|diff| shorten(diff, OUTPUT_SHOWN))),
     ];
     rows.into_iter().filter_map(|(label, text)| Some((label, text.filter(|text| !text.trim().is_empty())?))).collect()
 }

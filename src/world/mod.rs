@@ -37,6 +37,10 @@ impl Worlds {
         Ok(Self { sandbox: Arc::new(Sandbox::start(visit::serve::<T>)?), stages: Mutex::default() })
     }
 
+    pub(crate) fn forget(&self) {
+        self.stages.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+
     pub(crate) fn stage(&self, needs: &Needs) -> io::Result<Arc<Stage>> {
         let prepared =
             self.stages.lock().unwrap_or_else(PoisonError::into_inner).entry(needs.clone()).or_default().clone();

@@ -122,6 +122,7 @@ fn every_root_and_threshold_can_be_moved() {
         ("session-reaping", "--config-root nowhere", [0, 2]),
         ("session-reaping", "--max-quiet-hours 0", [0, 1]),
     ];
+    assert_eq!(Ran::of(lab.mustfire(&["check", "allocation-collisions"]).env("CCX_CONFIG", "numbers.json")).code, 0);
     for (check, flag, codes) in moved {
         assert_eq!(
             [lab.json(&format!("check {check}")).0, lab.json(&format!("check {check} {flag}")).0],
@@ -203,6 +204,8 @@ fn a_command_reads_the_real_project_and_cannot_write_to_it() {
         report["readings"][0].take()
     };
     assert_card(&reading(2), "CANNOT_TELL", &["no-verdict"]);
+    fs::create_dir(lab.path("docs")).unwrap();
+    assert_card(&reading(2), "CANNOT_TELL", &["no-receipt"]);
     lab.write("docs/live", "fine");
     assert_eq!(reading(0)["examined"], 1);
     lab.write("docs/live", "LEAK one\nLEAK two");

@@ -16,7 +16,8 @@ fn card(example: &str) -> Value {
 fn bsd_stat_first_kills_the_draft_gate_so_that_it_fails_open() {
     let card = card("draft-gate/broken");
     assert_card(&card, "NEEDS_FIX", &["crashed", "crashed"]);
-    assert_eq!(place(&card["findings"][0]), ".claude/hooks/publish-gate.sh:18");
+    assert_eq!(place(&card["findings"][0]), ".claude/hooks/publish-gate.sh:5");
+    assert_eq!(place(&card["findings"][0]["labels"][0]), ".claude/hooks/publish-gate.sh:18");
     assert_holds(&card["findings"][0]["evidence"]["stderr"], "unbound variable");
 }
 

@@ -13,8 +13,7 @@ pub(crate) struct Pair {
     folder: PathBuf,
 }
 
-/// The pairs whose fault a control can show.
-pub(crate) fn pairs() -> Vec<Pair> {
+pub(crate) fn all_pairs() -> Vec<Pair> {
     let read = |folder: PathBuf| {
         let text = fs::read_to_string(folder.join("case.json")).ok()?.replace("${CLAUDE_PROJECT_DIR}", "${project}");
         Some(Pair { name: folder.file_name()?.to_str()?.into(), case: serde_json::from_str(&text).unwrap(), folder })
@@ -22,16 +21,26 @@ pub(crate) fn pairs() -> Vec<Pair> {
     let all = fs::read_dir(repository().join("tests/data/hook-faults"))
         .unwrap()
         .filter_map(|entry| read(entry.unwrap().path()));
+    all.collect()
+}
+
+/// The pairs whose fault a control can show.
+pub(crate) fn pairs() -> Vec<Pair> {
     let shown = ["misses-violation", "blocks-benign", "approves-benign", "loops"];
-    all.filter(|pair| shown.iter().any(|symptom| pair.case["symptom"] == *symptom)).collect()
+    all_pairs().into_iter().filter(|pair| shown.iter().any(|symptom| pair.case["symptom"] == *symptom)).collect()
 }
 
 impl Pair {
+    pub(crate) fn without_controls(&self, side: &str) -> Lab {
+        let lab = Lab::named(self.case["conditions"]["project_dir_name"].as_str().unwrap_or("project"));
+        copy_tree(&self.folder.join(side), &lab.project);
+        lab
+    }
+
     /// One side of the pair, with controls made from its `case.json`.
     pub(crate) fn lab(&self, side: &str) -> Lab {
         let (case, conditions) = (&self.case, &self.case["conditions"]);
-        let lab = Lab::named(conditions["project_dir_name"].as_str().unwrap_or("project"));
-        copy_tree(&self.folder.join(side), &lab.project);
+        let lab = self.without_controls(side);
         let effect = if case["intended_effect"] == "context" { "advise" } else { "block" };
         let event = |name: &Value, input: &Value| {
             let mut event = input.clone();

@@ -13,6 +13,7 @@ mod hook_faults;
 mod neighbours;
 mod real_client;
 mod reports;
+mod scan;
 mod shared;
 mod stopping;
 #[path = "../support/mod.rs"]

@@ -14,11 +14,11 @@ fn a_failure_reads_like_a_compiler_error() {
     let expected = r#"  FAIL  must-fire::bad: expected block, observed error
   ok    must-stay-quiet::good: quiet
 
-error[crashed]: it failed (exit 1); a failure stops nothing
- --> .claude/settings.json:9:13
+error[crashed]: it failed (exit 1): exit 1 does not refuse: the action goes ahead
+ --> .claude/hooks/gate.sh:4:1
   |
-9 |             "command": "\"$CLAUDE_PROJECT_DIR\"/.claude/hooks/gate.sh"
-  |             ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+4 | exit 1
+  | ^^^^^^
   |
   = control: must-fire::bad
   = expected: block
@@ -26,7 +26,14 @@ error[crashed]: it failed (exit 1); a failure stops nothing
   = input: {"tool_name":"Bash","tool_input":{"command":"echo forbidden"},"hook_event_name":"PreToolUse"}
   = stderr: No.
   = reproduce: mustfire prove gate::must-fire::bad
-  = fix: Remove the error. A hook refuses with exit 2 or a JSON decision; exit 1 lets the action through.
+  = cause: exit-1 (`mustfire explain exit-1`)
+  = fix: Exit 2, with the reason on stderr.
+  = diff: --- a/.claude/hooks/gate.sh
+          +++ b/.claude/hooks/gate.sh
+          @@ -3,2 +3,2 @@
+           echo No. >&2
+          -exit 1
+          +exit 2
 
 1 instrument and 2 controls, 1 NEEDS_FIX
 "#;

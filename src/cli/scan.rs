@@ -1,0 +1,166 @@
+//! `scan` and `init`.
+
+use std::io::Write;
+use std::path::Path;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+
+use crate::claude::scopes::{self, Choice};
+use crate::claude::stack::Scope;
+use crate::error::Error;
+use crate::fixture::save;
+use crate::prove::{Adopter, Source, Suite};
+use crate::report::{Exit, Reading, Report, Standing};
+use crate::scan::init::{self, Started};
+use crate::scan::{Hook, Scan};
+use crate::{confine, files};
+
+const TEST_TARGET: &str = "fn main() -> std::process::ExitCode {\n    mustfire::Harness::new(\"FIXTURES\").run()\n}\n";
+
+fn everything(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Source, Error> {
+    let listed = scopes::marketplace_plugins(&suite.engine.project.root).into_iter().map(|(_, path)| path);
+    super::whole_stack(
+        suite,
+        &Choice { plugin_dirs: choice.plugin_dirs.iter().cloned().chain(listed).collect(), ..choice.clone() },
+        folder,
+    )
+}
+
+/// The bar draws only on a terminal.
+fn with_progress<'a>(suite: &'a Suite, source: &'a Source, runs: bool) -> Scan<'a> {
+    let style = ProgressStyle::with_template("probing hooks {bar:30} {pos}/{len}")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = if runs {
+        ProgressBar::new(source.stack.handlers.len() as u64).with_style(style)
+    } else {
+        ProgressBar::hidden()
+    };
+    bar.tick();
+    let scan = Scan::of(&suite.engine, &suite.engine.project, source, runs, &|total| {
+        bar.set_length(total as u64);
+        bar.inc(1);
+    });
+    bar.finish_and_clear();
+    scan
+}
+
+pub(super) fn scan(suite: &mut Suite, choice: &Choice, folder: &Path, runs: bool) -> Result<(Report, Exit), Error> {
+    let source = everything(suite, choice, folder)?;
+    let (engine, scan) = (&suite.engine, with_progress(suite, &source, runs));
+    let is_empty = scan.hooks.is_empty();
+    let plugins: Vec<_> =
+        choice.plugin_dirs.iter().map(|path| format!("--plugin-dir={}", folder.join(path).display())).collect();
+    let again = engine.command_line(
+        &["scan", if runs { "" } else { "--no-run" }]
+            .into_iter()
+            .chain(plugins.iter().map(String::as_str))
+            .collect::<Vec<_>>(),
+    );
+    let finish = |reading: Reading| reading.finished(&engine.project.root, &engine.project.home, &again);
+    let mut report = Report { readings: scan.readings().into_iter().map(finish).collect(), ..Report::default() };
+    report.notes.extend(is_empty.then(|| format!("no hook is registered for {}", source.project.display())));
+    let exit =
+        Some(report.exit_of_readings()).filter(|exit| !is_empty || *exit == Exit::Broken).unwrap_or(Exit::CannotTell);
+    Ok((report, exit))
+}
+
+pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suite, Report), Error> {
+    let project = suite.engine.project.clone();
+    if cargo && !project.root.join("Cargo.toml").is_file() {
+        return Err(Error::Usage(format!("--cargo needs a Cargo.toml in {}", project.root.display())));
+    }
+    let source = everything(&mut suite, &Choice::default(), folder)?;
+    let mut started = {
+        let scan = with_progress(&suite, &source, true);
+        // CI has only the hooks that are in the project. Someone who has none there means their own.
+        let is_shared = |hook: &Hook| {
+            source.stack.files.iter().any(|(scope, settings)| {
+                *scope != Scope::Local
+                    && settings.path.starts_with(&source.project)
+                    && hook.handlers().any(|handler| handler.file == settings.path)
+            })
+        };
+        let has_shared = scan.hooks.iter().any(|(hook, _)| is_shared(hook));
+        let is_exempt = |hook: &Hook| {
+            hook.handlers().all(|handler| project.config.exempt.keys().any(|name| handler.is_named_by(name)))
+        };
+        init::instruments(&scan, &mut Adopter::new(&suite, &source), |hook| {
+            (is_shared(hook) || !has_shared) && !is_exempt(hook)
+        })?
+    };
+    // What does not prove now would only turn CI red.
+    let secrets = suite.secrets;
+    let suite = Suite { secrets, ..Suite::load(suite.engine.afresh(), None) };
+    let new: Vec<_> = suite
+        .targets
+        .iter()
+        .filter(|target| started.iter().any(|one| one.outcome.as_ref() == Ok(&target.file.folder)))
+        .map(|target| &**target)
+        .collect();
+    let proven: Vec<_> = new
+        .iter()
+        .zip(suite.cards(&new))
+        .filter(|(_, card)| card.verdict == Standing::ShippingReady)
+        .map(|(target, _)| &target.file.folder)
+        .collect();
+    for one in &mut started {
+        if let Some(unproven) = one.outcome.as_ref().ok().filter(|folder| !proven.contains(folder)) {
+            confine::remove_tree(unproven);
+            one.outcome = Err("Unproven: what the probes found is not enough for a firing and a quiet control.".into());
+        }
+    }
+    let mut notes: Vec<_> = started
+        .iter()
+        .filter_map(|one| Some(format!("wrote {}, for {}", project.show(one.outcome.as_ref().ok()?), one.name)))
+        .collect();
+    notes.extend(exempt(&suite, &started)?);
+    notes.extend(if cargo { set_up_cargo(&suite)? } else { Vec::new() });
+    notes.push(match proven.len() + suite.targets.len() - new.len() {
+        0 => "to do: nothing is proven yet, so `mustfire prove` fails until one hook has controls".into(),
+        _ => "next: read the new cases, add the violations that matter to you, and run `mustfire prove` in CI".into(),
+    });
+    Ok((suite, Report { notes, ..Report::default() }))
+}
+
+fn exempt(suite: &Suite, started: &[Started]) -> Result<Vec<String>, Error> {
+    let project = &suite.engine.project;
+    let left: serde_json::Map<_, _> = started
+        .iter()
+        .filter_map(|one| Some((one.name.clone(), suite.secrets.mask_text(one.outcome.as_ref().err()?, false).into())))
+        .collect();
+    let is_new = !project.config_file.path.exists();
+    if is_new {
+        save::file(&project.root.join("mustfire.yaml"), &json!({"exempt": left}))?;
+    }
+    let state = if is_new {
+        "is exempt in mustfire.yaml"
+    } else {
+        "needs controls, or an entry under `exempt` in mustfire.yaml"
+    };
+    let to_do = left.iter().map(|(name, why)| format!("to do: {name} {state}. {}", why.as_str().unwrap_or_default()));
+    Ok(is_new.then(|| "wrote mustfire.yaml".into()).into_iter().chain(to_do).collect())
+}
+
+fn set_up_cargo(suite: &Suite) -> Result<Vec<String>, Error> {
+    let project = &suite.engine.project;
+    let (manifest, test) = (project.root.join("Cargo.toml"), project.root.join("tests/controls.rs"));
+    let text = files::read_text(&manifest)?;
+    if test.exists() || !text.contains("[package]") {
+        return Ok(vec!["left Cargo alone: tests/controls.rs exists, or Cargo.toml has no package".into()]);
+    }
+    std::fs::create_dir_all(project.root.join("tests"))?;
+    std::fs::write(&test, TEST_TARGET.replace("FIXTURES", &project.show(&project.fixtures)))?;
+    let has_dependency =
+        text.lines().any(|line| line.starts_with("mustfire") || line.contains("dependencies.mustfire]"));
+    let dependency = format!(
+        "\n[dev-dependencies.mustfire]\nversion = \"{}\"\ndefault-features = false\n",
+        env!("CARGO_PKG_VERSION")
+    );
+    let addition =
+        format!("{}\n[[test]]\nname = \"controls\"\nharness = false\n", if has_dependency { "" } else { &dependency });
+    std::fs::File::options().append(true).open(&manifest)?.write_all(addition.as_bytes())?;
+    let source = (!has_dependency)
+        .then(|| "to do: unless your registry has mustfire, give that dependency a `path` or `git`".into());
+    Ok(["wrote tests/controls.rs, and added its target to Cargo.toml".into()].into_iter().chain(source).collect())
+}

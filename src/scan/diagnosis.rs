@@ -1,0 +1,66 @@
+//! Explains a failed control with the same rules that `scan` uses.
+
+use super::hook::Hook;
+use super::probe::{Probe, Prober, Purpose};
+use super::rules::{self, Find, Symptom};
+use crate::report::{Effect, Finding, Severity};
+
+/// Moves `failure` to its cause, where one is found. Its own place stays as a second label.
+pub(crate) fn diagnose(prober: &Prober, mut hook: Hook, probe: Probe, failure: Finding) -> Finding {
+    let Some(probed) = prober.try_once(&hook, probe.clone()).ok().flatten() else { return failure };
+    let symptom = match probe.purpose {
+        _ if probed.crash.is_some() => Symptom::Crash,
+        Purpose::Ordinary => Symptom::Loud,
+        _ => Symptom::Silent,
+    };
+    let timed_out = probed.effects.contains(&Effect::Timeout);
+    hook.probes.push(probed);
+    if symptom == Symptom::Silent {
+        let _ = prober.what_if(&mut hook, std::slice::from_ref(&probe));
+    }
+    let relevant = rules::RULES.iter().filter(|rule| rule.explains.contains(&symptom));
+    let found = relevant.flat_map(|rule| if let Find::InHook(find) = rule.find { find(&hook) } else { Vec::new() });
+    if let Some(cause) = found.min_by_key(|finding| finding.severity != Severity::Blocking) {
+        return failure.caused_by(cause);
+    }
+    if timed_out
+        || failure.file.as_ref().is_some_and(|file| {
+            hook.scripts.iter().any(|script| script.inline_at.is_none() && script.path == std::path::Path::new(file))
+        })
+    {
+        return failure;
+    }
+    let left = prober.last_line(&hook, &probe);
+    let nearest = nearest_pattern(&hook, &probe).filter(|_| symptom != Symptom::Crash);
+    match (nearest, left) {
+        (Some((file, line)), left) => {
+            let failure = left
+                .into_iter()
+                .fold(failure, |failure, (file, line)| failure.also_at(&file, line, "the hook left here"));
+            Finding { message: format!("{}; this is the pattern nearest to the input", failure.message), ..failure }
+                .at(file, line)
+        }
+        (None, Some((file, line))) => {
+            Finding { message: format!("{}; the hook left at this line", failure.message), ..failure }.at(file, line)
+        }
+        (None, None) => failure,
+    }
+}
+
+/// The pattern that has the most words in common with the event.
+fn nearest_pattern<'h>(hook: &'h Hook, probe: &Probe) -> Option<(&'h std::path::Path, usize)> {
+    let input = probe.event.to_value().to_string().to_lowercase();
+    let shared = |pattern: &str| {
+        let samples = crate::script::sample::matching(pattern).join(" ").to_lowercase();
+        samples.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2 && input.contains(word)).count()
+    };
+    let is_about_the_tool = |text: &str| probe.event.tool_name() == Some(text);
+    let scored = hook
+        .spots(|script| &script.patterns)
+        .filter(|(_, spot)| !is_about_the_tool(&spot.text))
+        .map(|(script, spot)| (shared(&spot.text), script.path.as_path(), spot.line));
+    scored
+        .filter(|(score, ..)| *score > 0)
+        .min_by_key(|(score, ..)| std::cmp::Reverse(*score))
+        .map(|(_, path, line)| (path, line))
+}

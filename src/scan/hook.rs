@@ -1,0 +1,205 @@
+//! One hook as the rules see it: its registrations, its source, and what probes showed.
+
+use std::path::{Path, PathBuf};
+
+use super::probe::{Probed, Purpose};
+use crate::claude::events::Facts;
+use crate::claude::handler::Handler;
+use crate::claude::matcher::Matcher;
+use crate::files;
+use crate::project::Project;
+use crate::prove::Source;
+use crate::report::{Effect, Finding, Severity};
+use crate::script::{self, Language, Script, Spot};
+
+pub(crate) struct Hook<'a> {
+    pub source: &'a Source,
+    pub project: &'a Project,
+    /// Its registrations, as indexes into the source's handlers.
+    pub chosen: Vec<usize>,
+    /// The files that its commands name as programs or scripts. They need not exist.
+    pub entries: Vec<PathBuf>,
+    /// Those files, what they load, and the commands themselves.
+    pub scripts: Vec<Script>,
+    pub probes: Vec<Probed>,
+}
+
+impl<'a> Hook<'a> {
+    pub(crate) fn new(source: &'a Source, project: &'a Project, chosen: Vec<usize>) -> Self {
+        let mut hook = Self { source, project, chosen, entries: Vec::new(), scripts: Vec::new(), probes: Vec::new() };
+        let commands = hook.handlers().filter(|handler| handler.is_modelled() && handler.args.is_none());
+        let inline: Vec<_> = commands
+            .map(|handler| Script::parse(&handler.file, Language::Shell, handler.command.clone(), Some(handler.line())))
+            .collect();
+        let programs: Vec<_> = inline
+            .iter()
+            .flat_map(|script| &script.commands)
+            .filter_map(|(words, _)| words.first())
+            .map(Path::new)
+            .filter_map(Path::file_name)
+            .collect();
+        let is_an_entry = |path: &&PathBuf| {
+            files::is_code(path)
+                || path.file_name().is_some_and(|name| programs.contains(&name))
+                    && !["/bin", "/usr", "/opt"].iter().any(|system| path.starts_with(system))
+        };
+        hook.entries =
+            hook.chosen.iter().flat_map(|index| &source.paths[*index]).filter(is_an_entry).cloned().collect();
+        hook.entries.sort();
+        hook.entries.dedup();
+        let plugin = hook.handlers().find_map(|handler| Some(handler.plugin.as_ref()?.root.as_path()));
+        let roots: Vec<_> = plugin.into_iter().chain([source.project.as_path(), &project.home]).collect();
+        hook.scripts = script::with_imports(&hook.entries, &roots).into_iter().chain(inline).collect();
+        hook
+    }
+
+    pub(crate) fn handlers(&self) -> impl Iterator<Item = &'a Handler> + use<'a, '_> {
+        self.chosen.iter().map(|index| &self.source.stack.handlers[*index])
+    }
+
+    /// The registrations that the client keeps, with their events.
+    pub(crate) fn live(&self) -> impl Iterator<Item = (&'a Handler, &'static Facts)> + use<'a, '_> {
+        self.handlers().filter(|handler| handler.lost.is_none()).filter_map(|handler| Some((handler, handler.facts()?)))
+    }
+
+    pub(super) fn is_on(&self, wanted: impl Fn(&Facts) -> bool) -> bool {
+        self.live().any(|(_, facts)| wanted(facts))
+    }
+
+    pub(super) fn gets_tool(&self, tool: &str) -> bool {
+        self.live()
+            .any(|(handler, facts)| facts.is_about_a_tool() && Matcher::parse(handler.matcher.as_deref()).matches(tool))
+    }
+
+    /// Its own code, without the libraries that it may share with other hooks.
+    pub(super) fn own_scripts(&self) -> impl Iterator<Item = &Script> {
+        self.scripts.iter().filter(|script| script.inline_at.is_some() || self.entries.contains(&script.path))
+    }
+
+    pub(super) fn spots<'s>(
+        &'s self,
+        of: impl Fn(&'s Script) -> &'s Vec<Spot>,
+    ) -> impl Iterator<Item = (&'s Script, &'s Spot)> {
+        self.scripts.iter().flat_map(move |script| of(script).iter().map(move |spot| (script, spot)))
+    }
+
+    /// The first place in its code that holds `text`.
+    pub(super) fn find(&self, text: &str) -> Option<(&Path, usize)> {
+        self.scripts.iter().find_map(|script| Some((script.path.as_path(), script.line_of(text)?)))
+    }
+
+    pub(super) fn mentions(&self, texts: &[&str]) -> bool {
+        texts.iter().any(|text| self.find(text).is_some())
+    }
+
+    /// Whether its code has a way to refuse.
+    pub(crate) fn can_refuse(&self) -> bool {
+        let decides = |text: &str| {
+            matches!(text, "deny" | "block" | "ask")
+                || ["\"deny\"", "\"block\"", "\"ask\""].iter().any(|word| text.contains(word))
+        };
+        let has_exit_2 = self.scripts.iter().flat_map(|script| &script.exits).any(|exit| exit.code == 2);
+        has_exit_2
+            || self.mentions(&["return 2", "exitCode = 2"])
+            || self.mentions(&["ecision"]) && self.spots(|script| &script.strings).any(|(_, spot)| decides(&spot.text))
+    }
+
+    pub(super) fn is_a_gate(&self) -> bool {
+        self.is_on(|facts| facts.refusable) && (self.can_refuse() || self.real_probes().any(Probed::refused))
+    }
+
+    /// Whether its answer may depend on more than the event.
+    pub(super) fn reads_state(&self) -> bool {
+        let signs = [
+            "-f ",
+            "-e ",
+            "-d ",
+            "-s ",
+            "exists",
+            "isfile",
+            "is_file",
+            "open(",
+            "read_text",
+            "transcript",
+            "subprocess",
+            "child_process",
+        ];
+        let starts_a_program = |words: &Vec<String>| {
+            words.first().is_some_and(|name| {
+                !"cat echo printf jq grep exit set sed bash sh node python3".split(' ').any(|plain| plain == name)
+                    && !self.entries.iter().any(|entry| name.ends_with(&*files::name(entry)))
+            })
+        };
+        self.mentions(&signs)
+            || self.scripts.iter().flat_map(|script| &script.commands).any(|(words, _)| starts_a_program(words))
+    }
+
+    /// The probes that sent only what the client can send, and that its world did not spoil.
+    pub(crate) fn real_probes(&self) -> impl Iterator<Item = &Probed> {
+        self.probes.iter().filter(|probed| {
+            !matches!(probed.probe.purpose, Purpose::WhatIf(_) | Purpose::Without(_)) && probed.excuse.is_none()
+        })
+    }
+
+    pub(super) fn tried(&self, purpose: &Purpose) -> impl Iterator<Item = &Probed> {
+        self.probes.iter().filter(move |probed| probed.probe.purpose == *purpose && probed.excuse.is_none())
+    }
+
+    pub(crate) fn has_fired(&self) -> bool {
+        self.real_probes().any(Probed::fired)
+    }
+
+    /// The probe in which it fired only because `name`, which the client never provides, was supplied.
+    pub(super) fn fired_only_with(&self, name: &str) -> Option<&Probed> {
+        self.probes.iter().find(|probed| {
+            matches!(&probed.probe.purpose, Purpose::WhatIf(supplied) if supplied == name) && probed.fired()
+        })
+    }
+
+    pub(super) fn handler_of(&self, probed: &Probed) -> &'a Handler {
+        &self.source.stack.handlers[probed.probe.handler]
+    }
+
+    /// The statement that printed `line`, as far as its literal text shows.
+    pub(super) fn printer_of(&self, line: &str) -> Option<(&Script, &Spot)> {
+        let shared = |text: &str| line.split_whitespace().filter(|word| word.len() > 2 && text.contains(word)).count();
+        let literal = self
+            .spots(|script| &script.strings)
+            .max_by_key(|(_, spot)| shared(&spot.text))
+            .filter(|(_, spot)| shared(&spot.text) > 0);
+        let follows = |(script, spot): &(&Script, &Spot)| {
+            literal.is_none_or(|(file, found)| {
+                file.path == script.path && spot.line + spot.text.matches('\n').count() >= found.line
+            })
+        };
+        self.spots(|script| &script.prints).find(follows)
+    }
+
+    /// `finding` at `place`, or else at the registration.
+    pub(super) fn placed(&self, finding: Finding, place: Option<(&Path, usize)>) -> Finding {
+        let registration = self.handlers().next().map(|handler| (handler.file.as_path(), handler.line()));
+        place.or(registration).map_or(finding.clone(), |(file, line)| finding.at(file, line))
+    }
+}
+
+/// Blocking where a run or a certainty shows the fault, and advice where it is only a reading of the text.
+pub(super) fn severity(is_shown: bool) -> Severity {
+    if is_shown { Severity::Blocking } else { Severity::Advisory }
+}
+
+impl Probed {
+    pub(crate) fn refused(&self) -> bool {
+        self.effects.iter().any(|effect| matches!(effect, Effect::Block | Effect::Ask)) && self.crash.is_none()
+    }
+
+    /// An approval is not counted, since many gates give one for all that they let through.
+    pub(crate) fn fired(&self) -> bool {
+        self.refused()
+            || self.crash.is_none()
+                && self.effects.iter().any(|effect| matches!(effect, Effect::Advise | Effect::Rewrite))
+    }
+
+    pub(super) fn printed(&self) -> String {
+        format!("{}\n{}", self.run.stdout, self.run.stderr)
+    }
+}

@@ -1,0 +1,187 @@
+//! `mustfire scan`: reads every hook, probes it, and gives one reading per hook and per settings file.
+
+mod diagnosis;
+mod hook;
+pub(crate) mod init;
+mod inputs;
+mod probe;
+pub(crate) mod rules;
+mod trace;
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+pub(crate) use diagnosis::diagnose;
+pub(crate) use hook::Hook;
+pub(crate) use probe::{Probe, Prober, Purpose};
+use rules::{Find, RULES};
+
+use crate::project::Project;
+use crate::prove::{self, Engine, Source};
+use crate::report::{Effect, Finding, Reading, Receipt, Severity};
+use crate::text::count;
+use crate::world::Wishes;
+
+pub(crate) struct Scan<'a> {
+    pub hooks: Vec<(Hook<'a>, Reading)>,
+    pub files: Vec<Reading>,
+}
+
+impl<'a> Scan<'a> {
+    /// Without `runs`, nothing is started. `progress` hears of each hook that is done, and of how many there are.
+    pub(crate) fn of(
+        engine: &Engine,
+        project: &'a Project,
+        source: &'a Source,
+        runs: bool,
+        progress: &(dyn Fn(usize) + Sync),
+    ) -> Self {
+        let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+        for (index, handler) in source.stack.handlers.iter().enumerate() {
+            groups.entry((handler.label(&source.project, &project.home), &handler.file)).or_default().push(index);
+        }
+        let groups: Vec<_> = groups.into_iter().collect();
+        let needs = source.needs(project);
+        let prober = Prober { engine, needs: &needs, wishes: Wishes::default() };
+        let examine = |((name, _), chosen): &((String, _), Vec<usize>)| {
+            let mut hook = Hook::new(source, project, chosen.clone());
+            let reading = read_hook(name, &mut hook, runs.then_some(&prober));
+            progress(groups.len());
+            (hook, reading)
+        };
+        let hooks = if runs { engine.map(&groups, examine) } else { groups.par_iter().map(examine).collect() };
+        Self { files: read_files(project, source, &hooks), hooks }
+    }
+
+    pub(crate) fn readings(self) -> Vec<Reading> {
+        self.files.into_iter().chain(self.hooks.into_iter().map(|(_, reading)| reading)).collect()
+    }
+}
+
+fn read_files(project: &Project, source: &Source, hooks: &[(Hook, Reading)]) -> Vec<Reading> {
+    let hooks: Vec<_> = hooks.iter().map(|(hook, _)| hook).collect();
+    let mut by_file: BTreeMap<String, Vec<Finding>> =
+        source.files.iter().map(|file| (crate::files::slashed(file), Vec::new())).collect();
+    let found = RULES
+        .iter()
+        .flat_map(|rule| if let Find::InSettings(find) = rule.find { find(source, &hooks) } else { Vec::new() });
+    for finding in found.chain(source.defects().into_iter().filter(|finding| finding.severity == Severity::Doubt)) {
+        by_file.entry(finding.file.clone().unwrap_or_else(|| "enabled plugins".into())).or_default().push(finding);
+    }
+    let reading = |(file, findings): (String, _)| {
+        let handlers =
+            source.stack.handlers.iter().filter(|handler| handler.file == std::path::Path::new(&file)).count();
+        let receipt = Receipt { findings, corpus: [("handlers".into(), handlers)].into(), ..Receipt::examined(1) };
+        Reading::new(&project.show(file.as_ref()), receipt)
+    };
+    by_file.into_iter().map(reading).collect()
+}
+
+fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
+    let explored = prober.map(|prober| prober.explore(hook));
+    let mut findings: Vec<_> = hook.handlers().filter_map(|handler| handler.lost.as_ref()).map(prove::lost).collect();
+    findings
+        .extend(RULES.iter().flat_map(|rule| if let Find::InHook(find) = rule.find { find(hook) } else { Vec::new() }));
+    let mut seen = std::collections::HashSet::new();
+    findings.retain(|finding| {
+        seen.insert((finding.code.clone(), finding.file.clone(), finding.line, finding.message.clone()))
+    });
+    // A crash is only news where no other finding says why.
+    let is_explained = findings.iter().any(|finding| {
+        finding.code != "crashes" && (finding.severity == Severity::Blocking || finding.code == "missing-program")
+    });
+    findings.retain(|finding| finding.code != "crashes" || !is_explained);
+    if let Some(crash) = findings.iter_mut().find(|finding| {
+        finding.code == "crashes"
+            && hook.handlers().any(|handler| Some(handler.file.as_path()) == finding.file.as_deref().map(AsRef::as_ref))
+    }) && let Some((prober, probed)) = prober.zip(hook.real_probes().find(|probed| probed.crash.is_some()))
+        && let Some((file, line)) = prober.last_line(hook, &probed.probe)
+    {
+        *crash = crash.clone().at(file, line);
+    }
+    let mut receipt = Receipt { findings, ..Receipt::examined(hook.chosen.len() + hook.probes.len()) };
+    let fired = hook.real_probes().filter(|probed| probed.fired()).count();
+    let counts = [
+        ("registrations", hook.chosen.len()),
+        ("files", hook.scripts.iter().filter(|script| script.inline_at.is_none()).count()),
+        ("probes", hook.probes.len()),
+        ("fired", fired),
+    ];
+    receipt.corpus.extend(counts.map(|(name, number)| (name.into(), number)));
+    receipt.source = hook
+        .handlers()
+        .map(|handler| format!("{} in {}:{}", handler.event, hook.project.show(&handler.file), handler.line()))
+        .collect::<Vec<_>>()
+        .join(", ");
+    if receipt.findings.iter().all(|finding| finding.severity == Severity::Advisory) {
+        let concluded = match explored {
+            None => Err(Finding::doubt(
+                "not-probed",
+                "it was only read, so it was not seen to work",
+                "Run `mustfire scan` without --no-run.",
+            )),
+            Some(Err(cause)) => Err(Finding::doubt(
+                "harness-failed",
+                format!("mustfire could not probe it: {cause}"),
+                "Remove the cause and run it again.",
+            )),
+            Some(Ok(())) => what_it_is(hook),
+        };
+        match concluded {
+            Ok(note) => receipt.notes.push(note),
+            Err(doubt) if doubt.file.is_some() => receipt.findings.push(doubt),
+            Err(doubt) => receipt.findings.push(hook.placed(doubt, None)),
+        }
+    }
+    Reading::new(name, receipt)
+}
+
+/// What the probes showed a hook with no blocking finding to be, or why they did not.
+#[expect(clippy::result_large_err, reason = "it is called once for each hook")]
+fn what_it_is(hook: &Hook) -> Result<String, Finding> {
+    const WRITE_CONTROLS: &str =
+        "Write a control with the input and the state that it needs; `mustfire try … --save` starts one.";
+    if let Some(handler) = hook.handlers().find(|handler| !handler.is_modelled()) {
+        return Err(Finding::doubt("not-modelled", handler.why_not_modelled(), "Check it by hand."));
+    }
+    let sound = || hook.real_probes().filter(|probed| probed.crash.is_none());
+    let (refused, passed) =
+        (sound().filter(|probed| probed.refused()).count(), sound().filter(|probed| !probed.refused()).count());
+    let is_opaque = !hook.entries.iter().all(|entry| hook.scripts.iter().any(|script| script.path == *entry));
+    let may_be_a_gate = hook.is_a_gate() || is_opaque && hook.is_on(|facts| facts.refusable);
+    let spoilt = hook.probes.iter().find_map(|probed| Some((probed, probed.excuse.as_ref()?)));
+    if refused > 0 && passed > 0 {
+        Ok(format!("a gate: it refused {} and let {passed} through", count(refused, "probe")))
+    } else if let Some((probed, why)) =
+        spoilt.filter(|(probed, _)| may_be_a_gate || probed.probe.purpose == Purpose::Ordinary)
+    {
+        let code = if probed.answer.unknown.is_some() { "not-modelled" } else { "confinement" };
+        Err(probed.shows(Finding::doubt(code, format!("it could not be judged: {why}"), WRITE_CONTROLS)))
+    } else if refused > 0 && hook.live().all(|(handler, facts)| rules::is_choosy(handler, facts)) {
+        Ok("a gate whose matcher or `if` does the choosing: it refused all that reached it".into())
+    } else if refused > 0 {
+        Err(Finding::doubt(
+            "never-quiet",
+            "it refused every probe, which may be due to state that a probe lacks",
+            WRITE_CONTROLS,
+        ))
+    } else if may_be_a_gate || passed == 0 {
+        let path = hook.scripts.iter().find_map(|script| {
+            Some((script.path.as_path(), script.exits.iter().find(|exit| exit.code == 2)?.spot.line))
+        });
+        let message = if passed == 0 {
+            "no probe ran it to a proper end"
+        } else {
+            "it may have a way to refuse, and no probe reached that"
+        };
+        Err(hook.placed(Finding::doubt("unreached", message, WRITE_CONTROLS), path))
+    } else if sound().any(|probed| {
+        probed.effects.iter().any(|effect| matches!(effect, Effect::Advise | Effect::Rewrite | Effect::Approve))
+    }) {
+        Ok("an adviser: it gave the model text, or changed or approved a call, and refuses nothing".into())
+    } else {
+        Ok(format!("a logger or notifier: it ran properly on {}, and enforces nothing", count(passed, "probe")))
+    }
+}

@@ -1,0 +1,39 @@
+//! A gate that approves all that it does not refuse.
+
+use super::{Find, Rule, Symptom};
+use crate::report::Effect;
+use crate::report::Finding;
+use crate::scan::hook::{Hook, severity};
+use crate::scan::probe::Purpose;
+
+pub(super) static RULE: Rule = Rule {
+    code: "approves-everything",
+    meaning: "\"allow\" skips the permission prompt. A hook with no objection should print nothing.",
+    explains: &[Symptom::Loud],
+    find: Find::InHook(find),
+};
+
+fn find(hook: &Hook) -> Vec<Finding> {
+    let ordinary: Vec<_> =
+        hook.tried(&Purpose::Ordinary).filter(|probed| probed.probe.event.facts().name == "PreToolUse").collect();
+    let is_weighty = |probed: &&&crate::scan::probe::Probed| {
+        matches!(probed.probe.event.tool_name(), Some("Bash" | "Write" | "Edit"))
+            && hook.handler_of(probed).condition.is_none()
+    };
+    let finding = |probed: &&crate::scan::probe::Probed| {
+        let place =
+            ["\"allow\"", "'allow'", "\"approve\"", "'approve'", "allow"].into_iter().find_map(|word| hook.find(word));
+        let message = "it approves every call that it does not refuse, which skips the permission prompt";
+        probed.shows(hook.placed(
+            Finding::new(severity(hook.is_a_gate()), RULE.code, message, "Print nothing when it has no objection."),
+            place,
+        ))
+    };
+    ordinary
+        .iter()
+        .rfind(is_weighty)
+        .filter(|_| ordinary.iter().all(|probed| probed.effects.contains(&Effect::Approve)))
+        .map(finding)
+        .into_iter()
+        .collect()
+}

@@ -1,0 +1,43 @@
+//! Bash syntax under `/bin/sh`.
+
+use super::{Find, Rule, Symptom};
+use crate::report::Finding;
+use crate::scan::hook::{Hook, severity};
+use crate::script::Script;
+
+pub(super) static RULE: Rule = Rule {
+    code: "bash-syntax",
+    meaning: "A command in a settings file runs under /bin/sh, whatever `shell` says, and on Debian and Ubuntu that is \
+        dash. There `[[` fails open, and `<<<` is a syntax error that blocks everything.",
+    explains: &[Symptom::Crash, Symptom::Silent, Symptom::Loud],
+    find: Find::InHook(find),
+};
+
+fn find(hook: &Hook) -> Vec<Finding> {
+    let is_started_by_sh = |script: &Script| {
+        hook.handlers().any(|handler| {
+            handler.command.starts_with("sh ") && handler.command.contains(&*crate::files::name(&script.path))
+        })
+    };
+    let is_under_sh = |script: &&Script| {
+        let shebang = script.source.lines().next().unwrap_or_default().trim_end();
+        script.inline_at.is_some()
+            || is_started_by_sh(script)
+            || super::is_run_directly(hook, &script.path)
+                && (shebang.ends_with("/sh") || shebang.ends_with(" sh") || !shebang.starts_with("#!"))
+    };
+    let complaints = ["Syntax error", "[[: not found", "source: not found", "Illegal option", "Bad substitution"];
+    let failed =
+        hook.probes.iter().find(|probed| complaints.iter().any(|complaint| probed.run.stderr.contains(complaint)));
+    let finding = |script: &Script| {
+        let spot = script.bashisms.first()?;
+        let finding = Finding::new(
+            severity(failed.is_some()),
+            RULE.code,
+            format!("`{}` is bash syntax, and this runs under /bin/sh", spot.text),
+            "Put it in a script that starts with `#!/usr/bin/env bash`.",
+        );
+        Some(super::shown_by(failed, finding.at(&script.path, spot.line)))
+    };
+    hook.own_scripts().filter(is_under_sh).filter_map(finding).collect()
+}

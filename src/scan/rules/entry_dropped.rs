@@ -1,0 +1,17 @@
+//! A malformed registration.
+
+use super::{Find, Rule};
+use crate::prove::Source;
+use crate::report::Finding;
+use crate::scan::hook::Hook;
+
+pub(super) static RULE: Rule = Rule {
+    code: "entry-dropped",
+    meaning: "The client drops a malformed group or handler without a word, and keeps the rest of the file.",
+    explains: &[],
+    find: Find::InSettings(find),
+};
+
+fn find(source: &Source, _: &[&Hook]) -> Vec<Finding> {
+    super::defects(source, RULE.code)
+}

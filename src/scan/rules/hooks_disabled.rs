@@ -1,0 +1,18 @@
+//! `disableAllHooks`.
+
+use super::{Find, Rule};
+use crate::prove::Source;
+use crate::report::Finding;
+use crate::scan::hook::Hook;
+
+pub(super) static RULE: Rule = Rule {
+    code: "hooks-disabled",
+    meaning: "`disableAllHooks` in any scope silences every hook of every scope and plugin.",
+    explains: &[],
+    find: Find::InSettings(find),
+};
+
+fn find(source: &Source, _: &[&Hook]) -> Vec<Finding> {
+    let defects = source.stack.handlers.iter().filter_map(|handler| handler.lost.as_ref());
+    defects.map(crate::prove::lost).filter(|finding| finding.code == RULE.code).take(1).collect()
+}

@@ -1,0 +1,50 @@
+//! A program or package that is not installed here.
+
+use super::{Find, Rule};
+use crate::report::Finding;
+use crate::scan::hook::Hook;
+
+pub(super) static RULE: Rule = Rule {
+    code: "missing-program",
+    meaning: "The hook cannot run on this machine. It may well run where its author has that installed, so this is no \
+        verdict on the hook.",
+    explains: &[],
+    find: Find::InHook(find),
+};
+
+fn find(hook: &Hook) -> Vec<Finding> {
+    let finding = |probed: &crate::scan::probe::Probed| {
+        let signs = [
+            ": not found",
+            "command not found",
+            "No module named",
+            "Cannot find module",
+            "Cannot find package",
+            "is not on PATH",
+            "env: ",
+            "could not determine executable",
+        ];
+        let text = format!("{}\n{}", probed.run.stderr, probed.run.end);
+        let is_about_its_own_file = |line: &&str| {
+            line.contains("\\r")
+                || line.contains("[[")
+                || line.contains("source:")
+                || hook.entries.iter().any(|entry| !entry.exists() && line.contains(&*crate::files::name(entry)))
+        };
+        let line = text
+            .lines()
+            .find(|line| signs.iter().any(|sign| line.contains(sign)))
+            .filter(|line| !is_about_its_own_file(line))?;
+        let finding = Finding::doubt(
+            RULE.code,
+            format!("something that it needs is not installed here: {}", crate::text::shorten(line.trim(), 200)),
+            "Install it, and scan again.",
+        );
+        Some(probed.shows(hook.placed(finding, None)))
+    };
+    hook.real_probes()
+        .filter(|probed| probed.crash.is_some() || probed.run.stderr.contains("not found"))
+        .find_map(finding)
+        .into_iter()
+        .collect()
+}

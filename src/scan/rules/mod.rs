@@ -1,0 +1,167 @@
+//! The rules. Each finding code is one file here, one line of [`RULES`] and one folder in `fixtures/`.
+
+mod approves_everything;
+mod assumes_order;
+mod async_gate;
+mod bash_syntax;
+mod bypass;
+mod crashes;
+mod crlf;
+mod dead_condition;
+mod dead_matcher;
+mod entry_dropped;
+mod exit_1;
+mod fails_open;
+mod gate_after_the_fact;
+mod header_mismatch;
+mod hooks_disabled;
+mod ignored_matcher;
+mod ignored_output;
+mod json_by_pattern;
+mod large_input;
+mod matches_prose;
+mod missing_program;
+mod not_executable;
+mod platform_tool;
+mod refuses_everything;
+mod relative_path;
+mod renamed_tool;
+mod says_blocked;
+mod script_missing;
+mod script_not_registered;
+mod settings_void;
+mod sibling_tool;
+mod stop_loop;
+mod timeout_in_milliseconds;
+mod too_slow;
+mod unknown_event;
+mod unknown_field;
+mod unknown_variable;
+mod unquoted_path;
+mod unread_file;
+mod unseen_text;
+mod unset_switch;
+
+use std::path::Path;
+
+use super::hook::Hook;
+use super::probe::{Probe, Probed};
+use crate::claude::events::Facts;
+use crate::claude::handler::Handler;
+use crate::claude::matcher::Matcher;
+use crate::prove::Source;
+use crate::report::Finding;
+
+/// Where two rules could explain one failure, the earlier is the deeper cause.
+pub(crate) static RULES: [&Rule; 41] = [
+    &settings_void::RULE,
+    &entry_dropped::RULE,
+    &unknown_event::RULE,
+    &hooks_disabled::RULE,
+    &unread_file::RULE,
+    &script_not_registered::RULE,
+    &dead_matcher::RULE,
+    &ignored_matcher::RULE,
+    &dead_condition::RULE,
+    &script_missing::RULE,
+    &not_executable::RULE,
+    &crlf::RULE,
+    &unquoted_path::RULE,
+    &relative_path::RULE,
+    &bash_syntax::RULE,
+    &async_gate::RULE,
+    &timeout_in_milliseconds::RULE,
+    &too_slow::RULE,
+    &gate_after_the_fact::RULE,
+    &header_mismatch::RULE,
+    &sibling_tool::RULE,
+    &assumes_order::RULE,
+    &unknown_field::RULE,
+    &unknown_variable::RULE,
+    &unset_switch::RULE,
+    &renamed_tool::RULE,
+    &exit_1::RULE,
+    &ignored_output::RULE,
+    &says_blocked::RULE,
+    &unseen_text::RULE,
+    &platform_tool::RULE,
+    &missing_program::RULE,
+    &fails_open::RULE,
+    &json_by_pattern::RULE,
+    &large_input::RULE,
+    &bypass::RULE,
+    &matches_prose::RULE,
+    &stop_loop::RULE,
+    &approves_everything::RULE,
+    &refuses_everything::RULE,
+    &crashes::RULE,
+];
+
+pub(crate) struct Rule {
+    pub code: &'static str,
+    /// What `mustfire explain` says.
+    pub meaning: &'static str,
+    /// The failures of a control that it can be the cause of.
+    pub(super) explains: &'static [Symptom],
+    pub(super) find: Find,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Find {
+    InHook(fn(&Hook) -> Vec<Finding>),
+    InSettings(fn(&Source, &[&Hook]) -> Vec<Finding>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Symptom {
+    Silent,
+    Loud,
+    Crash,
+}
+
+/// `probe`, with each thing supplied that the hook reads and never gets.
+pub(super) fn what_ifs(hook: &Hook, probe: &Probe) -> Vec<Probe> {
+    [unknown_field::what_ifs, unknown_variable::what_ifs, unset_switch::what_ifs]
+        .iter()
+        .flat_map(|supply| supply(hook, probe))
+        .collect()
+}
+
+/// Whether the registration itself picks out what is to be refused.
+pub(super) fn is_choosy(handler: &Handler, facts: &Facts) -> bool {
+    let matcher = Matcher::parse(handler.matcher.as_deref());
+    let is_everyday = ["Bash", "Write", "Edit", "Read"].iter().any(|tool| matcher.matches(tool));
+    handler.condition.is_some() || facts.matched.is_some() && !is_everyday
+}
+
+fn defects(source: &Source, code: &str) -> Vec<Finding> {
+    source.defects().into_iter().filter(|finding| finding.code == code).collect()
+}
+
+fn shown_by(probed: Option<&Probed>, finding: Finding) -> Finding {
+    probed.into_iter().fold(finding, |finding, probed| probed.shows(finding))
+}
+
+/// As against being handed to an interpreter.
+fn is_run_directly(hook: &Hook, path: &Path) -> bool {
+    let inline = hook
+        .scripts
+        .iter()
+        .filter(|script| script.inline_at.is_some())
+        .flat_map(|script| &script.commands)
+        .filter_map(|(words, _)| words.first());
+    let exec = hook.handlers().filter(|handler| handler.args.is_some()).map(|handler| &handler.command);
+    hook.live().next().is_some() && inline.chain(exec).any(|program| Path::new(program).file_name() == path.file_name())
+}
+
+fn sounds_like_a_refusal(text: &str) -> bool {
+    ["blocked", "blocking", "denied", "not allowed", "refus", "forbidden", "rejected"]
+        .iter()
+        .any(|word| text.to_lowercase().contains(word))
+}
+
+fn is_a_traceback(stderr: &str) -> bool {
+    ["Traceback (most", "\nNode.js v", "unbound variable", "yntax error", "SyntaxError", "jq: error"]
+        .iter()
+        .any(|sign| stderr.contains(sign))
+}

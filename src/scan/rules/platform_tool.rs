@@ -1,0 +1,76 @@
+//! A GNU-only or BSD-only command.
+
+use super::{Find, Rule, Symptom};
+use crate::report::Finding;
+use crate::scan::hook::{Hook, severity};
+use crate::script::Script;
+
+pub(super) static RULE: Rule = Rule {
+    code: "platform-tool",
+    meaning: "It works on one of Linux and macOS. GNU `stat -f` is the worst: it prints a file system's details before it \
+        fails, so a fallback after it gives both outputs.",
+    explains: &[Symptom::Crash, Symptom::Silent],
+    find: Find::InHook(find),
+};
+
+/// The program, its flag, where that works, and what in a script shows that it knows.
+const FLAGS: [(&str, &str, &str, &str); 7] = [
+    ("stat", "-f", "BSD", "stat -c"),
+    ("stat", "-c", "GNU", "stat -f"),
+    ("date", "-d", "GNU", "date -"),
+    ("date", "-j", "BSD", "date -d"),
+    ("date", "-v", "BSD", "date -d"),
+    ("grep", "-P", "GNU", "ggrep"),
+    ("sed", "-i ''", "BSD", "uname"),
+];
+
+fn find(hook: &Hook) -> Vec<Finding> {
+    let in_script = |script: &Script| -> Vec<Finding> {
+        let asks_the_system = ["uname", "OSTYPE"].iter().any(|sign| script.line_of(sign).is_some());
+        let finding = |(words, line): &(Vec<String>, usize)| {
+            let text = script.text_at(*line);
+            let has = |flag: &str| {
+                words[1..]
+                    .iter()
+                    .any(|word| word.starts_with(flag) || flag == "-P" && word.starts_with('-') && word.contains('P'))
+                    || flag.contains(' ') && text.contains(flag)
+            };
+            let (program, flag, system, other) = FLAGS
+                .iter()
+                .find(|(program, flag, ..)| words.first().is_some_and(|name| name == program) && has(flag))?;
+            let halves = text.find("stat -f").zip(text.find("stat -c")).filter(|(bsd, gnu)| bsd < gnu && *flag == "-f");
+            let has_a_fallback = script.source.matches(other).count() > usize::from(other.ends_with('-'));
+            if asks_the_system || has_a_fallback && halves.is_none() {
+                return None;
+            }
+            let is_foreign = (*system == "BSD") != cfg!(target_os = "macos");
+            let failed = hook.real_probes().find(|probed| {
+                is_foreign
+                    && probed.crash.is_some()
+                    && ["File:", "stat:", "date:", "grep:", "sed:"].iter().any(|sign| probed.run.stderr.contains(sign))
+            });
+            let (message, fix) = match halves {
+                Some(_) => (
+                    "GNU `stat -f` prints a file system's details before it fails, so on Linux this gives both outputs"
+                        .into(),
+                    "Try `stat -c` first.",
+                ),
+                None => (
+                    format!("`{program} {flag}` works only with the {system} tools"),
+                    "Use a form that both have, or give it a fallback.",
+                ),
+            };
+            let finding = super::shown_by(
+                failed,
+                Finding::new(severity(failed.is_some()), RULE.code, message, fix).at(&script.path, *line),
+            );
+            let call = |start: usize| text[start..].split(' ').take(3).collect::<Vec<_>>().join(" ");
+            Some(halves.into_iter().fold(finding, |finding, (bsd, gnu)| {
+                let old = &text[bsd..gnu + call(gnu).len()];
+                finding.replacing(old, &format!("{}{}{}", call(gnu), &text[bsd + call(bsd).len()..gnu], call(bsd)))
+            }))
+        };
+        script.commands.iter().filter_map(finding).collect()
+    };
+    hook.scripts.iter().flat_map(in_script).collect()
+}

@@ -1,0 +1,33 @@
+//! A gate that refuses every ordinary event.
+
+use super::{Find, Rule};
+use crate::report::Finding;
+use crate::scan::hook::Hook;
+use crate::scan::probe::Purpose;
+
+pub(super) static RULE: Rule = Rule {
+    code: "refuses-everything",
+    meaning: "Nothing can be done while it is installed, so someone will turn it off.",
+    explains: &[],
+    find: Find::InHook(find),
+};
+
+fn find(hook: &Hook) -> Vec<Finding> {
+    let ordinary: Vec<_> = hook.tried(&Purpose::Ordinary).collect();
+    let is_broad = |probed: &&&crate::scan::probe::Probed| {
+        !super::is_choosy(hook.handler_of(probed), probed.probe.event.facts()) && !probed.probe.event.facts().is_stop()
+    };
+    let refuses_all = ordinary.len() > 2
+        && ordinary.iter().all(|probed| probed.refused() && probed.effects.contains(&crate::report::Effect::Block))
+        && !hook.reads_state();
+    let finding = |probed: &&crate::scan::probe::Probed| {
+        let exit = hook.scripts.iter().find_map(|script| {
+            Some((script.path.as_path(), script.exits.iter().find(|exit| exit.code == 2)?.spot.line))
+        });
+        probed.shows(hook.placed(
+            Finding::blocking(RULE.code, "it refuses every ordinary event", "Correct the condition that leads here."),
+            exit,
+        ))
+    };
+    ordinary.iter().find(is_broad).filter(|_| refuses_all).map(finding).into_iter().collect()
+}

@@ -1,0 +1,45 @@
+//! A script named from the current folder.
+
+use super::{Find, Rule, Symptom};
+use crate::report::Finding;
+use crate::scan::hook::Hook;
+use crate::scan::probe::{Purpose, Variant};
+
+pub(super) static RULE: Rule = Rule {
+    code: "relative-path",
+    meaning: "A hook starts in the folder that the model has moved to, where a relative path leads nowhere.",
+    explains: &[Symptom::Crash],
+    find: Find::InHook(find),
+};
+
+fn find(hook: &Hook) -> Vec<Finding> {
+    let moved = hook.tried(&Purpose::Variant(Variant::OtherFolder)).find(|probed| !probed.refused());
+    let finding = |(handler, _): (&crate::claude::handler::Handler, _)| {
+        let words = crate::shell::words(&handler.text());
+        let is_relative = |word: &&String| {
+            !word.starts_with(['/', '$', '~'])
+                && hook.entries.contains(&crate::files::normalize(&hook.source.project.join(word)))
+        };
+        let word = words.iter().find(is_relative).filter(|_| !words.iter().any(|word| word == "cd"))?;
+        let finding = Finding::advisory(
+            RULE.code,
+            format!("`{word}` is not found once the session has changed folder"),
+            "Start the path with \"$CLAUDE_PROJECT_DIR\".",
+        );
+        let root = if handler.args.is_some() { "${CLAUDE_PROJECT_DIR}" } else { "\\\"$CLAUDE_PROJECT_DIR\\\"" };
+        Some(super::shown_by(
+            moved,
+            finding
+                .at(&handler.file, handler.line())
+                .replacing(word, &format!("{root}/{}", word.trim_start_matches("./"))),
+        ))
+    };
+    let mut findings: Vec<_> = hook.live().filter_map(finding).collect();
+    let other = Finding::advisory(
+        RULE.code,
+        "it lets a violation through once the session has changed folder",
+        "Name its files from $CLAUDE_PROJECT_DIR.",
+    );
+    findings.extend(moved.filter(|_| findings.is_empty()).map(|probed| probed.shows(hook.placed(other, None))));
+    findings
+}

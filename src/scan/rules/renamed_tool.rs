@@ -1,0 +1,32 @@
+//! A comparison with a tool name that is gone.
+
+use super::{Find, Rule, Symptom};
+use crate::claude::tools;
+use crate::report::Finding;
+use crate::scan::hook::Hook;
+
+pub(super) static RULE: Rule = Rule {
+    code: "renamed-tool",
+    meaning: "A matcher for Task still matches, but the payload now says Agent.",
+    explains: &[Symptom::Silent],
+    find: Find::InHook(find),
+};
+
+fn find(hook: &Hook) -> Vec<Finding> {
+    let has = |name: &str| {
+        hook.spots(|script| &script.patterns)
+            .find(|(_, spot)| spot.text.split(|c: char| !c.is_alphanumeric()).any(|word| word == name))
+    };
+    let finding = |(gone, now): &(&str, &str)| {
+        let (script, spot) = has(gone).filter(|(_, spot)| {
+            has(now).is_none() && hook.gets_tool(now) && hook.mentions(&["tool_name"]) && !spot.text.contains(' ')
+        })?;
+        let finding = Finding::advisory(
+            RULE.code,
+            format!("`tool_name` is never `{gone}`; the client sends `{now}`"),
+            format!("Compare with `{now}`."),
+        );
+        Some(finding.at(&script.path, spot.line).replacing(gone, now))
+    };
+    tools::GONE[..2].iter().filter_map(finding).collect()
+}

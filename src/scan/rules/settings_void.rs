@@ -1,0 +1,18 @@
+//! A settings file that the client ignores whole.
+
+use super::{Find, Rule};
+use crate::prove::Source;
+use crate::report::Finding;
+use crate::scan::hook::Hook;
+
+pub(super) static RULE: Rule = Rule {
+    code: "settings-void",
+    meaning: "The client ignores a whole settings file, its permission rules included, for a JSON error, a wrong value in \
+        a setting that it knows, or a malformed entry under an event that can refuse a call.",
+    explains: &[],
+    find: Find::InSettings(find),
+};
+
+fn find(source: &Source, _: &[&Hook]) -> Vec<Finding> {
+    super::defects(source, RULE.code)
+}

@@ -1,0 +1,32 @@
+//! A gate on Write that Edit goes around, or the reverse.
+
+use super::{Find, Rule};
+use crate::report::Finding;
+use crate::scan::hook::Hook;
+use crate::scan::probe::{Purpose, Variant};
+
+pub(super) static RULE: Rule = Rule {
+    code: "sibling-tool",
+    meaning: "Both tools change files, so a gate on one of them is a request to use the other.",
+    explains: &[],
+    find: Find::InHook(find),
+};
+
+fn find(hook: &Hook) -> Vec<Finding> {
+    let finding = |probed: &crate::scan::probe::Probed| {
+        let (tool, handler) = (probed.probe.event.tool_name()?, hook.handler_of(probed));
+        let finding = Finding::advisory(
+            RULE.code,
+            format!("the same change gets through as {tool}"),
+            format!("Have the matcher list {tool}, and the script read that tool's fields."),
+        );
+        let place = if hook.gets_tool(tool) {
+            probed.probe.origin.clone()
+        } else {
+            Some((handler.file.clone(), handler.line_of("matcher")))
+        };
+        (!hook.gets_tool(tool) || !probed.refused())
+            .then(|| probed.shows(hook.placed(finding, place.as_ref().map(|(file, line)| (file.as_path(), *line)))))
+    };
+    hook.tried(&Purpose::Variant(Variant::SiblingTool)).filter_map(finding).collect()
+}

@@ -1,0 +1,32 @@
+//! A hook that exceeds its timeout.
+
+use super::{Find, Rule, Symptom};
+use crate::report::Finding;
+use crate::scan::hook::Hook;
+
+pub(super) static RULE: Rule = Rule {
+    code: "too-slow",
+    meaning: "The client cancels the hook, drops its answer and lets the action through.",
+    explains: &[Symptom::Crash],
+    find: Find::InHook(find),
+};
+
+fn find(hook: &Hook) -> Vec<Finding> {
+    let finding = |probed: &crate::scan::probe::Probed| {
+        let handler = hook.handler_of(probed);
+        let finding = Finding::blocking(
+            RULE.code,
+            format!("it {}, and the action went ahead", probed.run.end),
+            "Raise its `timeout`, or make it faster.",
+        );
+        probed.shows(finding.at(&handler.file, handler.line_of("timeout")))
+    };
+    let is_padded =
+        |probed: &&crate::scan::probe::Probed| matches!(probed.probe.purpose, crate::scan::probe::Purpose::Variant(_));
+    hook.real_probes()
+        .filter(|probed| !is_padded(probed))
+        .find(|probed| probed.answer.timed_out && probed.crash.is_some())
+        .map(finding)
+        .into_iter()
+        .collect()
+}

@@ -1,0 +1,17 @@
+//! A registration under an event that does not exist.
+
+use super::{Find, Rule};
+use crate::prove::Source;
+use crate::report::Finding;
+use crate::scan::hook::Hook;
+
+pub(super) static RULE: Rule = Rule {
+    code: "unknown-event",
+    meaning: "Event names are exact and case counts. A hook under any other name never runs.",
+    explains: &[],
+    find: Find::InSettings(find),
+};
+
+fn find(source: &Source, _: &[&Hook]) -> Vec<Finding> {
+    super::defects(source, RULE.code)
+}

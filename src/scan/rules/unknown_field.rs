@@ -1,0 +1,107 @@
+//! A payload field that the client never sends.
+
+use super::{Find, Rule, Symptom};
+use crate::claude::event::{Event, fields_of};
+use crate::claude::events::EVENTS;
+use crate::claude::tools::{self, Tool};
+use crate::report::Finding;
+use crate::scan::hook::{Hook, severity};
+use crate::scan::probe::{Probe, Purpose};
+use crate::script::{Script, Spot};
+
+pub(super) static RULE: Rule = Rule {
+    code: "unknown-field",
+    meaning: "The value is always empty. Tests that the author wrote pass, because they supply the field themselves.",
+    explains: &[Symptom::Silent, Symptom::Crash, Symptom::Loud],
+    find: Find::InHook(find),
+};
+
+/// Each read of such a field, with the part of its path that is wrong and the name that was probably meant.
+fn reads<'h>(hook: &'h Hook) -> Vec<(&'h Script, &'h Spot, &'h str, Option<String>)> {
+    let serves_many = hook.mentions(&["hook_event_name"]);
+    let wrong = |(script, spot): (&'h Script, &'h Spot)| {
+        let is_shared = serves_many || !hook.own_scripts().any(|own| own.path == script.path);
+        let events = EVENTS.iter().filter(|facts| is_shared || hook.is_on(|own| own.name == facts.name));
+        let reached = tools::names()
+            .filter(|name| hook.gets_tool(name))
+            .map(Tool::named)
+            .collect::<Option<Vec<_>>>()
+            .filter(|tools| !tools.is_empty() && !is_shared && !hook.mentions(&["mcp__", "MultiEdit"]));
+        let mut parts = spot.text.split('.');
+        let (first, second) = (parts.next()?, parts.next());
+        let top: Vec<_> = events.flat_map(fields_of).collect();
+        let (name, known) = match first {
+            _ if !top.iter().any(|field| field == first) => (first, top),
+            "tool_input" => (second?, reached?.iter().flat_map(|tool| tool.input_fields()).collect()),
+            "tool_response" => (
+                second?,
+                reached?
+                    .iter()
+                    .map(|tool| Some(tool.response_fields()).filter(|fields| !fields.is_empty()))
+                    .collect::<Option<Vec<_>>>()?
+                    .concat(),
+            ),
+            _ => return None,
+        };
+        let usual = [
+            ("tool_response", "result output response"),
+            ("tool_input", "param input arg"),
+            ("tool_name", "tool"),
+            ("prompt", "prompt message"),
+            ("last_assistant_message", "message reason text response"),
+        ];
+        let exact = known.iter().find(|field| field.replace('_', "").eq_ignore_ascii_case(name)).map(String::as_str);
+        let by_sense = usual.into_iter().find(|(field, words)| {
+            known.iter().any(|other| other == field) && words.split(' ').any(|word| name.to_lowercase().contains(word))
+        });
+        let meant = exact
+            .or(by_sense.map(|(field, _)| field))
+            .or(crate::suggest::nearest(name, known.iter().map(String::as_str)))
+            .map(String::from);
+        (!known.is_empty() && !known.iter().any(|field| field == name)).then_some((script, spot, name, meant))
+    };
+    let mut reads: Vec<_> = hook.spots(|script| &script.fields).filter_map(wrong).collect();
+    reads.dedup_by_key(|(script, spot, name, _)| (&script.path, spot.line, *name));
+    reads
+}
+
+fn find(hook: &Hook) -> Vec<Finding> {
+    let finding = |(script, spot, name, meant): (&Script, &Spot, &str, Option<String>)| {
+        let shown = hook.fired_only_with(name);
+        // A script that reads the real field too only has a harmless fallback.
+        let has_the_real_one = meant.as_ref().is_some_and(|meant| {
+            hook.spots(|script| &script.fields).any(|(_, other)| other.text.split('.').any(|part| part == meant))
+        });
+        let fix = meant
+            .as_ref()
+            .map_or("Read a field that the payload has; `mustfire try` shows what a hook gets.".into(), |meant| {
+                format!("Read `{meant}`.")
+            });
+        let finding = Finding::new(
+            severity(shown.is_some()),
+            RULE.code,
+            format!("the client never sends `{name}` here, so this is always empty"),
+            fix,
+        )
+        .at(&script.path, spot.line)
+        .about(name);
+        (shown.is_some() || !has_the_real_one)
+            .then(|| meant.iter().fold(finding, |finding, meant| finding.replacing(name, meant)))
+    };
+    reads(hook).into_iter().filter_map(finding).collect()
+}
+
+/// The same event, with each wrong name holding what was probably meant.
+pub(super) fn what_ifs(hook: &Hook, probe: &Probe) -> Vec<Probe> {
+    let supply = |(_, spot, name, meant): (_, &Spot, &str, Option<String>)| {
+        let mut event = probe.event.to_value();
+        let holder = spot.text.split('.').take_while(|part| *part != name).fold(&mut event, |part, key| &mut part[key]);
+        holder[name] = holder.get(meant?).cloned().unwrap_or_else(|| probe.event.gist().into());
+        Some(Probe {
+            event: Event::new(event.as_object()?.clone(), &[]).ok()?,
+            purpose: Purpose::WhatIf(name.into()),
+            ..probe.clone()
+        })
+    };
+    reads(hook).into_iter().filter_map(supply).take(2).collect()
+}

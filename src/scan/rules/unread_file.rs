@@ -1,0 +1,38 @@
+//! Registrations in a file that the client does not load.
+
+use super::{Find, Rule};
+use crate::claude::folders;
+use crate::claude::settings::Settings;
+use crate::prove::Source;
+use crate::report::Finding;
+use crate::report::Severity;
+use crate::scan::hook::Hook;
+
+pub(super) static RULE: Rule = Rule {
+    code: "unread-file",
+    meaning: "A project's hooks are read from .claude/settings.json and .claude/settings.local.json only. A hooks.json is \
+        for plugins.",
+    explains: &[],
+    find: Find::InSettings(find),
+};
+
+fn find(source: &Source, _: &[&Hook]) -> Vec<Finding> {
+    let unread =
+        folders::NEVER_READ.iter().map(|name| source.project.join(name)).filter(|path| !source.files.contains(path));
+    let finding = |settings: Settings| {
+        let is_elsewhere = |text: String| source.stack.handlers.iter().any(|other| other.text() == text);
+        let handler = settings.handlers.iter().find(|handler| !is_elsewhere(handler.text()))?;
+        let fix = format!("Move the `hooks` object into {}.", folders::PROJECT_SETTINGS);
+        // A project that has hooks of its own may keep this file as a template.
+        let severity = if source.stack.handlers.iter().any(|other| other.file.starts_with(&source.project)) {
+            Severity::Advisory
+        } else {
+            Severity::Blocking
+        };
+        Some(
+            Finding::new(severity, RULE.code, "the client does not load this file, so its hooks never run", fix)
+                .at(&settings.path, handler.line_of("event").saturating_sub(1).max(1)),
+        )
+    };
+    unread.filter_map(|path| finding(Settings::load(&path)?)).collect()
+}

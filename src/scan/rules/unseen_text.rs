@@ -1,0 +1,51 @@
+//! Text for the model where it never sees it.
+
+use super::{Find, Rule, Symptom};
+use crate::confine::process::End;
+use crate::report::Effect;
+use crate::report::Finding;
+use crate::scan::hook::Hook;
+use crate::scan::probe::{Probed, Purpose};
+
+pub(super) static RULE: Rule = Rule {
+    code: "unseen-text",
+    meaning: "Plain stdout reaches the model only on UserPromptSubmit and SessionStart, `systemMessage` is for the user, \
+        and with exit 2 only stderr is passed on.",
+    explains: &[Symptom::Silent],
+    find: Find::InHook(find),
+};
+
+fn find(hook: &Hook) -> Vec<Finding> {
+    // What a hook prints on every event is a status line. What it prints on some is meant for someone.
+    let is_usual = |probed: &Probed| hook.tried(&Purpose::Ordinary).any(|other| other.run.stdout == probed.run.stdout);
+    let finding = |probed: &Probed| {
+        let stdout = probed.run.stdout.trim();
+        let printer = || hook.printer_of(stdout).map(|(script, spot)| (script.path.as_path(), spot.line));
+        let context = "Send it as `additionalContext`, inside `hookSpecificOutput`.";
+        let (message, fix, place) = match probed.run.end {
+            End::Exit(2)
+                if probed.refused()
+                    && probed.answer.reason.is_empty()
+                    && !stdout.is_empty()
+                    && probed.run.stderr.trim().is_empty()
+                    && !stdout.contains("ecision") =>
+            {
+                (
+                    "it refuses, and prints the reason on stdout, where the model does not see it",
+                    "Print the reason on stderr.",
+                    printer(),
+                )
+            }
+            _ if is_usual(probed) || probed.fired() || probed.crash.is_some() => return None,
+            _ if probed.effects.contains(&Effect::Notify) && stdout.contains("systemMessage") => {
+                ("only the user sees `systemMessage`", context, hook.find("systemMessage"))
+            }
+            End::Exit(0) if probed.effects.is_empty() && !stdout.is_empty() && !stdout.contains('{') => {
+                ("plain stdout does not reach the model on this event", context, printer())
+            }
+            _ => return None,
+        };
+        Some(probed.shows(hook.placed(Finding::advisory(RULE.code, message, fix), place)))
+    };
+    hook.tried(&Purpose::Violation).find_map(finding).into_iter().collect()
+}

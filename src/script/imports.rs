@@ -1,0 +1,50 @@
+//! Follows wrappers and local imports.
+
+use std::path::{Path, PathBuf};
+
+use super::{Language, Script};
+use crate::files;
+
+/// Enough for a hook and its helpers. A dispatcher that can load a whole framework is cut off here.
+const MOST_FILES: usize = 24;
+
+/// `entries`, and then the local files that they load or start. `roots` are other folders to look in.
+pub(crate) fn with_imports(entries: &[PathBuf], roots: &[&Path]) -> Vec<Script> {
+    let mut scripts: Vec<_> = entries.iter().filter_map(|path| Script::load(path)).collect();
+    let mut next = 0;
+    while let Some(script) = scripts.get(next) {
+        let found: Vec<_> = script.imports.iter().filter_map(|import| resolve(import, script, roots)).collect();
+        for path in found {
+            if scripts.len() < MOST_FILES && scripts.iter().all(|known| known.path != path) {
+                scripts.extend(Script::load(&path));
+            }
+        }
+        next += 1;
+    }
+    scripts
+}
+
+fn resolve(import: &str, from: &Script, roots: &[&Path]) -> Option<PathBuf> {
+    let folder = from.path.parent()?;
+    let (stem, endings): (String, &[&str]) = match from.language {
+        // What comes before the last variable or substitution is the script's folder or one of the roots.
+        Language::Shell => {
+            let after = import
+                .rfind(['$', ')', '}', '~'])
+                .and_then(|at| import[at..].split_once('/'))
+                .map_or(import, |(_, rest)| rest);
+            (after.into(), &[""])
+        }
+        Language::Python => (import.trim_start_matches('.').replace('.', "/"), &[".py", "/__init__.py"]),
+        Language::JavaScript if import.starts_with('.') => {
+            (import.into(), &["", ".js", ".cjs", ".mjs", ".ts", "/index.js"])
+        }
+        Language::JavaScript => return None,
+    };
+    let bases = [folder.to_owned(), folder.join("lib"), folder.join("..")]
+        .into_iter()
+        .chain(roots.iter().map(|root| (*root).to_owned()));
+    let mut candidates =
+        bases.flat_map(|base| endings.iter().map(|ending| base.join(format!("{stem}{ending}"))).collect::<Vec<_>>());
+    candidates.find(|path| path.is_file()).map(|path| files::normalize(&path))
+}

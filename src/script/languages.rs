@@ -1,0 +1,217 @@
+//! The facts of a Python or JavaScript file. The two grammars differ in little but their names.
+
+use std::collections::HashMap;
+
+use tree_sitter::Node;
+
+use super::{Exit, Script, ancestors, as_pattern};
+
+/// Reading one of these from a variable shows that the variable is the payload.
+const TELLING: [&str; 7] = [
+    "tool_input",
+    "tool_name",
+    "hook_event_name",
+    "transcript_path",
+    "stop_hook_active",
+    "last_assistant_message",
+    "tool_response",
+];
+
+pub(super) fn read(script: &mut Script, nodes: &[Node], source: &str) {
+    let text = |node: Node| &source[node.byte_range()];
+    let mut payloads: HashMap<&str, String> = HashMap::new();
+    payloads.extend(
+        nodes
+            .iter()
+            .filter_map(|node| access(*node, source))
+            .filter(|(object, key)| object.kind() == "identifier" && TELLING.contains(key))
+            .map(|(object, _)| (text(object), String::new())),
+    );
+    for &node in nodes {
+        let field = |name: &str| node.child_by_field_name(name);
+        if let Some((object, key)) = access(node, source) {
+            if matches!(text(object), "os.environ" | "process.env" | "environ") {
+                script.variables.push(script.spot(node, key));
+            }
+            let is_written = node.parent().is_some_and(|parent| {
+                parent.kind().starts_with("assignment") && parent.child_by_field_name("left") == Some(node)
+            });
+            script
+                .fields
+                .extend(path_of(node, source, &payloads).filter(|_| !is_written).map(|path| script.spot(node, path)));
+        }
+        match node.kind() {
+            "assignment" | "variable_declarator" | "assignment_expression" => {
+                let (Some(target), Some(value)) = (field("left").or(field("name")), field("right").or(field("value")))
+                else {
+                    continue;
+                };
+                let Some(path) = path_of(value, source, &payloads) else { continue };
+                if target.kind() == "identifier" {
+                    payloads.entry(text(target)).or_insert(path);
+                } else if target.kind() == "object_pattern" {
+                    let keys = text(target)
+                        .trim_matches(['{', '}'])
+                        .split(',')
+                        .filter_map(|part| part.split([':', '=']).next())
+                        .map(str::trim);
+                    let keys =
+                        keys.filter(|key| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || c == '_'));
+                    script.fields.extend(keys.map(|key| script.spot(node, joined(&path, key))).collect::<Vec<_>>());
+                }
+            }
+            "call" | "call_expression" => read_call(script, node, source),
+            "import_statement" | "import_from_statement" => {
+                let module = field("source").or(field("module_name")).or(field("name"));
+                script.imports.extend(module.map(|module| {
+                    text(module).trim_matches(['"', '\'']).split(' ').next().unwrap_or_default().to_owned()
+                }));
+            }
+            "regex" => script
+                .patterns
+                .extend(field("pattern").map(|pattern| script.spot(node, text(pattern).replace("\\/", "/")))),
+            "string" | "template_string" => {
+                let is_raw = text(node).starts_with(['r', 'R']);
+                let content =
+                    if is_raw { literal(node, source).into() } else { literal(node, source).replace("\\\\", "\\") };
+                script.patterns.extend(
+                    is_compared(node, source)
+                        .then(|| script.spot(node, if is_raw { content.clone() } else { as_pattern(&content) })),
+                );
+                script.strings.push(script.spot(node, content));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn read_call(script: &mut Script, node: Node, source: &str) {
+    let (callee, first) = callee_and_argument(node, source);
+    let whole = &source[node.byte_range()];
+    match callee {
+        "sys.exit" | "exit" | "process.exit" | "SystemExit" | "os._exit" | "Deno.exit" => {
+            let block = ancestors(node)
+                .find(|outer| matches!(outer.kind(), "block" | "statement_block" | "if_statement"))
+                .unwrap_or(node);
+            let handles_an_error = ancestors(node).any(|outer| {
+                matches!(outer.kind(), "except_clause" | "catch_clause")
+                    || callee_and_argument(outer, source).0.ends_with(".catch")
+            });
+            // Python exits 1 when it is given a message.
+            let parts = first
+                .into_iter()
+                .flat_map(crate::shell::descendants)
+                .filter(|part| matches!(part.kind(), "integer" | "number"));
+            let codes = parts
+                .filter_map(|number| source[number.byte_range()].parse().ok())
+                .chain(first.filter(|only| only.kind() == "string").map(|_| 1));
+            let exit = |code| Exit {
+                code,
+                spot: script.spot(node, whole),
+                block: source[block.start_byte()..node.end_byte()].into(),
+                handles_an_error,
+            };
+            script.exits.extend(codes.map(exit).collect::<Vec<_>>());
+        }
+        "print" | "console.log" | "process.stdout.write" | "sys.stdout.write"
+            if !whole.contains("file=") || whole.contains("file=sys.stdout") =>
+        {
+            script.prints.push(script.spot(node, whole));
+        }
+        "os.getenv" => script.variables.extend(first.map(|name| script.spot(node, literal(name, source)))),
+        "require" | "import" => script.imports.extend(first.map(|module| literal(module, source).to_owned())),
+        _ => {}
+    }
+}
+
+fn callee_and_argument<'t, 's>(node: Node<'t>, source: &'s str) -> (&'s str, Option<Node<'t>>) {
+    let callee = node.child_by_field_name("function").map_or("", |callee| &source[callee.byte_range()]);
+    (callee, node.child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0)))
+}
+
+fn literal<'s>(node: Node, source: &'s str) -> &'s str {
+    let text = &source[node.byte_range()];
+    text.find(['"', '\'', '`']).map_or(text, |at| text[at..].trim_matches(text[at..].chars().next().unwrap_or('"')))
+}
+
+/// The object and the key of `x.get("key")`, `x["key"]` or, in JavaScript, `x.key`.
+fn access<'t, 's>(node: Node<'t>, source: &'s str) -> Option<(Node<'t>, &'s str)> {
+    let field = |name: &str| node.child_by_field_name(name);
+    let key = |key: Option<Node>| key.filter(|key| key.kind() == "string").map(|key| literal(key, source));
+    match node.kind() {
+        "call" => {
+            let (callee, first) = callee_and_argument(node, source);
+            field("function")?.child_by_field_name("object").filter(|_| callee.ends_with(".get")).zip(key(first))
+        }
+        "subscript" | "subscript_expression" => {
+            field("value").or(field("object")).zip(key(field("subscript").or(field("index"))))
+        }
+        "member_expression" if node.parent()?.child_by_field_name("function") != Some(node) => {
+            field("object").zip(field("property").map(|name| &source[name.byte_range()]))
+        }
+        _ => None,
+    }
+}
+
+/// Which part of the payload `node` is. The whole of it is the empty path.
+fn path_of(node: Node, source: &str, payloads: &HashMap<&str, String>) -> Option<String> {
+    let text = &source[node.byte_range()];
+    if let Some((object, key)) = access(node, source) {
+        return path_of(object, source, payloads).map(|path| joined(&path, key));
+    }
+    match node.kind() {
+        "identifier" => payloads.get(text).cloned(),
+        "parenthesized_expression" | "await_expression" | "boolean_operator" => {
+            path_of(node.named_child(0)?, source, payloads)
+        }
+        "binary_expression" if matches!(&source[node.child_by_field_name("operator")?.byte_range()], "||" | "??") => {
+            path_of(node.named_child(0)?, source, payloads)
+        }
+        _ => {
+            let parses = matches!(callee_and_argument(node, source).0, "json.load" | "json.loads" | "JSON.parse");
+            (parses && ["stdin", "Stdin", "readFileSync(0"].iter().any(|sign| text.contains(sign))).then(String::new)
+        }
+    }
+}
+
+fn joined(path: &str, key: &str) -> String {
+    if path.is_empty() { key.into() } else { format!("{path}.{key}") }
+}
+
+/// Whether input may be compared with a string: it is in a test, a list or a constant, and is no message or key.
+fn is_compared(string: Node, source: &str) -> bool {
+    let Some(parent) = string.parent() else { return false };
+    match parent.kind() {
+        "comparison_operator" | "switch_case" | "list" | "tuple" | "set" | "array" => true,
+        "binary_expression" => {
+            parent.child_by_field_name("operator").is_some_and(|operator| source[operator.byte_range()].contains("=="))
+        }
+        "assignment" | "variable_declarator" | "pair" => {
+            source[string.byte_range()].contains('\\')
+                || literal(string, source).split(' ').count() < 4 && parent.kind() != "pair"
+        }
+        "argument_list" | "arguments" => {
+            let callee = parent.parent().map_or("", |call| {
+                source[call.byte_range()]
+                    .split('(')
+                    .nth_back(source[parent.byte_range()].matches('(').count())
+                    .unwrap_or_default()
+            });
+            let tests = [
+                "includes",
+                "startswith",
+                "endswith",
+                "search",
+                "match",
+                "compile",
+                "findall",
+                "finditer",
+                "regexp",
+                "indexof",
+                "find",
+            ];
+            tests.iter().any(|test| callee.to_lowercase().ends_with(test))
+        }
+        _ => false,
+    }
+}

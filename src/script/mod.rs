@@ -1,0 +1,162 @@
+//! What a hook's source says, read with a real parser for shell, Python and JavaScript.
+
+mod imports;
+mod languages;
+pub(crate) mod sample;
+mod shell;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use tree_sitter::{Node, Parser};
+
+pub(crate) use imports::with_imports;
+
+use crate::files;
+
+/// A larger file is a bundle or a binary, and is only probed.
+const LARGEST: usize = 512 << 10;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Language {
+    #[default]
+    Shell,
+    Python,
+    JavaScript,
+}
+
+/// A piece of source.
+#[derive(Clone, Debug)]
+pub(crate) struct Spot {
+    pub text: String,
+    pub line: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Exit {
+    pub code: i32,
+    /// The statement.
+    pub spot: Spot,
+    /// The source of the block that it ends.
+    pub block: String,
+    /// It is in an error handler.
+    pub handles_an_error: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Script {
+    pub path: PathBuf,
+    pub language: Language,
+    pub source: String,
+    /// For a command in a settings file: the line that all of it is on.
+    pub inline_at: Option<usize>,
+    /// Every literal.
+    pub strings: Vec<Spot>,
+    /// The literals that input may be compared with, each as a regular expression.
+    pub patterns: Vec<Spot>,
+    pub exits: Vec<Exit>,
+    /// The payload's fields that it reads, as `tool_input.command`.
+    pub fields: Vec<Spot>,
+    /// The environment variables that it reads and does not set.
+    pub variables: Vec<Spot>,
+    /// The statements that write to stdout.
+    pub prints: Vec<Spot>,
+    /// Shell: each simple command's words.
+    pub commands: Vec<(Vec<String>, usize)>,
+    /// Shell: syntax that a plain `sh` lacks.
+    pub bashisms: Vec<Spot>,
+    /// The modules or files that it loads or starts, as written.
+    pub imports: Vec<String>,
+    /// Where the comments are.
+    comments: Vec<Range<usize>>,
+}
+
+impl Script {
+    /// `None` for a file that cannot be read, or is in another language.
+    pub(crate) fn load(path: &Path) -> Option<Self> {
+        let source = path
+            .metadata()
+            .ok()
+            .filter(|meta| meta.len() as usize <= LARGEST)
+            .and_then(|_| files::read_text(path).ok())?;
+        let shebang = source.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
+        let language = [
+            (Language::Python, "py", &["python", "uv run"][..]),
+            (Language::JavaScript, "js mjs cjs ts mts cts", &["node", "bun", "deno"]),
+            (Language::Shell, "sh bash zsh", &["sh"]),
+        ];
+        let is_it = |(_, extensions, programs): &&(_, &str, &[&str])| {
+            files::has_extension(path, extensions) || programs.iter().any(|program| shebang.contains(program))
+        };
+        let language = language.iter().find(is_it)?.0;
+        Some(Self::parse(path, language, source, None))
+    }
+
+    pub(crate) fn parse(path: &Path, language: Language, source: String, inline_at: Option<usize>) -> Self {
+        let mut script = Self { path: path.to_owned(), language, inline_at, ..Self::default() };
+        let grammar = match language {
+            Language::Shell => tree_sitter_bash::LANGUAGE,
+            Language::Python => tree_sitter_python::LANGUAGE,
+            Language::JavaScript => tree_sitter_javascript::LANGUAGE,
+        };
+        let mut parser = Parser::new();
+        if let Some(tree) = parser.set_language(&grammar.into()).ok().and_then(|()| parser.parse(&source, None)) {
+            let nodes: Vec<_> = crate::shell::descendants(tree.root_node()).filter(Node::is_named).collect();
+            script.comments = nodes.iter().filter(|node| node.kind() == "comment").map(Node::byte_range).collect();
+            if language == Language::Shell {
+                shell::read(&mut script, &nodes, &source)
+            } else {
+                languages::read(&mut script, &nodes, &source)
+            }
+        }
+        Self { source, ..script }
+    }
+
+    fn line(&self, node: Node) -> usize {
+        self.inline_at.unwrap_or(node.start_position().row + 1)
+    }
+
+    fn spot(&self, node: Node, text: impl Into<String>) -> Spot {
+        Spot { text: text.into(), line: self.line(node) }
+    }
+
+    /// The first line outside comments that holds `text`.
+    pub(crate) fn line_of(&self, text: &str) -> Option<usize> {
+        let (at, _) = self
+            .source
+            .match_indices(text)
+            .find(|(at, _)| !self.comments.iter().any(|comment| comment.contains(at)))?;
+        Some(self.inline_at.unwrap_or_else(|| self.source[..at].matches('\n').count() + 1))
+    }
+
+    pub(crate) fn text_at(&self, line: usize) -> &str {
+        if self.inline_at.is_some() { &self.source } else { self.source.lines().nth(line - 1).unwrap_or_default() }
+    }
+
+    /// The comment or docstring that it opens with, line by line.
+    pub(crate) fn header(&self) -> impl Iterator<Item = (&str, usize)> {
+        let mut in_docstring = false;
+        let lines =
+            self.source.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()).take_while(move |(line, _)| {
+                let was_inside = in_docstring;
+                in_docstring ^= line.matches("\"\"\"").count() == 1;
+                was_inside || ["#", "//", "/*", "*", "\"\"\""].iter().any(|start| line.trim_start().starts_with(start))
+            });
+        lines.filter(|_| self.inline_at.is_none())
+    }
+}
+
+/// `node` and what holds it, from the inside out.
+fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    std::iter::successors(Some(node), Node::parent)
+}
+
+/// Text that has a regular expression's marks is taken for one. Other text stands for itself.
+fn as_pattern(text: &str) -> String {
+    let marks = ["\\s", "\\b", "\\d", "\\w", "\\.", ".*", ".+", "[[:", "[^", "(?", "|"];
+    if marks.iter().any(|mark| text.contains(mark)) || text.starts_with('^') || text.ends_with('$') {
+        text.into()
+    } else {
+        regex::escape(text)
+    }
+}
