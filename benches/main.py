@@ -7,8 +7,9 @@ from pathlib import Path
 import client
 import controls
 import estate
+import scan
 
-BENCHMARKS = {"controls": controls.run, "client": client.run, "estate": estate.run}
+BENCHMARKS = {"controls": controls.run, "client": client.run, "estate": estate.run, "scan": scan.run}
 
 for name in sys.argv[1:] or BENCHMARKS:
     with tempfile.TemporaryDirectory() as top:
