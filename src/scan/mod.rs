@@ -135,7 +135,7 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
             Err(doubt) => receipt.findings.push(hook.placed(doubt, None)),
         }
     }
-    Reading::new(name, receipt)
+    Reading::new(&name.split_whitespace().collect::<Vec<_>>().join(" "), receipt)
 }
 
 /// What the probes showed a hook with no blocking finding to be, or why they did not.

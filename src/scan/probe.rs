@@ -18,6 +18,8 @@ use crate::world::{Needs, Wishes};
 
 /// No probe waits longer, whatever the hook's own limit.
 const LONGEST: Duration = Duration::from_secs(10);
+/// A probe has no network, and a package runner would spend seconds trying it again.
+const NO_RETRIES: [&str; 3] = ["UV_HTTP_RETRIES", "npm_config_fetch_retries", "PIP_RETRIES"];
 const MOST_VIOLATIONS: usize = 24;
 const MOST_WHAT_IFS: usize = 12;
 
@@ -105,9 +107,12 @@ impl Prober<'_> {
         for &index in &registrations {
             let mut ordinary = Vec::new();
             for probe in inputs::ordinary(hook, index) {
-                ordinary.extend(self.try_once(hook, probe)?);
+                if !ordinary.iter().any(|probed: &Probed| matches!(probed.run.end, End::Timeout(_))) {
+                    ordinary.extend(self.try_once(hook, probe)?);
+                }
             }
             let is_hopeless = ordinary.iter().any(|probed| matches!(probed.run.end, End::Timeout(_)))
+                || ordinary.iter().all(|probed| probed.crash.is_some() && probed.excuse.is_some())
                 || ordinary.iter().all(|probed| matches!(probed.run.end, End::Exit(126 | 127) | End::NotStarted(_)));
             let mut caught = ordinary.iter().find(|probed| probed.refused()).map(|probed| probed.probe.clone());
             let budget = if is_hopeless || caught.is_some() {
@@ -177,6 +182,7 @@ impl Prober<'_> {
             branch: probe.branch.clone().or(self.wishes.branch.clone()),
             ..self.wishes.clone()
         };
+        wishes.env.extend(NO_RETRIES.map(|name| (name.into(), "0".into())));
         wishes.env.extend(probe.env.clone());
         match &probe.purpose {
             Purpose::Without(program) => wishes.without.push(program.clone()),

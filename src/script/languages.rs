@@ -1,32 +1,14 @@
 //! The facts of a Python or JavaScript file. The two grammars differ in little but their names.
 
-use std::collections::HashMap;
-
 use tree_sitter::Node;
 
+use super::payload::{Payloads, joined};
 use super::{Exit, Script, ancestors, as_pattern};
-
-/// Reading one of these from a variable shows that the variable is the payload.
-const TELLING: [&str; 7] = [
-    "tool_input",
-    "tool_name",
-    "hook_event_name",
-    "transcript_path",
-    "stop_hook_active",
-    "last_assistant_message",
-    "tool_response",
-];
 
 pub(super) fn read(script: &mut Script, nodes: &[Node], source: &str) {
     let text = |node: Node| &source[node.byte_range()];
-    let mut payloads: HashMap<&str, String> = HashMap::new();
-    payloads.extend(
-        nodes
-            .iter()
-            .filter_map(|node| access(*node, source))
-            .filter(|(object, key)| object.kind() == "identifier" && TELLING.contains(key))
-            .map(|(object, _)| (text(object), String::new())),
-    );
+    let payloads = Payloads::find(nodes, source);
+    let mut written = Vec::new();
     for &node in nodes {
         let field = |name: &str| node.child_by_field_name(name);
         if let Some((object, key)) = access(node, source) {
@@ -36,9 +18,12 @@ pub(super) fn read(script: &mut Script, nodes: &[Node], source: &str) {
             let is_written = node.parent().is_some_and(|parent| {
                 parent.kind().starts_with("assignment") && parent.child_by_field_name("left") == Some(node)
             });
-            script
-                .fields
-                .extend(path_of(node, source, &payloads).filter(|_| !is_written).map(|path| script.spot(node, path)));
+            match payloads.path_of(node) {
+                Some(path) if is_written => written.push(path),
+                path => script
+                    .fields
+                    .extend(path.filter(|path| !written.contains(path)).map(|path| script.spot(node, path))),
+            }
         }
         match node.kind() {
             "assignment" | "variable_declarator" | "assignment_expression" => {
@@ -46,10 +31,7 @@ pub(super) fn read(script: &mut Script, nodes: &[Node], source: &str) {
                 else {
                     continue;
                 };
-                let Some(path) = path_of(value, source, &payloads) else { continue };
-                if target.kind() == "identifier" {
-                    payloads.entry(text(target)).or_insert(path);
-                } else if target.kind() == "object_pattern" {
+                if let Some(path) = payloads.path_of(value).filter(|_| target.kind() == "object_pattern") {
                     let keys = text(target)
                         .trim_matches(['{', '}'])
                         .split(',')
@@ -124,7 +106,7 @@ fn read_call(script: &mut Script, node: Node, source: &str) {
     }
 }
 
-fn callee_and_argument<'t, 's>(node: Node<'t>, source: &'s str) -> (&'s str, Option<Node<'t>>) {
+pub(super) fn callee_and_argument<'t, 's>(node: Node<'t>, source: &'s str) -> (&'s str, Option<Node<'t>>) {
     let callee = node.child_by_field_name("function").map_or("", |callee| &source[callee.byte_range()]);
     (callee, node.child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0)))
 }
@@ -135,7 +117,7 @@ fn literal<'s>(node: Node, source: &'s str) -> &'s str {
 }
 
 /// The object and the key of `x.get("key")`, `x["key"]` or, in JavaScript, `x.key`.
-fn access<'t, 's>(node: Node<'t>, source: &'s str) -> Option<(Node<'t>, &'s str)> {
+pub(super) fn access<'t, 's>(node: Node<'t>, source: &'s str) -> Option<(Node<'t>, &'s str)> {
     let field = |name: &str| node.child_by_field_name(name);
     let key = |key: Option<Node>| key.filter(|key| key.kind() == "string").map(|key| literal(key, source));
     match node.kind() {
@@ -151,31 +133,6 @@ fn access<'t, 's>(node: Node<'t>, source: &'s str) -> Option<(Node<'t>, &'s str)
         }
         _ => None,
     }
-}
-
-/// Which part of the payload `node` is. The whole of it is the empty path.
-fn path_of(node: Node, source: &str, payloads: &HashMap<&str, String>) -> Option<String> {
-    let text = &source[node.byte_range()];
-    if let Some((object, key)) = access(node, source) {
-        return path_of(object, source, payloads).map(|path| joined(&path, key));
-    }
-    match node.kind() {
-        "identifier" => payloads.get(text).cloned(),
-        "parenthesized_expression" | "await_expression" | "boolean_operator" => {
-            path_of(node.named_child(0)?, source, payloads)
-        }
-        "binary_expression" if matches!(&source[node.child_by_field_name("operator")?.byte_range()], "||" | "??") => {
-            path_of(node.named_child(0)?, source, payloads)
-        }
-        _ => {
-            let parses = matches!(callee_and_argument(node, source).0, "json.load" | "json.loads" | "JSON.parse");
-            (parses && ["stdin", "Stdin", "readFileSync(0"].iter().any(|sign| text.contains(sign))).then(String::new)
-        }
-    }
-}
-
-fn joined(path: &str, key: &str) -> String {
-    if path.is_empty() { key.into() } else { format!("{path}.{key}") }
 }
 
 /// Whether input may be compared with a string: it is in a test, a list or a constant, and is no message or key.

@@ -2,6 +2,7 @@
 
 mod imports;
 mod languages;
+mod payload;
 pub(crate) mod sample;
 mod shell;
 

@@ -17,7 +17,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let judges_the_request = reads("tool_input.command") && !reads("tool_response") && !hook.reads_state();
     let is_late = hook.can_refuse()
         && !hook.is_on(|facts| facts.refusable)
-        && (judges_the_request || hook.mentions(&["permissionDecision"]));
+        && (judges_the_request || hook.own_scripts().any(|script| script.source.contains("permissionDecision")));
     let finding = |(handler, _): (&crate::claude::handler::Handler, _)| {
         let finding = Finding::advisory(
             RULE.code,

@@ -66,6 +66,7 @@ fn reads<'h>(hook: &'h Hook) -> Vec<(&'h Script, &'h Spot, &'h str, Option<Strin
 }
 
 fn find(hook: &Hook) -> Vec<Finding> {
+    let wrong = reads(hook);
     let finding = |(script, spot, name, meant): (&Script, &Spot, &str, Option<String>)| {
         let shown = hook.fired_only_with(name);
         // A script that reads the real field too only has a harmless fallback.
@@ -85,10 +86,16 @@ fn find(hook: &Hook) -> Vec<Finding> {
         )
         .at(&script.path, spot.line)
         .about(name);
-        (shown.is_some() || !has_the_real_one)
+        let is_an_alternative = script.fields.iter().any(|other| {
+            other.line == spot.line
+                && script.inline_at.is_none()
+                && !spot.text.starts_with(&other.text)
+                && !wrong.iter().any(|(_, read, ..)| std::ptr::eq(*read, other))
+        });
+        (shown.is_some() || !has_the_real_one && !is_an_alternative)
             .then(|| meant.iter().fold(finding, |finding, meant| finding.replacing(name, meant)))
     };
-    reads(hook).into_iter().filter_map(finding).collect()
+    wrong.iter().cloned().filter_map(finding).collect()
 }
 
 /// The same event, with each wrong name holding what was probably meant.
