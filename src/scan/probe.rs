@@ -221,7 +221,7 @@ impl Prober<'_> {
         let crash = could_not_start(&run, &hook.entries).or(answer.failure.clone().filter(|_| !handler.fails_closed));
         let mut probed = Probed { probe, run, answer, effects, crash, excuse: None };
         let source: String = hook.scripts.iter().map(|script| script.source.as_str()).collect();
-        let went_wrong = probed.crash.is_some() || probed.refused() && probed.probe.purpose == Purpose::Ordinary;
+        let went_wrong = probed.crash.is_some() || probed.refused();
         probed.excuse = match probed.run.end {
             End::Timeout(_) if is_cut_short => Some(format!("it was still running after {} s", LONGEST.as_secs())),
             _ => went_wrong
