@@ -154,6 +154,7 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<E
     let jobs = arguments.jobs.map(usize::from);
     let mut engine = Engine::start(Project::around(&arguments.folder)?, FrontEnd::Binary, jobs)?;
     let _ = rayon::ThreadPoolBuilder::new().num_threads(engine.jobs).build_global();
+    crate::report::secrets::Secrets::prepare();
     engine.instruments.extend(instruments.into_iter().map(Arc::from));
     if let Command::Prove { client, claude, with_neighbours, .. } = &arguments.command {
         engine.with_neighbours = *with_neighbours;
@@ -206,8 +207,9 @@ fn whole_stack(suite: &mut Suite, choice: &Choice, folder: &std::path::Path) -> 
 }
 
 fn print(report: &Report, arguments: &Arguments) -> std::io::Result<()> {
+    let colour = anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
     let text = match arguments.format {
-        Format::Text => Style { colour: true, most: arguments.max_report }.report(report),
+        Format::Text => Style { colour, most: arguments.max_report }.report(report),
         Format::Json => serde_json::to_string_pretty(report)? + "\n",
     };
     write(&text)

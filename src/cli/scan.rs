@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
 use serde_json::json;
 
 use crate::claude::scopes::{self, Choice};
@@ -58,7 +59,7 @@ pub(super) fn scan(suite: &mut Suite, choice: &Choice, folder: &Path, runs: bool
             .collect::<Vec<_>>(),
     );
     let finish = |reading: Reading| reading.finished(&engine.project.root, &engine.project.home, &again);
-    let mut report = Report { readings: scan.readings().into_iter().map(finish).collect(), ..Report::default() };
+    let mut report = Report { readings: scan.readings().into_par_iter().map(finish).collect(), ..Report::default() };
     report.notes.extend(is_empty.then(|| format!("no hook is registered for {}", source.project.display())));
     let exit =
         Some(report.exit_of_readings()).filter(|exit| !is_empty || *exit == Exit::Broken).unwrap_or(Exit::CannotTell);

@@ -42,6 +42,11 @@ pub(crate) struct Secrets {
 }
 
 impl Secrets {
+    /// Compiling the patterns takes a millisecond, which can pass beside other work.
+    pub(crate) fn prepare() {
+        rayon::spawn(|| _ = LazyLock::force(&CREDENTIALS));
+    }
+
     pub(crate) fn add(&mut self, values: impl IntoIterator<Item = String>) {
         for value in values.into_iter().filter(|value| !matches!(value.as_str(), "true" | "false")) {
             let escaped = Value::from(value.as_str()).to_string();

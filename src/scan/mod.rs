@@ -39,8 +39,11 @@ impl<'a> Scan<'a> {
         progress: &(dyn Fn(usize) + Sync),
     ) -> Self {
         let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
-        for (index, handler) in source.stack.handlers.iter().enumerate() {
-            groups.entry((handler.label(&source.project, &project.home), &handler.file)).or_default().push(index);
+        let handlers = source.stack.handlers.par_iter();
+        let keys: Vec<_> =
+            handlers.map(|handler| (handler.label(&source.project, &project.home), &handler.file)).collect();
+        for (index, key) in keys.into_iter().enumerate() {
+            groups.entry(key).or_default().push(index);
         }
         let groups: Vec<_> = groups.into_iter().collect();
         let needs = source.needs(project);
@@ -131,7 +134,7 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
         };
         match concluded {
             Ok(note) => receipt.notes.push(note),
-            Err(doubt) if doubt.file.is_some() => receipt.findings.push(doubt),
+            Err(doubt) if doubt.file.is_some() || prober.is_none() => receipt.findings.push(doubt),
             Err(doubt) => receipt.findings.push(hook.placed(doubt, None)),
         }
     }

@@ -43,6 +43,9 @@ fn reads<'h>(hook: &'h Hook) -> Vec<(&'h Script, &'h Spot, &'h str, Option<Strin
             ),
             _ => return None,
         };
+        if known.is_empty() || known.iter().any(|field| field == name) {
+            return None;
+        }
         let usual = [
             ("tool_response", "result output response"),
             ("tool_input", "param input arg"),
@@ -58,7 +61,7 @@ fn reads<'h>(hook: &'h Hook) -> Vec<(&'h Script, &'h Spot, &'h str, Option<Strin
             .or(by_sense.map(|(field, _)| field))
             .or(crate::suggest::nearest(name, known.iter().map(String::as_str)))
             .map(String::from);
-        (!known.is_empty() && !known.iter().any(|field| field == name)).then_some((script, spot, name, meant))
+        Some((script, spot, name, meant))
     };
     let mut reads: Vec<_> = hook.spots(|script| &script.fields).filter_map(wrong).collect();
     reads.dedup_by_key(|(script, spot, name, _)| (&script.path, spot.line, *name));
