@@ -205,7 +205,7 @@ fn a_command_reads_the_real_project_and_cannot_write_to_it() {
     };
     assert_card(&reading(2), "CANNOT_TELL", &["no-verdict"]);
     fs::create_dir(lab.path("docs")).unwrap();
-    assert_card(&reading(2), "CANNOT_TELL", &["no-receipt"]);
+    assert_holds(&reading(2)["findings"][0]["message"], "it examined nothing");
     lab.write("docs/live", "fine");
     assert_eq!(reading(0)["examined"], 1);
     lab.write("docs/live", "LEAK one\nLEAK two");
