@@ -76,7 +76,6 @@ impl Search {
         for entry in entries {
             match entry.file_type() {
                 Ok(kind) if kind.is_dir() => below.push(entry.path()),
-                Ok(kind) if kind.is_symlink() => {}
                 _ => self.stat(&mut activity, entry.metadata(), || entry.path()),
             }
         }

@@ -160,3 +160,14 @@ fn is_hidden(pid: i32) -> bool {
     #[cfg(not(unix))]
     (pid < 0)
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::{State, is_hidden, state_of};
+
+    #[test]
+    fn a_process_that_cannot_be_inspected_is_not_taken_for_gone() {
+        assert!(is_hidden(std::process::id().cast_signed()));
+        assert!(state_of(std::process::id().into(), None, None) == State::Unverified);
+    }
+}

@@ -213,3 +213,34 @@ fn a_command_reads_the_real_project_and_cannot_write_to_it() {
     lab.write("docs/live", "fine").write("fixtures/gate/instrument.yaml", "command: sh scan.sh\nfires: LEAK");
     assert_card(&reading(2), "CANNOT_TELL", &["no-receipt"]);
 }
+
+#[test]
+fn a_tag_whose_commit_is_gone_is_cannot_tell() {
+    let lab = Lab::new();
+    lab.write("ccx.config.json", r#"{"sequences": {"a": {"filePattern": "^(\\d)-"}}}"#).write("1-a", "");
+    for words in ["init -b main", "add .", "commit -m a", "checkout --detach", "commit --allow-empty -m b"] {
+        lab.git(words);
+    }
+    let commit = lab.git("rev-parse HEAD");
+    for words in ["tag -a -m v v", "checkout main"] {
+        lab.git(words);
+    }
+    assert_eq!(lab.json("check allocation-collisions").0, 0);
+    lab.remove(&format!(".git/objects/{}/{}", &commit[..2], commit[2..].trim()));
+    assert_eq!(lab.json("check allocation-collisions").0, 2);
+}
+
+#[test]
+fn a_reading_that_missed_the_network_is_not_clean() {
+    let (lab, listener) = (Lab::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let port = listener.local_addr().unwrap().port();
+    let script =
+        format!("grep -q remote list && (: </dev/tcp/127.0.0.1/{port}) 2>/dev/null; echo scanned 1; ! grep LEAK list");
+    lab.write("scan.sh", script).write("mustfire.yaml", "checks: [gate]").write("list", "remote");
+    lab.write("fixtures/gate/instrument.yaml", "command: bash scan.sh\nfires: LEAK\nexamined: 'scanned (\\d+)'");
+    lab.case("must-fire/a", "files: {list: LEAK}").case("must-stay-quiet/a", "files: {list: fine}");
+    let (exit, report) = lab.json("check");
+    // Only namespaces can count refused connections.
+    let is_counted = report["cards"][0]["environment"]["confinement"] == "namespaces";
+    assert_eq!(exit, if is_counted { 2 } else { 0 }, "{report:#}");
+}
