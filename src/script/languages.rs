@@ -79,6 +79,8 @@ fn read_call(script: &mut Script, node: Node, source: &str) {
                 matches!(outer.kind(), "except_clause" | "catch_clause")
                     || callee_and_argument(outer, source).0.ends_with(".catch")
             });
+            script.computes_its_exit |=
+                first.is_some_and(|code| !matches!(code.kind(), "integer" | "number" | "string"));
             // Python exits 1 when it is given a message.
             let parts = first
                 .into_iter()

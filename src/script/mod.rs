@@ -48,6 +48,8 @@ pub(crate) struct Exit {
 pub(crate) struct Script {
     pub path: PathBuf,
     pub language: Language,
+    /// It exits with a code that is no literal, and so may be 2.
+    pub computes_its_exit: bool,
     pub source: String,
     /// For a command in a settings file: the line that all of it is on.
     pub inline_at: Option<usize>,

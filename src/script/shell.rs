@@ -88,6 +88,7 @@ fn read_command(script: &mut Script, node: Node, source: &str, payloads: &[&str]
                 .iter()
                 .any(|sign| block.lines().next().unwrap_or_default().contains(sign))
                 || source[..node.start_byte()].trim_end().ends_with("||");
+            script.computes_its_exit |= operands.first().is_some_and(|code| code.parse::<i32>().is_err());
             let spot = script.spot(node, &source[node.byte_range()]);
             script.exits.extend(operands.first().and_then(|code| code.parse().ok()).map(|code| Exit {
                 code,

@@ -136,3 +136,15 @@ fn the_reference_page_is_what_explain_prints() {
     let page = fs::read_to_string(repository().join("docs/findings.md")).unwrap();
     assert_eq!(page, Lab::new().run(&["explain"]).stdout, "run `mustfire explain > docs/findings.md`");
 }
+
+#[test]
+fn a_gate_with_a_computed_exit_code_is_not_taken_for_a_logger() {
+    let scripts = [
+        "#!/bin/sh\ncode=0\nif [ -f frozen ]; then code=2; fi\nexit $code\n",
+        "#!/usr/bin/env python3\nimport os, sys\ncode = 2 * os.path.exists('frozen')\nsys.exit(code)\n",
+    ];
+    for script in scripts {
+        let ran = Lab::new().hook("PreToolUse", "Bash", script).run(&["scan"]);
+        assert_eq!((ran.code, ran.stdout.contains("[unreached]")), (2, true), "{}", ran.stdout);
+    }
+}
