@@ -7,9 +7,10 @@ from pathlib import Path
 import client
 import controls
 import estate
+import history
 import scan
 
-BENCHMARKS = {"controls": controls.run, "client": client.run, "estate": estate.run, "scan": scan.run}
+BENCHMARKS = {"controls": controls.run, "client": client.run, "estate": estate.run, "scan": scan.run, "ledger": history.ledger, "replay": history.replay}
 
 for name in sys.argv[1:] or BENCHMARKS:
     with tempfile.TemporaryDirectory() as top:

@@ -8,24 +8,27 @@ use std::time::SystemTime;
 /// The largest fixture, configuration or settings file that is read.
 pub(crate) const SIZE_LIMIT: u64 = 64 << 20;
 
-/// Reads a regular file. A named pipe would block for ever, and a device would never end.
-pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
+/// Opens a regular file. A named pipe would block for ever, and a device would never end.
+pub(crate) fn open(path: &Path) -> io::Result<fs::File> {
+    open_with_size(path).map(|(file, _)| file)
+}
+
+fn open_with_size(path: &Path) -> io::Result<(fs::File, u64)> {
     let mut options = fs::File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
-    read_open(options.read(true).open(path)?)
+    let file = options.read(true).open(path)?;
+    let meta = file.metadata()?;
+    if meta.is_file() { Ok((file, meta.len())) } else { Err(io::Error::other("it is not a regular file")) }
 }
 
-fn read_open(file: fs::File) -> io::Result<Vec<u8>> {
-    let meta = file.metadata()?;
-    if !meta.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    if meta.len() > SIZE_LIMIT {
+pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let (file, size) = open_with_size(path)?;
+    if size > SIZE_LIMIT {
         return Err(io::Error::other(format!("it is over the limit of {} MB", SIZE_LIMIT >> 20)));
     }
-    let mut bytes = Vec::with_capacity(meta.len() as usize);
-    file.take(meta.len()).read_to_end(&mut bytes)?;
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(size).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

@@ -1,5 +1,6 @@
 //! What is done inside a world: send events to hooks, or run a command.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ use crate::claude::transcript::Turn;
 use crate::confine::process::{Channel, Finished, Launch};
 use crate::files;
 use crate::site::Site;
-use crate::world::Task;
+use crate::world::{self, Task};
 
 /// How long a record may take to appear, since a logger often writes from a detached child.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -34,6 +35,8 @@ pub(crate) struct Sending {
     pub handlers: Vec<Handler>,
     pub denied: Vec<String>,
     pub transcript: Vec<Turn>,
+    /// A real transcript, in place of those turns.
+    pub recorded: Option<String>,
     /// All the handlers get these.
     pub before: Vec<Event>,
     pub event: Event,
@@ -46,7 +49,7 @@ pub(crate) struct Sending {
 impl Sending {
     pub(crate) fn to_all(handlers: Vec<Handler>, denied: Vec<String>, event: Event) -> Self {
         let waves = vec![(0..handlers.len()).collect()];
-        Self { handlers, denied, transcript: Vec::new(), before: Vec::new(), event, waves, real: None }
+        Self { handlers, denied, transcript: Vec::new(), recorded: None, before: Vec::new(), event, waves, real: None }
     }
 }
 
@@ -56,6 +59,8 @@ pub(crate) struct Watch {
     /// Absolute paths, in which `*` stands for any part of a name, and the text for each.
     pub files: Vec<(String, String)>,
     pub expected: bool,
+    /// With this, every file that was written outside these folders is brought back.
+    pub all_but: Option<Vec<PathBuf>>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -64,6 +69,7 @@ pub(crate) struct Done {
     pub dispatch: Dispatch,
     /// Every watched text appeared.
     pub recorded: bool,
+    pub written: Vec<(PathBuf, String)>,
     pub trace: Option<Result<Trace, String>>,
 }
 
@@ -74,12 +80,13 @@ impl Task for Job {
         let only = |dispatch| Done { dispatch, ..Done::default() };
         match self.work {
             Work::Hooks(sending) => {
-                let Sending { handlers, denied, transcript, before, event, waves, real } = *sending;
+                let Sending { handlers, denied, transcript, recorded, before, event, waves, real } = *sending;
                 let mut session = Session::new(site, &denied, transcript);
+                session.recorded = recorded;
                 before
                     .iter()
                     .for_each(|earlier| drop(session.send(earlier, &handlers, &[(0..handlers.len()).collect()])));
-                self.watch.around(|| match real {
+                self.watch.around(site, || match real {
                     Some(scenario) => Done {
                         trace: Some(scenario.play(site, &event, &session.turns).map_err(|cause| cause.to_string())),
                         ..Done::default()
@@ -87,7 +94,7 @@ impl Task for Job {
                     None => only(session.send(&event, &handlers, &waves)),
                 })
             }
-            Work::Command { command, stdin, timeout } => self.watch.around(|| {
+            Work::Command { command, stdin, timeout } => self.watch.around(site, || {
                 only(Dispatch { runs: vec![(0, run_command(site, &command, &stdin, timeout))], ..Dispatch::default() })
             }),
         }
@@ -101,7 +108,7 @@ fn run_command(site: &Site, command: &str, stdin: &str, timeout: Duration) -> Fi
 }
 
 impl Watch {
-    fn around(&self, work: impl FnOnce() -> Done) -> Done {
+    fn around(&self, site: &Site, work: impl FnOnce() -> Done) -> Done {
         let before = self.counts();
         let done = work();
         let appeared = || !before.is_empty() && self.counts().iter().zip(&before).all(|(now, before)| now > before);
@@ -109,7 +116,8 @@ impl Watch {
         while self.expected && !done.dispatch.runs.is_empty() && !appeared() && started.elapsed() < PATIENCE {
             std::thread::sleep(Duration::from_millis(10));
         }
-        Done { recorded: appeared(), ..done }
+        let written = self.all_but.as_ref().map(|folders| world::written(site, folders)).unwrap_or_default();
+        Done { recorded: appeared(), written, ..done }
     }
 
     fn counts(&self) -> Vec<usize> {

@@ -1,6 +1,7 @@
 //! The user's project: where it is, and what its `mustfire.yaml` says.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use crate::error::{Error, Malformed};
 use crate::estate::{self, Options};
 use crate::files;
 use crate::fixture::{self, Expectation};
+use crate::ledger::{Ledger, LedgerKeys};
 use crate::yaml::{self, Yaml};
 
 const CONFIG: &str = "mustfire";
@@ -31,6 +33,8 @@ pub(crate) struct Config {
     pub checks: Option<Vec<String>>,
     /// The ids of findings that are being dealt with, and the issue of each.
     pub filed: IndexMap<String, String>,
+    /// The logs that `check` audits, by name.
+    pub ledgers: IndexMap<String, LedgerKeys>,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +44,7 @@ pub(crate) struct Project {
     pub fixtures: PathBuf,
     pub config: Config,
     pub options: Options,
+    pub ledgers: Vec<Arc<Ledger>>,
     pub config_file: Yaml,
 }
 
@@ -82,7 +87,7 @@ impl Project {
         Ok(Self { fixtures: files::resolved(&fixtures), ..Self::at(root.unwrap_or(&parent))? })
     }
 
-    fn at(root: &Path) -> Result<Self, Malformed> {
+    pub(crate) fn at(root: &Path) -> Result<Self, Malformed> {
         let config_file = Yaml::find(root, CONFIG)?.unwrap_or_default();
         config_file.check_keys(&[yaml::keys_of::<Config>(), yaml::keys_of::<Options>()].concat())?;
         let config: Config = config_file.parse()?;
@@ -98,7 +103,9 @@ impl Project {
         }
         let home = home();
         let fixtures = files::resolved(&files::written(config.fixtures.as_deref().unwrap_or(FIXTURES), root, &home));
-        Ok(Self { root: root.to_owned(), home, fixtures, config, options: config_file.parse()?, config_file })
+        let ledgers = config.ledgers.iter().map(|(name, keys)| Ledger::new(name, keys, &config_file).map(Arc::new));
+        let ledgers = ledgers.collect::<Result<_, _>>()?;
+        Ok(Self { root: root.to_owned(), home, fixtures, config, ledgers, options: config_file.parse()?, config_file })
     }
 
     /// A path as the user's files write it: from the project, or from `~`.

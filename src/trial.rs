@@ -75,9 +75,7 @@ pub(crate) fn portable(mut fields: Map<String, Value>, project: &Path) -> Result
     if event.facts().is_about_a_tool() && event.tool_name().is_none() {
         return Err(Error::Usage(format!("{} needs a `tool_name`", event.facts().name)));
     }
-    Ok(event.map_text(&|text| {
-        if text == root { "${project}".into() } else { text.replace(&format!("{root}/"), "${project}/") }
-    }))
+    Ok(event.moved_from(&root))
 }
 
 pub(crate) fn run(engine: &Engine, source: &Source, event: &Event) -> Result<Trial, Error> {

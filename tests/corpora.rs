@@ -33,8 +33,10 @@ fn the_binary_finds_what_the_fixture_does(file: &Path) -> datatest_stable::Resul
     };
     let before = all_but_the_history();
     let check = file.parent().and_then(Path::file_name).ok_or("no folder")?;
+    // A ledger's reading has the name that the case gives it.
+    let names = Some(check).filter(|check| *check != "ledger-audit");
     let output =
-        run(&corpus, Command::new(env!("CARGO_BIN_EXE_mustfire")).args(["--format", "json", "check"]).arg(check))?;
+        run(&corpus, Command::new(env!("CARGO_BIN_EXE_mustfire")).args(["--format", "json", "check"]).args(names))?;
     let reading = serde_json::from_slice::<Value>(&output.stdout)?["readings"][0].take();
     let findings = reading["findings"].as_array().ok_or("no reading")?.iter();
     let mut found: Vec<(String, Option<String>)> = findings

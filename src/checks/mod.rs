@@ -2,6 +2,7 @@
 
 mod allocation_collisions;
 mod claim_holders;
+mod ledger_audit;
 mod message_delivery;
 mod message_expiry;
 mod session_reaping;
@@ -15,6 +16,9 @@ use crate::fixture::Expectation;
 use crate::instrument::{Instrument, Subject};
 use crate::report::{Finding, Receipt, Severity};
 
+pub(crate) use ledger_audit::CHECK as LEDGER_AUDIT;
+
+/// The multi-session checks.
 pub(crate) static CHECKS: [&Check; 5] = [
     &message_delivery::CHECK,
     &message_expiry::CHECK,
@@ -51,8 +55,12 @@ macro_rules! self_test {
 use self_test;
 
 impl Check {
+    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
+        CHECKS.into_iter().chain([&LEDGER_AUDIT])
+    }
+
     pub(crate) fn named(name: &str) -> Option<&'static Self> {
-        CHECKS.into_iter().find(|check| check.name == name)
+        Self::all().find(|check| check.name == name)
     }
 
     pub(crate) fn with(&'static self, options: Options) -> Arc<dyn Instrument> {
@@ -133,7 +141,7 @@ mod tests {
 
     #[test]
     fn every_check_has_a_firing_and_a_quiet_corpus() {
-        for check in CHECKS {
+        for check in Check::all() {
             let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("corpora").join(check.name);
             let kinds: Vec<_> = crate::files::list(&folder)
                 .unwrap()

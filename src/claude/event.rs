@@ -65,9 +65,54 @@ impl Event {
 
     /// The same event with `change` applied to each of its strings.
     pub(crate) fn map_text(&self, change: &impl Fn(&str) -> String) -> Self {
+        self.map_values(&|value| crate::text::map_strings(value, change))
+    }
+
+    /// The same event with `change` applied to each field but its name.
+    pub(crate) fn map_values(&self, change: &impl Fn(&mut Value)) -> Self {
         let mut fields = self.0.clone();
-        fields.values_mut().for_each(|value| crate::text::map_strings(value, change));
+        fields.iter_mut().filter(|(field, _)| *field != NAME).for_each(|(_, value)| change(value));
         Self(fields)
+    }
+
+    pub(crate) fn without(&self, field: &str) -> Self {
+        Self(
+            self.0
+                .iter()
+                .filter(|(other, _)| *other != field)
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
+        )
+    }
+
+    /// With `${project}` for the folder `root`.
+    pub(crate) fn moved_from(&self, root: &str) -> Self {
+        let (root, inside) = (root.trim_end_matches('/'), format!("{}/", root.trim_end_matches('/')));
+        self.map_text(&|text| match text {
+            _ if root.is_empty() => text.into(),
+            _ if text == root => "${project}".into(),
+            _ => text.replace(&inside, "${project}/"),
+        })
+    }
+
+    /// Without what another version of the client put in its tool's input or response.
+    pub(crate) fn with_known_fields(&self) -> Self {
+        let mut event = self.clone();
+        let tool = self.tool_name().and_then(Tool::named);
+        for (field, known) in tool
+            .iter()
+            .flat_map(|tool| [("tool_input", tool.input_fields()), ("tool_response", tool.response_fields())])
+        {
+            if let Some(Value::Object(given)) = event.0.get_mut(field).filter(|_| !known.is_empty()) {
+                given.retain(|name, _| known.contains(name));
+            }
+        }
+        event
+    }
+
+    /// About how many bytes it takes.
+    pub(crate) fn size(&self) -> usize {
+        serde_json::to_vec(&self.0).map_or(0, |json| json.len())
     }
 
     /// Without the fields that only tell one session or call from another.

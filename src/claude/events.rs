@@ -90,6 +90,10 @@ impl Facts {
         self.rules.is_some_and(|rules| rules.block != OnBlock::RefusesUnseen)
     }
 
+    pub(super) fn has_mode(&self) -> bool {
+        self.detail >= Detail::Mode
+    }
+
     pub(crate) fn is_stop(&self) -> bool {
         self.rules.is_some_and(|rules| rules.context == OnContext::SeenAndRefuses)
     }

@@ -19,6 +19,8 @@ pub(crate) const MANAGED: [&str; 2] = ["/etc/claude-code", "/Library/Application
 /// Moves the user's folder out of HOME.
 pub(crate) const CONFIG_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 
+/// Of a project's folder of transcripts.
+const LONGEST_NAME: usize = 200;
 /// What the client itself records in its folder, by path from there.
 const RECORDS: &str = "projects sessions session-env shell-snapshots file-history todos tasks teams plans debug ide \
     statsig telemetry paste-cache backups downloads worktrees plugins/data .credentials.json .claude.json";
@@ -58,5 +60,16 @@ pub(crate) fn has_hooks(folder: &Path) -> bool {
 /// Where the transcripts of sessions started in `project` are.
 pub(crate) fn transcripts(user_folder: &Path, project: &Path) -> PathBuf {
     let name: String = project.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    user_folder.join("projects").join(&name[..name.len().min(200)])
+    user_folder.join("projects").join(&name[..name.len().min(LONGEST_NAME)])
+}
+
+/// The folders that hold the transcripts of `project`. The client adds a hash to a name that it has cut short.
+pub(crate) fn past_sessions(home: &Path, project: &Path) -> Vec<PathBuf> {
+    let usual = transcripts(&user_folder(home), project);
+    let name = crate::files::name(&usual);
+    let others = usual.parent().filter(|_| name.len() == LONGEST_NAME).and_then(|all| crate::files::list(all).ok());
+    others.map_or_else(
+        || vec![usual.clone()],
+        |others| others.into_iter().filter(|other| crate::files::name(other).starts_with(&*name)).collect(),
+    )
 }

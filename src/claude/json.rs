@@ -61,3 +61,9 @@ impl<'a> Node<'a> {
 pub(super) fn constant(text: &'static str) -> Map<String, Value> {
     serde_json::from_str(text).expect("the tables hold valid JSON objects")
 }
+
+/// JavaScript also takes half a surrogate pair, as is left when an emoji is cut, and any size of number.
+pub(super) fn lenient(raw: &RawValue) -> Value {
+    let whole = || serde_json::from_str(&raw.get().replace("\\ud", "\\ue").replace("\\uD", "\\uE"));
+    serde_json::from_str(raw.get()).or_else(|_| whole()).unwrap_or_default()
+}

@@ -9,6 +9,7 @@ mod json;
 pub(crate) mod matcher;
 pub(crate) mod outcome;
 mod output;
+pub(crate) mod past;
 pub(crate) mod real;
 mod rule;
 mod schema;

@@ -45,13 +45,9 @@ pub(super) fn classify(stdout: &str) -> Output {
     }
 }
 
-/// JavaScript also takes half a surrogate pair, as a script leaves when it cuts an emoji, and any size of number.
 fn object(text: &str) -> serde_json::Result<Map<String, Value>> {
-    let lenient = |(key, raw): (String, &RawValue)| {
-        let whole = || serde_json::from_str(&raw.get().replace("\\ud", "\\ue").replace("\\uD", "\\uE"));
-        (key, serde_json::from_str(raw.get()).or_else(|_| whole()).unwrap_or_default())
-    };
-    Ok(serde_json::from_str::<IndexMap<String, &RawValue>>(text)?.into_iter().map(lenient).collect())
+    let members: IndexMap<String, &RawValue> = serde_json::from_str(text)?;
+    Ok(members.into_iter().map(|(key, raw)| (key, super::json::lenient(raw))).collect())
 }
 
 fn complaint(fields: &Map<String, Value>) -> Option<String> {

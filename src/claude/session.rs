@@ -32,11 +32,13 @@ pub(crate) struct Session<'a> {
     site: &'a Site,
     denied: &'a [String],
     pub turns: Vec<Turn>,
+    /// A real transcript, which hooks get in place of the turns.
+    pub recorded: Option<String>,
 }
 
 impl<'a> Session<'a> {
     pub(crate) fn new(site: &'a Site, denied: &'a [String], earlier: Vec<Turn>) -> Self {
-        Self { site, denied, turns: earlier }
+        Self { site, denied, turns: earlier, recorded: None }
     }
 
     /// Sends `event` to those of `handlers` that it reaches and that are in one of `waves`. A wave runs at once.
@@ -136,34 +138,25 @@ impl<'a> Session<'a> {
     /// Writes the transcript as far as the client has by now: it lacks a prompt or a call that is only about to happen.
     fn record(&mut self, event: &Event, payload: &Map<String, Value>, cwd: &Path) {
         let facts = event.facts();
-        let text = |field| event.text(field).map(String::from);
-        if facts.is_stop() {
-            if self.turns.is_empty() {
-                self.turns.push(Turn { user: Some("Do the task.".into()), ..Turn::default() });
-            }
-            self.turns.push(Turn { assistant: text("last_assistant_message"), ..Turn::default() });
-        } else if facts.name.starts_with("PostToolUse") {
-            self.turns.push(Turn {
-                tool_name: text("tool_name"),
-                tool_input: payload.get("tool_input").cloned(),
-                tool_response: payload.get("tool_response").or(payload.get("error")).cloned(),
-                is_error: payload.contains_key("error"),
-                ..Turn::default()
-            });
+        if facts.is_stop() && self.turns.is_empty() {
+            self.turns.push(Turn { user: Some("Do the task.".into()), ..Turn::default() });
         }
-        let too_early = self.turns.is_empty() && matches!(facts.name, "SessionStart" | "UserPromptSubmit");
+        let mut turn = Turn::of(event);
+        self.turns.extend(turn.take_if(|turn| turn.user.is_none()));
+        let too_early = self.turns.is_empty()
+            && self.recorded.as_ref().is_none_or(String::is_empty)
+            && matches!(facts.name, "SessionStart" | "UserPromptSubmit");
         for (field, sidechain) in [("transcript_path", false), ("agent_transcript_path", true)] {
             // A path that the case gives is a file that the case plants.
             let ours = event.text(field).is_none_or(str::is_empty) && !too_early;
             if let Some(path) = payload.get(field).and_then(Value::as_str).filter(|_| ours) {
                 let session = payload["session_id"].as_str().unwrap_or_default();
                 let heading = Heading { session, cwd, branch: &self.site.branch, sidechain };
-                let _ = self.site.write(Path::new(path), transcript::render(&self.turns, &heading).as_bytes());
+                let text = self.recorded.clone().unwrap_or_else(|| transcript::render(&self.turns, &heading));
+                let _ = self.site.write(Path::new(path), text.as_bytes());
             }
         }
-        if facts.name == "UserPromptSubmit" {
-            self.turns.push(Turn { user: text("prompt"), ..Turn::default() });
-        }
+        self.turns.extend(turn);
     }
 
     fn launch(&self, handler: &Handler, event: &Event, payload: &Map<String, Value>, cwd: &Path) -> Finished {

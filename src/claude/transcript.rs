@@ -6,21 +6,44 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
+use super::event::Event;
+
 /// One turn as a case writes it: what the user said, what the model said, or a call that it made.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Turn {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub assistant: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_input: Option<Value>,
     /// Text, or the object that the tool returned.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_response: Option<Value>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_error: bool,
 }
 
 impl Turn {
+    /// What `event` adds to the conversation.
+    pub(crate) fn of(event: &Event) -> Option<Self> {
+        let (facts, text) = (event.facts(), |field| event.text(field).map(String::from));
+        match facts.name {
+            "UserPromptSubmit" => Some(Self { user: text("prompt"), ..Self::default() }),
+            "PostToolUse" | "PostToolUseFailure" => Some(Self {
+                tool_name: text("tool_name"),
+                tool_input: event.0.get("tool_input").cloned(),
+                tool_response: event.0.get("tool_response").or(event.0.get("error")).cloned(),
+                is_error: event.0.contains_key("error"),
+                ..Self::default()
+            }),
+            _ => facts.is_stop().then(|| Self { assistant: text("last_assistant_message"), ..Self::default() }),
+        }
+    }
+
     pub(crate) fn map_text(&self, change: &impl Fn(&str) -> String) -> Self {
         let mut turn = Self {
             user: self.user.as_deref().map(change),

@@ -1,12 +1,14 @@
 //! The `mustfire` command.
 
 mod check;
+mod progress;
+mod replay;
 mod scan;
 mod trial;
 
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -15,6 +17,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use crate::claude::scopes::Choice;
 use crate::error::Error;
 use crate::estate::Options;
+use crate::fixture::Expectation;
 use crate::instrument::Instrument;
 use crate::project::Project;
 use crate::prove::{Engine, FrontEnd, RealClient, Source, Suite};
@@ -97,6 +100,8 @@ enum Command {
         #[command(flatten)]
         options: Options,
     },
+    /// Prove the hooks, then run the events of past sessions through them
+    Replay(replay::Arguments),
     /// Show whether this validation run is finished; exits 0 only if it is
     Status {
         /// If it is finished, close it and begin the next
@@ -117,6 +122,19 @@ enum Client {
     #[default]
     Simulated,
     Real,
+}
+
+/// A kind of control to save.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Kind {
+    MustFire,
+    MustStayQuiet,
+}
+
+impl From<Kind> for Expectation {
+    fn from(kind: Kind) -> Self {
+        if kind == Kind::MustFire { Self::MustFire } else { Self::MustStayQuiet }
+    }
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -163,7 +181,7 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<E
             engine.demand_confinement(arguments.unconfined)?;
         }
     }
-    if matches!(arguments.command, Command::Scan { no_run: false, .. } | Command::Init { .. }) {
+    if matches!(arguments.command, Command::Scan { no_run: false, .. } | Command::Init { .. } | Command::Replay(_)) {
         engine.demand_confinement(arguments.unconfined)?;
     }
     let mut suite = Suite::load(engine, None);
@@ -184,6 +202,7 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<E
             (report, exit)
         }
         Command::Check { names, options } => live(&suite, options).check(names)?,
+        Command::Replay(replay) => replay.run(&suite, &folder)?,
         Command::Status { close } => live(&suite, &Options::default()).status(*close)?,
         Command::Canary { channel, id, options } => live(&suite, options).canary(*channel, id)?,
     };
@@ -191,12 +210,15 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<E
     Ok(exit)
 }
 
+/// A path on the command line, which is from `folder`.
+fn existing(folder: &Path, path: &Path) -> Result<PathBuf, Error> {
+    dunce::canonicalize(folder.join(path)).map_err(|cause| Error::Usage(format!("{}: {cause}", path.display())))
+}
+
 /// Everything that the client would load. Paths in `choice` are from `folder`.
-fn whole_stack(suite: &mut Suite, choice: &Choice, folder: &std::path::Path) -> Result<Source, Error> {
+fn whole_stack(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Source, Error> {
     let project = &suite.engine.project;
-    let existing = |path: &PathBuf| {
-        dunce::canonicalize(folder.join(path)).map_err(|cause| Error::Usage(format!("{}: {cause}", path.display())))
-    };
+    let existing = |path: &PathBuf| existing(folder, path);
     let mut plugin_dirs = choice.plugin_dirs.iter().map(existing).collect::<Result<Vec<_>, _>>()?;
     plugin_dirs.extend(project.config.plugin.iter().map(|path| project.path(path)));
     let choice =

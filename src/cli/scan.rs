@@ -3,9 +3,8 @@
 use std::io::Write;
 use std::path::Path;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::claude::scopes::{self, Choice};
 use crate::claude::stack::Scope;
@@ -28,22 +27,12 @@ fn everything(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Sourc
     )
 }
 
-/// The bar draws only on a terminal.
 fn with_progress<'a>(suite: &'a Suite, source: &'a Source, runs: bool) -> Scan<'a> {
-    let style = ProgressStyle::with_template("probing hooks {bar:30} {pos}/{len}")
-        .unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = if runs {
-        ProgressBar::new(source.stack.handlers.len() as u64).with_style(style)
-    } else {
-        ProgressBar::hidden()
-    };
-    bar.tick();
-    let scan = Scan::of(&suite.engine, &suite.engine.project, source, runs, &|total| {
+    let bar = super::progress::start("scanning hooks", Some(source.stack.handlers.len()));
+    Scan::of(&suite.engine, &suite.engine.project, source, runs, &|total| {
         bar.set_length(total as u64);
         bar.inc(1);
-    });
-    bar.finish_and_clear();
-    scan
+    })
 }
 
 pub(super) fn scan(suite: &mut Suite, choice: &Choice, folder: &Path, runs: bool) -> Result<(Report, Exit), Error> {
@@ -72,7 +61,7 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
         return Err(Error::Usage(format!("--cargo needs a Cargo.toml in {}", project.root.display())));
     }
     let source = everything(&mut suite, &Choice::default(), folder)?;
-    let mut started = {
+    let (mut started, ledgers) = {
         let scan = with_progress(&suite, &source, true);
         // CI has only the hooks that are in the project. Someone who has none there means their own.
         let is_shared = |hook: &Hook| {
@@ -86,9 +75,14 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
         let is_exempt = |hook: &Hook| {
             hook.handlers().all(|handler| project.config.exempt.keys().any(|name| handler.is_named_by(name)))
         };
-        init::instruments(&scan, &mut Adopter::new(&suite, &source), |hook| {
-            (is_shared(hook) || !has_shared) && !is_exempt(hook)
-        })?
+        let wanted = |hook: &Hook| is_shared(hook) || !has_shared;
+        let hooks: Vec<_> = scan.hooks.iter().map(|(hook, _)| hook).filter(|hook| wanted(hook)).collect();
+        let ledgers = suite.engine.map(&hooks, |hook| init::ledgers(&suite.engine, hook));
+        let ledgers = ledgers.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
+        (
+            init::instruments(&scan, &mut Adopter::new(&suite, &source), |hook| wanted(hook) && !is_exempt(hook))?,
+            ledgers,
+        )
     };
     // What does not prove now would only turn CI red.
     let secrets = suite.secrets;
@@ -115,7 +109,7 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
         .iter()
         .filter_map(|one| Some(format!("wrote {}, for {}", project.show(one.outcome.as_ref().ok()?), one.name)))
         .collect();
-    notes.extend(exempt(&suite, &started)?);
+    notes.extend(configure(&suite, &started, ledgers)?);
     notes.extend(if cargo { set_up_cargo(&suite)? } else { Vec::new() });
     notes.push(match proven.len() + suite.targets.len() - new.len() {
         0 => "to do: nothing is proven yet, so `mustfire prove` fails until one hook has controls".into(),
@@ -124,15 +118,26 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
     Ok((suite, Report { notes, ..Report::default() }))
 }
 
-fn exempt(suite: &Suite, started: &[Started]) -> Result<Vec<String>, Error> {
+/// Writes `mustfire.yaml`. Where there is one, the notes say what to add.
+fn configure(suite: &Suite, started: &[Started], logs: Vec<(String, Value)>) -> Result<Vec<String>, Error> {
     let project = &suite.engine.project;
     let left: serde_json::Map<_, _> = started
         .iter()
         .filter_map(|one| Some((one.name.clone(), suite.secrets.mask_text(one.outcome.as_ref().err()?, false).into())))
         .collect();
+    let mut ledgers = serde_json::Map::new();
+    for (name, mut entry) in logs {
+        suite.secrets.mask_data(&mut entry);
+        let is_known = project.config.ledgers.values().any(|known| entry["path"] == known.path);
+        let mut names = [name.clone()].into_iter().chain((2..).map(|number| format!("{name}-{number}")));
+        ledgers.extend(names.find(|name| !ledgers.contains_key(name)).filter(|_| !is_known).map(|name| (name, entry)));
+    }
     let is_new = !project.config_file.path.exists();
     if is_new {
-        save::file(&project.root.join("mustfire.yaml"), &json!({"exempt": left}))?;
+        save::file(
+            &project.root.join("mustfire.yaml"),
+            &json!({"exempt": left, "ledgers": (!ledgers.is_empty()).then_some(&ledgers)}),
+        )?;
     }
     let state = if is_new {
         "is exempt in mustfire.yaml"
@@ -140,7 +145,13 @@ fn exempt(suite: &Suite, started: &[Started]) -> Result<Vec<String>, Error> {
         "needs controls, or an entry under `exempt` in mustfire.yaml"
     };
     let to_do = left.iter().map(|(name, why)| format!("to do: {name} {state}. {}", why.as_str().unwrap_or_default()));
-    Ok(is_new.then(|| "wrote mustfire.yaml".into()).into_iter().chain(to_do).collect())
+    let proposed = ledgers.iter().map(|(name, entry)| match is_new {
+        true => format!("to do: {name} writes a log. Read its entry under `ledgers`, then run `mustfire check`"),
+        false => {
+            format!("to do: to audit the log of {name}, add this under `ledgers` in mustfire.yaml: {name}: {entry}")
+        }
+    });
+    Ok(is_new.then(|| "wrote mustfire.yaml".into()).into_iter().chain(to_do).chain(proposed).collect())
 }
 
 fn set_up_cargo(suite: &Suite) -> Result<Vec<String>, Error> {

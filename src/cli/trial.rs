@@ -3,13 +3,14 @@
 use std::io::Read;
 use std::path::Path;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use serde_json::{Map, Value};
 
+use super::Kind;
 use crate::claude::event::Event;
 use crate::claude::scopes::Choice;
 use crate::error::Error;
-use crate::prove::{Adopter, Source, Suite};
+use crate::prove::{Adopter, Source, Suite, save_control};
 use crate::report::{Effect, Exit, Report, Trial};
 use crate::{files, trial};
 
@@ -38,12 +39,6 @@ pub(super) struct Try {
     kind: Option<Kind>,
     #[command(flatten)]
     choice: Choice,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Kind {
-    MustFire,
-    MustStayQuiet,
 }
 
 impl Try {
@@ -101,13 +96,7 @@ impl Try {
             };
             let instrument = adopter.instrument(handler(hook.index), Value::Null)?;
             if !saved_in.contains(&instrument) {
-                let (folder, was_masked) = adopter.control(&instrument, event, effect, name, Value::Null)?;
-                let caution = if was_masked {
-                    "; a secret in it was masked, so put a made-up one there if the hook needs it"
-                } else {
-                    ""
-                };
-                notes.push(format!("saved {}{caution}", suite.engine.project.show(&folder)));
+                notes.push(save_control(suite, &instrument, event, effect, name, Value::Null)?);
                 saved_in.push(instrument);
             }
         }

@@ -12,3 +12,7 @@ pub(crate) mod trees;
 pub(crate) const TRUNK: &str = "main";
 const AUTHOR: &str = "mustfire";
 const EMAIL: &str = "mustfire@example.invalid";
+
+pub(crate) fn is_branch_name(name: &str) -> bool {
+    git2::Branch::name_is_valid(name) == Ok(true)
+}

@@ -6,12 +6,12 @@ pub(crate) mod parity;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::checks::{CHECKS, Check};
+use crate::checks::{CHECKS, Check, LEDGER_AUDIT};
 use crate::error::Error;
 use crate::estate::{self, Options};
 use crate::instrument::{Instrument, Subject};
 use crate::prove::{Kind, Suite, Target};
-use crate::report::{Finding, Reading, Receipt, Report};
+use crate::report::{Finding, Reading, Receipt, Report, Topic};
 use crate::{confine, suggest};
 
 /// An instrument that is about to read live data.
@@ -35,11 +35,17 @@ impl Selection {
     pub(crate) fn of(suite: &Suite, names: &[String], subject: &Subject, options: &Options) -> Result<Self, Error> {
         let project = &suite.engine.project;
         let built_in = || CHECKS.iter().map(|check| check.name);
-        let own = suite.targets.iter().filter(|target| target.reads_live_data() && target.shipped_check().is_none());
-        let known: Vec<_> = built_in().chain(own.map(|target| target.name.as_str())).collect();
+        let own = suite.targets.iter().filter(|target| target.reads_live_data() && target.shipped(project).is_none());
+        let ledgers = || project.config.ledgers.keys().map(String::as_str);
+        let mut known: Vec<_> = built_in().chain(own.map(|target| target.name.as_str())).collect();
+        if let Some(name) = ledgers().find(|name| known.contains(name)) {
+            let cause = format!("`{name}` is the name of a ledger and of another check; rename one of them");
+            return Err(project.config_file.mistake(name, cause).into());
+        }
+        known.extend(ledgers());
         let is_default = names.is_empty() && project.config.checks.is_none();
         let mut wanted: Vec<_> = match (names, &project.config.checks) {
-            ([], None) => built_in().filter(|_| estate::is_in_use(subject, options)).collect(),
+            ([], None) => built_in().filter(|_| estate::is_in_use(subject, options)).chain(ledgers()).collect(),
             ([], Some(listed)) => listed.iter().map(String::as_str).collect(),
             _ => names.iter().map(String::as_str).collect(),
         };
@@ -86,20 +92,16 @@ impl Selection {
 
     /// No flag and no cache skips the proof: without it, the report has no readings.
     pub(crate) fn check(&self, suite: &Suite, subject: &Subject, flags: &[String]) -> Report {
-        let targets: Vec<_> = self.readers.iter().flat_map(|reader| &reader.targets).map(|target| &**target).collect();
+        let mut targets: Vec<_> =
+            self.readers.iter().flat_map(|reader| &reader.targets).map(|target| &**target).collect();
+        // All the ledgers have one audit to prove.
+        let mut folders = std::collections::HashSet::new();
+        targets.retain(|target| folders.insert(&target.file.folder));
         let mut report = Report { cards: suite.cards(&targets), notes: self.left_out.clone(), ..suite.report() };
         let malformed =
             suite.faults.iter().filter(|fault| fault.card.as_ref().is_some_and(|name| self.malformed.contains(name)));
         report.cards.extend(malformed.filter_map(|fault| fault.to_card()));
-        if !report.is_proven() {
-            report.notes.push(
-                if report.cards.is_empty() {
-                    "there is nothing to read"
-                } else {
-                    "nothing was measured, because an instrument is unproven"
-                }
-                .into(),
-            );
+        if !report.may_measure() {
             return report;
         }
         let engine = &suite.engine;
@@ -117,19 +119,25 @@ impl Selection {
 
 impl Reader {
     fn named(name: &str, suite: &Suite, options: &Options) -> Self {
-        let check = Check::named(name);
-        let is_its_own = |target: &&Arc<Target>| {
-            check
-                .map_or(target.name == name, |check| target.shipped_check().is_some_and(|used| used.name == check.name))
+        let project = &suite.engine.project;
+        let ledger = project.ledgers.iter().find(|ledger| ledger.name == name);
+        let check = if ledger.is_some() { Some(&LEDGER_AUDIT) } else { Check::named(name) };
+        let is_its_own = |target: &&Arc<Target>| match check {
+            Some(check) => target.shipped(project).is_some_and(|used| used == name || used == check.name),
+            None => target.name == name,
         };
         let self_test = check.map(|check| Arc::new(Target::self_test(check, &suite.engine)));
         let targets = self_test.into_iter().chain(suite.targets.iter().filter(is_its_own).cloned()).collect();
-        Self { name: name.into(), targets, built_in: check.map(|check| check.with(options.clone())) }
+        let ledger = ledger.map(|ledger| ledger.clone() as Arc<dyn Instrument>);
+        Self { name: name.into(), targets, built_in: ledger.or_else(|| check.map(|check| check.with(options.clone()))) }
     }
 
     fn read(&self, suite: &Suite, subject: &Subject) -> Reading {
         match &self.built_in {
-            Some(instrument) => reading_by(&self.name, &**instrument, subject.read_by(&**instrument)),
+            Some(instrument) => Reading {
+                topic: suite.engine.project.config.ledgers.contains_key(&self.name).then_some(Topic::Ledger),
+                ..reading_by(&self.name, &**instrument, subject.read_by(&**instrument))
+            },
             None => {
                 let target = &self.targets[0];
                 read(suite, target, &Subject::live(&target.needs.project, subject.home()))

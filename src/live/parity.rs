@@ -24,7 +24,7 @@ fn folder(suite: &Suite, target: &Target) -> PathBuf {
 /// It does if `checks` lists it. The built-in checks have their corpora here, so users need none for those.
 pub(crate) fn applies(suite: &Suite, target: &Target) -> bool {
     let is_listed = suite.engine.project.config.checks.iter().flatten().any(|name| *name == target.name);
-    is_listed && target.reads_live_data() && target.shipped_check().is_none()
+    is_listed && target.reads_live_data() && target.shipped(&suite.engine.project).is_none()
 }
 
 pub(crate) fn missing(suite: &Suite, target: &Target) -> Vec<Finding> {

@@ -16,7 +16,7 @@ use crate::fixture::{Expectation, save};
 use crate::report::Effect;
 
 pub(crate) struct Adopter<'a> {
-    suite: &'a Suite,
+    pub suite: &'a Suite,
     source: &'a Source,
     /// The instruments made so far, by what they say.
     made: HashMap<String, PathBuf>,
@@ -61,24 +61,27 @@ impl<'a> Adopter<'a> {
         let folder = save::instrument(&project.fixtures, &name, &keys)?;
         Ok(self.made.entry(identity).or_insert(folder).clone())
     }
+}
 
-    /// Without an `effect`, the control must stay quiet. Returns the case's folder, and whether anything was masked.
-    pub(crate) fn control(
-        &self,
-        instrument: &std::path::Path,
-        event: &Event,
-        effect: Option<Effect>,
-        name: Option<&str>,
-        more: Value,
-    ) -> io::Result<(PathBuf, bool)> {
-        let event = event.without_session();
-        let masked = event.map_text(&|text| self.suite.secrets.mask_text(text, true));
-        let mut keys = json!({"effect": effect, "event": masked});
-        more.as_object().into_iter().flatten().for_each(|(key, value)| keys[key] = value.clone());
-        let kind = if effect.is_some() { Expectation::MustFire } else { Expectation::MustStayQuiet };
-        Ok((
-            save::case(instrument, kind, name.unwrap_or(&masked.gist().replace("${project}", "")), &keys)?,
-            masked != event,
-        ))
-    }
+/// Writes a masked case, and says so. Without an `effect`, the control must stay quiet.
+pub(crate) fn save_control(
+    suite: &Suite,
+    instrument: &std::path::Path,
+    event: &Event,
+    effect: Option<Effect>,
+    name: Option<&str>,
+    more: Value,
+) -> io::Result<String> {
+    let event = event.without_session();
+    let masked = event.map_values(&|value| suite.secrets.mask_data(value));
+    let mut keys = json!({"why": null, "effect": effect, "event": masked});
+    more.as_object().into_iter().flatten().for_each(|(key, value)| keys[key] = value.clone());
+    let kind = if effect.is_some() { Expectation::MustFire } else { Expectation::MustStayQuiet };
+    let folder = save::case(instrument, kind, name.unwrap_or(&masked.gist().replace("${project}", "")), &keys)?;
+    let caution = if masked == event {
+        ""
+    } else {
+        "; a secret in it was masked, so put a made-up one there if the hook needs it"
+    };
+    Ok(format!("saved {}{caution}", suite.engine.project.show(&folder)))
 }

@@ -162,7 +162,7 @@ impl Coverage<'_> {
                 plans.filter(|plan| plan.case.keys.known_gap.is_none()).filter_map(|plan| plan.events.as_ref())
             {
                 if !unrun.is_empty() {
-                    let reached = other.reached_by(events, self.project);
+                    let reached = other.reached_by(events.all(), self.project);
                     unrun.retain(|index| !reached.contains(index));
                 }
             }

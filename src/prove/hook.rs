@@ -26,7 +26,7 @@ use crate::{files, suggest};
 pub(crate) struct Hook {
     /// The text that picks its registrations.
     pub name: String,
-    pub(super) source: Arc<Source>,
+    pub source: Arc<Source>,
     /// Its registrations, as indexes into the source's handlers.
     pub chosen: Vec<usize>,
 }
@@ -36,6 +36,14 @@ pub(crate) struct Hook {
 pub(super) struct Events {
     pub before: Vec<Event>,
     pub event: Event,
+    /// A real transcript.
+    pub recorded: Option<String>,
+}
+
+impl Events {
+    pub(super) fn all(&self) -> impl Iterator<Item = &Event> {
+        self.before.iter().chain([&self.event])
+    }
 }
 
 impl Hook {
@@ -53,7 +61,12 @@ impl Hook {
         Ok(Self { name: name.into(), source, chosen })
     }
 
-    pub(super) fn handlers(&self) -> impl Iterator<Item = &Handler> {
+    /// Whether `command`, as the client recorded it, is this hook's.
+    pub(crate) fn is_command(&self, command: &str) -> bool {
+        Handler { command: command.into(), ..Handler::default() }.is_named_by(&self.name)
+    }
+
+    pub(crate) fn handlers(&self) -> impl Iterator<Item = &Handler> {
         self.chosen.iter().map(|index| &self.source.stack.handlers[*index])
     }
 
@@ -80,12 +93,12 @@ impl Hook {
         let written = case.keys.events.clone().unwrap_or_else(|| vec![case.keys.event.clone().unwrap_or_default()]);
         Ok(written
             .iter()
-            .map(|fields| Ok(Events { before: before.clone(), event: read(fields, &registered)? }))
+            .map(|fields| Ok(Events { before: before.clone(), event: read(fields, &registered)?, recorded: None }))
             .collect())
     }
 
     /// The registrations that `events` reach, without running anything.
-    pub(super) fn reached_by(&self, events: &Events, home: &Project) -> Vec<usize> {
+    pub(crate) fn reached_by<'e>(&self, events: impl IntoIterator<Item = &'e Event>, home: &Project) -> Vec<usize> {
         let (project, home) = (self.source.project.as_path(), home.home.as_path());
         let handlers: Vec<_> = self.handlers().cloned().collect();
         let fill =
@@ -97,8 +110,7 @@ impl Hook {
                 Anchors { project, home, denied: &[] },
             )
         };
-        let routes =
-            events.before.iter().chain([&events.event]).flat_map(|event| routes(event).into_iter().zip(&self.chosen));
+        let routes = events.into_iter().flat_map(|event| routes(event).into_iter().zip(&self.chosen));
         routes
             .filter(|(route, _)| route.runs() || matches!(route, Route::Duplicate(_)))
             .map(|(_, index)| *index)
@@ -110,10 +122,11 @@ impl Hook {
         // Neighbours only travel along when there are earlier events for them to get.
         let is_sent = |index: &usize| self.chosen.contains(index) || !events.before.is_empty();
         let sent: Vec<_> = self.source.registered().filter(is_sent).collect();
-        let handlers: Vec<_> = sent.iter().map(|index| all[*index].clone()).collect();
+        let handlers: Vec<_> = sent.iter().map(|index| outing.tweak.handler(&all[*index])).collect();
         let chosen: Vec<_> = (0..sent.len()).filter(|place| self.chosen.contains(&sent[*place])).collect();
         let (done, mut seen) = outing.run(wishes, |template| {
             Work::Hooks(Box::new(Sending {
+                handlers: handlers.clone(),
                 waves: vec![chosen.clone()],
                 ..self.source.sending(&sent, outing.case, events, template)
             }))

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::Engine;
-use super::hook::Events;
 use super::observation::{self, Observation, Obstacle};
 use super::target::{Control, Kind, Plan, Target};
 use crate::confine::process::End;
@@ -55,7 +54,7 @@ impl Target {
 
     fn try_control(&self, engine: &Engine, plan: &Plan, judged: &mut Judged) -> Result<(), Obstacle> {
         let case = &plan.case;
-        let mut wishes = Wishes { live_env: self.live_env().clone(), ..case.wishes()? };
+        let mut wishes = self.wishes(plan)?;
         let mut seen = self.observe_fairly(engine, plan, &wishes)?;
         let result = &mut judged.result;
         result.observed = observed(&seen, result.expected);
@@ -91,7 +90,12 @@ impl Target {
         Ok(())
     }
 
-    fn observe_fairly(&self, engine: &Engine, plan: &Plan, wishes: &Wishes) -> Result<Observation, Obstacle> {
+    pub(super) fn observe_fairly(
+        &self,
+        engine: &Engine,
+        plan: &Plan,
+        wishes: &Wishes,
+    ) -> Result<Observation, Obstacle> {
         let timed_out = |seen: &Observation| {
             seen.run.as_ref().is_some_and(|run| matches!(run.end, End::Timeout(limit) if limit <= WORTH_RETRYING))
         };
@@ -106,9 +110,9 @@ impl Target {
     /// Looks for the cause of a hook's failure with the rules of `scan`.
     fn diagnosed(&self, engine: &Engine, plan: &Plan, wishes: &Wishes, failure: Finding) -> Finding {
         let (Kind::Hook(hook), Some(events)) = (&self.kind, &plan.events) else { return failure };
-        let alone = Events { before: Vec::new(), event: events.event.clone() };
+
         let Some(handler) = hook
-            .reached_by(&alone, &engine.project)
+            .reached_by([&events.event], &engine.project)
             .pop()
             .filter(|_| failure.severity == Severity::Blocking && failure.code != "gap-closed")
         else {
@@ -123,7 +127,7 @@ impl Target {
         scan::diagnose(
             &prober,
             scan::Hook::new(&hook.source, &engine.project, hook.chosen.clone()),
-            Probe::new(handler, alone.event, purpose),
+            Probe::new(handler, events.event.clone(), purpose),
             failure,
         )
     }
@@ -138,9 +142,7 @@ impl Target {
             ),
             None => shortfall(plan, seen)?,
         };
-        let printed = seen.run.as_ref().map(|run| format!("{}\n{}", run.stdout, run.stderr));
-        let excuse = printed.zip(seen.excuse.take()).and_then(|(printed, excuse)| excuse(&printed));
-        let failure = excuse.filter(|_| seen.unknown.is_none()).map_or(failure, |why| {
+        let failure = seen.excuse().filter(|_| seen.unknown.is_none()).map_or(failure, |why| {
             let fix = "Give the case what the instrument needs: a stand-in program in bin/, a planted file, or the path under `keep`.";
             Finding::doubt("confinement", format!("the control failed, but its world may be the cause: {why}"), fix)
         });
@@ -155,7 +157,7 @@ impl Target {
 }
 
 /// The one word for what happened: the expected effect if it was among them, or else the strongest.
-fn observed(seen: &Observation, expected: Effect) -> Effect {
+pub(super) fn observed(seen: &Observation, expected: Effect) -> Effect {
     let crashed = seen.effects.contains(&Effect::Error) || seen.effects.contains(&Effect::Timeout);
     match seen.effects.first() {
         _ if seen.unknown.is_some() => Effect::CannotTell,

@@ -4,6 +4,7 @@ mod adopt;
 mod builtin;
 pub(crate) mod command;
 mod coverage;
+mod first;
 mod hook;
 mod judge;
 mod neighbours;
@@ -13,17 +14,19 @@ mod rule;
 mod sources;
 mod suite;
 mod target;
+mod variation;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
-pub(crate) use adopt::Adopter;
-pub(crate) use hook::{could_not_start, explain_route, lost};
+pub(crate) use adopt::{Adopter, save_control};
+pub(crate) use hook::{Hook, could_not_start, explain_route, lost};
 pub(crate) use observation::place_in;
 pub(crate) use real_client::RealClient;
 pub(crate) use sources::Source;
 pub(crate) use suite::{RULE, STACK, Suite};
 pub(crate) use target::{Kind, Target};
+pub(crate) use variation::{Sight, Tweak};
 
 use crate::error::Error;
 use crate::instrument::Instrument;

@@ -69,13 +69,12 @@ impl Target {
         };
         let opening = Facts::named("SessionStart").filter(|facts| facts.name != events.event.facts().name);
         let opening = opening.and_then(|facts| Event::new(Map::new(), &[facts]).ok());
-        let events =
-            Events { before: opening.into_iter().chain(events.before.clone()).collect(), event: events.event.clone() };
+        let events = Events { before: opening.into_iter().chain(events.before.clone()).collect(), ..events.clone() };
         let (own, others): (Vec<_>, Vec<_>) = (0..source.stack.handlers.len()).partition(is_own);
-        let reached =
-            Hook { name: String::new(), source: source.clone(), chosen: others }.reached_by(&events, &engine.project);
+        let reached = Hook { name: String::new(), source: source.clone(), chosen: others }
+            .reached_by(events.all(), &engine.project);
         let company = Company {
-            outing: Outing { engine, needs: &needs, scripts: &self.scripts, case: &plan.case },
+            outing: Outing { engine, needs: &needs, scripts: &self.scripts, case: &plan.case, tweak: &plan.tweak },
             source: &source,
             plan,
             events,

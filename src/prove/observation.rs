@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Engine;
+use super::{Engine, Tweak};
 use crate::claude::event::Event;
 use crate::claude::outcome::Outcome;
 use crate::confine::process::Finished;
@@ -54,6 +54,14 @@ pub(super) struct Observation {
     pub advisories: Vec<Finding>,
 }
 
+impl Observation {
+    /// Why its world may be the cause of what it did. It can be asked once.
+    pub(super) fn excuse(&mut self) -> Option<String> {
+        let run = self.run.as_ref()?;
+        self.excuse.take()?(&format!("{}\n{}", run.stdout, run.stderr))
+    }
+}
+
 /// Why there is no observation.
 pub(super) enum Obstacle {
     Fixture(Malformed),
@@ -91,6 +99,7 @@ pub(super) struct Outing<'a> {
     /// The instrument's own files.
     pub scripts: &'a [PathBuf],
     pub case: &'a Case,
+    pub tweak: &'a Tweak,
 }
 
 impl Outing<'_> {
@@ -162,7 +171,7 @@ impl Outing<'_> {
         let Some(Says::Files(files)) = &self.case.keys.says else { return Watch::default() };
         let files =
             files.iter().map(|(path, text)| (files::slashed(&template.path(path)), template.fill(text))).collect();
-        Watch { files, expected: self.case.expectation == Expectation::MustFire }
+        Watch { files, expected: self.case.expectation == Expectation::MustFire, all_but: None }
     }
 }
 

@@ -138,6 +138,7 @@ impl Source {
         let handlers = sent.iter().map(|index| self.stack.handlers[*index].clone()).collect();
         Sending {
             transcript: case.keys.transcript.iter().flatten().map(|turn| turn.map_text(&fill)).collect(),
+            recorded: events.recorded.clone(),
             before: events.before.iter().map(|event| event.map_text(&fill)).collect(),
             ..Sending::to_all(handlers, self.stack.denied.clone(), events.event.map_text(&fill))
         }

@@ -1,22 +1,23 @@
 //! One instrument, ready to be proven, with its controls.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::Engine;
 use super::command::Command;
 use super::hook::{Events, Hook};
 use super::judge::Judged;
 use super::observation::{Observation, Obstacle, Outing};
 use super::sources::Sources;
-use crate::checks::{CHECKS, Check};
+use super::{Engine, Tweak};
+use crate::checks::Check;
 use crate::error::Malformed;
 use crate::estate::Options;
 use crate::fixture::{self, Case, Expectation, InstrumentFile, InstrumentKeys, Stray};
 use crate::instrument::Instrument;
+use crate::project::Project;
 use crate::report::{Effect, Environment};
 use crate::world::{Needs, Wishes};
 use crate::{files, suggest};
@@ -63,6 +64,7 @@ pub(super) struct Plan {
     pub case: Arc<Case>,
     /// What a hook is sent.
     pub events: Option<Events>,
+    pub tweak: Tweak,
 }
 
 impl Plan {
@@ -143,13 +145,14 @@ impl Target {
         target
     }
 
-    pub(crate) fn reads_live_data(&self) -> bool {
-        matches!(self.kind, Kind::Command(_) | Kind::Builtin(_))
+    /// The name of the built-in check or the ledger that it has controls for, if any.
+    pub(crate) fn shipped<'a>(&'a self, project: &Project) -> Option<&'a str> {
+        let name = self.file.keys.builtin.as_deref();
+        name.filter(|name| Check::named(name).is_some() || project.config.ledgers.contains_key(*name))
     }
 
-    /// The built-in check that it is, if it is one.
-    pub(crate) fn shipped_check(&self) -> Option<&'static Check> {
-        Check::named(self.file.keys.builtin.as_deref()?)
+    pub(crate) fn reads_live_data(&self) -> bool {
+        matches!(self.kind, Kind::Command(_) | Kind::Builtin(_))
     }
 
     pub(crate) fn controls(&self) -> Vec<&Control> {
@@ -158,6 +161,19 @@ impl Target {
 
     pub(crate) fn cases(&self) -> impl Iterator<Item = &Case> {
         self.contents().controls.iter().filter_map(|control| control.case().ok())
+    }
+
+    /// What its must-fire controls expect.
+    pub(crate) fn firing_effects(&self) -> BTreeSet<Effect> {
+        let firing = self.contents().controls.iter().filter(|control| control.expectation == Expectation::MustFire);
+        firing.filter_map(|control| control.plan.as_ref().ok()).map(Plan::effect).collect()
+    }
+
+    /// Whether every quiet control in which it ran sets up more than an event.
+    pub(crate) fn is_quiet_only_with_state(&self, engine: &Engine) -> bool {
+        let ran =
+            |control: &&Control| control.expectation == Expectation::MustStayQuiet && self.judge(engine, control).ran;
+        self.controls().into_iter().filter(ran).all(|control| control.case().is_ok_and(Case::has_state))
     }
 
     /// Loads only the case of the control `name`, if there is one.
@@ -194,7 +210,7 @@ impl Target {
     fn plans(&self, case: &Arc<Case>) -> Result<Vec<Result<Plan, Malformed>>, Malformed> {
         let keys = &case.keys;
         let plan = |events| {
-            let plan = Plan { case: case.clone(), events };
+            let plan = Plan { case: case.clone(), events, tweak: Tweak::default() };
             match case.expectation == Expectation::MustStayQuiet
                 && keys.tolerates.iter().flatten().any(|effect| *effect == plan.effect())
             {
@@ -232,7 +248,8 @@ impl Target {
     }
 
     pub(super) fn observe(&self, engine: &Engine, plan: &Plan, wishes: &Wishes) -> Result<Observation, Obstacle> {
-        let outing = Outing { engine, needs: &self.needs, scripts: &self.scripts, case: &plan.case };
+        let outing =
+            Outing { engine, needs: &self.needs, scripts: &self.scripts, case: &plan.case, tweak: &plan.tweak };
         match (&self.kind, &plan.events) {
             (Kind::Hook(hook), Some(events)) => {
                 let model = hook.observe(&outing, wishes, events)?;
@@ -268,8 +285,15 @@ fn find_builtin(name: &str, file: &InstrumentFile, engine: &Engine) -> Result<Ar
         .options
         .clone()
         .map_paths(|path| path.components().all(|part| matches!(part, Component::Normal(_))).then_some(path));
-    let all: Vec<_> =
-        CHECKS.iter().map(|check| check.with(options.clone())).chain(engine.instruments.iter().cloned()).collect();
+    let ledgers = &engine.project.ledgers;
+    if ledgers.iter().any(|ledger| ledger.name == name && !ledger.can_be_planted()) {
+        return Err(file
+            .yaml
+            .mistake("builtin", "a control can only plant a ledger whose `path` is in the project or in `~`"));
+    }
+    let own =
+        engine.instruments.iter().cloned().chain(ledgers.iter().map(|ledger| ledger.clone() as Arc<dyn Instrument>));
+    let all: Vec<_> = Check::all().map(|check| check.with(options.clone())).chain(own).collect();
     all.iter().find(|instrument| instrument.name() == name).cloned().ok_or_else(|| {
         let hint = suggest::hint(name, all.iter().map(|instrument| instrument.name()));
         file.yaml.mistake("builtin", format!("no check `{name}` is built in or registered in this program{hint}"))

@@ -8,6 +8,8 @@ use serde_json::Value;
 use super::Effect;
 use crate::files;
 
+const LARGEST_QUOTED: u64 = 4 << 20;
+
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -175,7 +177,13 @@ impl Finding {
     pub(crate) fn finished(mut self, project: &Path, home: &Path, reproduce: &str) -> Self {
         let open = |file: &str| {
             let path = files::written(file, project, home);
-            (files::shown(&path, project, home), files::read_text(&path).unwrap_or_default())
+            // A ledger may be compressed, or far too large to load for one line.
+            let is_plain =
+                !files::has_extension(&path, "gz") && path.metadata().is_ok_and(|meta| meta.len() <= LARGEST_QUOTED);
+            (
+                files::shown(&path, project, home),
+                is_plain.then(|| files::read_text(&path).ok()).flatten().unwrap_or_default(),
+            )
         };
         let quote = |text: &str, line: usize| Some(text.lines().nth(line.checked_sub(1)?)?.to_owned());
         match (self.file.take(), self.line) {

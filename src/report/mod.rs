@@ -2,6 +2,7 @@
 
 mod card;
 mod finding;
+mod measures;
 mod reading;
 pub(crate) mod secrets;
 pub(crate) mod text;
@@ -12,7 +13,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use card::{Card, ControlResult, Effect, Environment, Registration, Standing};
 pub use finding::Finding;
 pub(crate) use finding::{Evidence, Severity};
-pub(crate) use reading::Reading;
+pub(crate) use measures::{Day, Estimate, Example, Measures};
+pub(crate) use reading::{Reading, Topic};
 pub use reading::{Receipt, Summary, Verdict};
 
 pub(crate) use trial::{Trial, TriedHook};
@@ -84,6 +86,17 @@ impl Report {
         !self.cards.is_empty()
             && self.cards.iter().all(|card| card.verdict == Standing::ShippingReady)
             && self.findings.iter().all(|finding| finding.severity == Severity::Advisory)
+    }
+
+    /// The control rule for a command that measures. Where it may not, a note says why.
+    pub(crate) fn may_measure(&mut self) -> bool {
+        let why = if self.cards.is_empty() {
+            "there is nothing to read"
+        } else {
+            "nothing was measured, because an instrument is unproven"
+        };
+        self.notes.extend((!self.is_proven()).then(|| why.into()));
+        self.is_proven()
     }
 
     /// For a command that measures.

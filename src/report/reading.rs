@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
-use super::{Finding, Severity};
+use super::{Finding, Measures, Severity};
 
 /// The verdict of a reading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +43,8 @@ pub struct Receipt {
     pub findings: Vec<Finding>,
     /// Remarks that change no verdict.
     pub notes: Vec<String>,
+    #[serde(flatten)]
+    pub(crate) measures: Measures,
 }
 
 impl Receipt {
@@ -83,9 +85,19 @@ impl Receipt {
     }
 }
 
+/// A kind of reading that also belongs on the card of the instrument of its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Topic {
+    Ledger,
+    Replay,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Reading {
     pub check: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topic: Option<Topic>,
     pub verdict: Verdict,
     pub question: String,
     pub broken_when: String,
@@ -99,6 +111,7 @@ impl Reading {
         let (question, broken_when, blind_spots) = Default::default();
         Self {
             check: check.into(),
+            topic: None,
             verdict: receipt.verdict(),
             question,
             broken_when,

@@ -16,10 +16,13 @@ const SHORTEST: usize = 4;
 const OUTPUT_KEPT: usize = 4_000;
 
 /// Fields that hold our own names, which scripts rely on.
-const OURS: &str =
-    "name code severity verdict expected observed control file reproduce check confinement summary event id cause";
+const OURS: &str = "name code severity verdict expected observed control file reproduce check confinement summary event id cause topic";
 /// Fields that hold nothing but the user's text.
 const THEIRS: &str = "stdout stderr input source command model_sees user_sees rewrite diff";
+
+/// How the names of fields that hold credentials end.
+const SECRET_NAMES: &str =
+    "password passwd passphrase secret token apikey accesskey secretkey privatekey authorization cookie";
 
 /// In each alternative, the group is what gets masked.
 static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {
@@ -30,6 +33,8 @@ static CREDENTIALS: LazyLock<Regex> = LazyLock::new(|| {
         r"://[\w.%+-]*:((?u:[^ \t\n/@]+))@",
         r"(?i:bearer|authorization: (?:basic|token)) +([\w.~+/=-]{12,})",
         r#"(?i:password|passwd|secret|token|api[_-]?key|access[_-]?key|private[_-]?key)\w*(?:\\?["'])?(?:=| = |: ?)(?:\\?["'])?([\w.~+/=!@#%^*-]{8,})"#,
+        r"(?i:password|passphrase) is +([\w.~+/=!@#%^*-]*[0-9!@#%^*][\w.~+/=!@#%^*-]*)",
+        r#"(?:curl\b(?u:[^\n|;]*?) (?:-u|--user) *["']?[\w.@-]+:|mysql(?u:[^\n|;]*?) -p["']?|sshpass -p *["']?)([\w.~+/=!@#%^*-]{4,})"#,
         r"--(?:password|token|api-key|secret) +([\w.~+/=!@#%^*-]{6,})",
     ];
     Regex::new(&format!("(?-u:{})", shapes.join("|"))).expect("the patterns are valid")
@@ -73,8 +78,29 @@ impl Secrets {
                 for (key, field) in fields.iter_mut().filter(|(key, _)| !is_among(OURS, key)) {
                     let limit = if key.starts_with("std") { OUTPUT_KEPT } else { usize::MAX };
                     match is_among(THEIRS, key) {
-                        true => text::map_strings(field, &|text| text::shorten(&self.mask_text(text, true), limit)),
+                        true => {
+                            self.mask_data(field);
+                            text::map_strings(field, &|text| text::shorten(text, limit));
+                        }
                         false => self.mask_value(field),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Masks the user's own data. There a field's name can be all that shows a credential.
+    pub(crate) fn mask_data(&self, data: &mut Value) {
+        match data {
+            Value::String(text) => *text = self.mask_text(text, true),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_data(item)),
+            Value::Object(fields) => {
+                for (name, field) in fields {
+                    let name = name.to_lowercase().replace(['_', '-'], "");
+                    match field.is_string() && SECRET_NAMES.split(' ').any(|ending| name.ends_with(ending)) {
+                        true => *field = MASK.into(),
+                        false => self.mask_data(field),
                     }
                 }
             }
@@ -110,6 +136,8 @@ mod tests {
             ("postgres://app:pässword@db/main".into(), "postgres://app:***@db/main"),
             (format!(r#"{{"api_key": "{filler}"}}"#), r#"{"api_key": "***"}"#),
             (format!("DB_PASSWORD={filler} make"), "DB_PASSWORD=*** make"),
+            ("curl -s -u me:hunter2 x; mysql -u me -phunter2".into(), "curl -s -u me:*** x; mysql -u me -p***"),
+            ("my password is hunter2, and a password is needed".into(), "my password is ***, and a password is needed"),
             (
                 "the token is missing; see task-list-for-the-whole-team".into(),
                 "the token is missing; see task-list-for-the-whole-team",

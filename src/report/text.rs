@@ -49,6 +49,7 @@ impl Style {
             .filter(|(_, text)| !text.is_empty());
         let mut lines = vec![format!("{}: {}", reading.check, reading.verdict)];
         lines.extend(rows.map(|(label, text)| format!("  {label}: {text}")));
+        lines.extend(receipt.measures.rows().iter().map(|(label, text)| format!("  {label}: {text}")));
         lines.extend(self.list(&receipt.notes, "notes", |note| format!("  note: {note}")));
         self.with_findings(&lines, &receipt.findings)
     }

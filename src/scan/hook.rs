@@ -88,7 +88,12 @@ impl<'a> Hook<'a> {
         self.scripts.iter().find_map(|script| Some((script.path.as_path(), script.line_of(text)?)))
     }
 
-    pub(super) fn mentions(&self, texts: &[&str]) -> bool {
+    /// Whether it starts a file that is in no language that mustfire reads.
+    pub(crate) fn has_unread_code(&self) -> bool {
+        !self.entries.iter().all(|entry| self.scripts.iter().any(|script| script.path == *entry))
+    }
+
+    pub(crate) fn mentions(&self, texts: &[&str]) -> bool {
         texts.iter().any(|text| self.find(text).is_some())
     }
 

@@ -1,14 +1,20 @@
 //! `mustfire init`: first controls from what the probes found, and honest exemptions for the rest.
 
+use std::collections::BTreeMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::probe::{Probed, Purpose};
 use super::{Hook, Scan};
-use crate::prove::Adopter;
+use crate::claude::event::Event;
+use crate::files;
+use crate::job::{Job, Sending, Watch, Work};
+use crate::ledger::propose;
+use crate::prove::{Adopter, Engine, save_control};
 use crate::report::{Effect, Reading, Severity, Verdict};
+use crate::world::Wishes;
 
 /// What became of one hook.
 pub(crate) struct Started {
@@ -32,7 +38,7 @@ pub(crate) fn instruments(
                 let folder = adopter.instrument(handler, json!({"unconditional": unconditional.then_some(true)}))?;
                 for (probed, effect) in controls {
                     let more = json!({"branch": probed.probe.branch, "tolerates": (effect.is_none() && !probed.effects.is_empty()).then_some(&probed.effects)});
-                    adopter.control(&folder, &probed.probe.event, effect, None, more)?;
+                    save_control(adopter.suite, &folder, &probed.probe.event, effect, None, more)?;
                 }
                 Ok(folder)
             }
@@ -41,6 +47,37 @@ pub(crate) fn instruments(
         started.push(Started { name: handler.name(&hook.source.project, &hook.project.home), outcome });
     }
     Ok(started)
+}
+
+/// An entry for `ledgers`, by name, for each log that `hook` is seen to write. It is sent its probes again, in one world.
+pub(crate) fn ledgers(engine: &Engine, hook: &Hook) -> io::Result<Vec<(String, Value)>> {
+    let (project, source) = (hook.project, hook.source);
+    let sound = || hook.real_probes().filter(|probed| probed.crash.is_none());
+    let chosen = sound().find(|probed| probed.fired()).into_iter().chain(sound().take(1));
+    let events: Vec<_> = chosen.flat_map(|probed| [&probed.probe.event; 2]).collect();
+    let (Some((last, before)), Some(handler)) = (events.split_last(), hook.handlers().next()) else {
+        return Ok(Vec::new());
+    };
+    let mut needs = source.needs(project);
+    // A world shows only its first plugin by that name.
+    needs.plugins.sort_by_key(|root| handler.plugin.as_ref().is_none_or(|own| own.root != *root));
+    let stage = engine.worlds.stage(&needs)?;
+    let visit = stage.visit(&Wishes { live_env: source.stack.env.clone(), ..Wishes::default() }, |template| {
+        let fill = |event: &&Event| event.map_text(&|text| template.fill(text));
+        let sending = Sending::to_all(hook.handlers().cloned().collect(), Vec::new(), fill(last));
+        let sending = Sending { before: before.iter().map(fill).collect(), ..sending };
+        Job {
+            work: Work::Hooks(Box::new(sending)),
+            watch: Watch { all_but: Some(stage.installed()), ..Watch::default() },
+        }
+    })?;
+    let name = handler.name(&source.project, &project.home);
+    let entry = |(path, text): (PathBuf, String)| {
+        let stem = Path::new(&name).file_stem().filter(|_| files::is_code(name.as_ref())).or(path.file_stem())?;
+        Some((stem.to_string_lossy().into(), propose::entry(&project.show(&path), &text, &name)?))
+    };
+    let written: BTreeMap<_, _> = visit.output.map_err(io::Error::other)?.written.into_iter().collect();
+    Ok(written.into_iter().filter_map(entry).collect())
 }
 
 type Controls<'h> = Vec<(&'h Probed, Option<Effect>)>;

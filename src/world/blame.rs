@@ -79,3 +79,8 @@ fn paths_in(line: &str) -> impl Iterator<Item = &Path> {
     let pieces = line.split(['\'', '"', '‘', '’', ':']).chain(line.split([' ', ':'])).map(str::trim);
     pieces.filter(|piece| piece.contains(['/', '.']) && piece.len() > 1).map(Path::new)
 }
+
+pub(crate) fn tells_of_a_missing_file(printed: &str) -> bool {
+    let printed = printed.to_lowercase();
+    ["no such file", "enoent", "does not exist"].iter().any(|phrase| printed.contains(phrase))
+}

@@ -11,15 +11,18 @@ mod stage;
 pub(crate) mod template;
 mod view;
 mod visit;
+mod written;
 
 use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+pub(crate) use blame::tells_of_a_missing_file;
 pub(crate) use needs::Needs;
 pub(crate) use real::visit_real;
 pub(crate) use stage::Stage;
 pub(crate) use visit::{Copied, Task, Wishes};
+pub(crate) use written::written;
 
 use crate::confine::Sandbox;
 

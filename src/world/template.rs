@@ -74,3 +74,24 @@ pub(crate) fn bad_time(text: &str) -> Option<&str> {
         .filter(|name| name.starts_with("now-") || name.starts_with("now+"))
         .find(|name| Template::new(&site, &scene).value(name).is_none())
 }
+
+/// Makes text that is not a fixture's come through [`Template::fill`] unchanged.
+pub(crate) fn escape(text: &str) -> String {
+    let (site, scene) = (Site::default(), Scene::default());
+    let is_ours =
+        |piece: &str| piece.split_once('}').is_some_and(|(name, _)| Template::new(&site, &scene).value(name).is_some());
+    let mut pieces = text.split("${");
+    let start = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(start, |escaped, piece| escaped + if is_ours(piece) { "$${" } else { "${" } + piece)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escaped_text_is_filled_to_itself() {
+        let text = "echo ${home} $${project} ${HOME} ${now-2h} $${x} ${";
+        assert_eq!(Template::new(&Site::default(), &Scene::default()).fill(&escape(text)), text);
+    }
+}

@@ -10,8 +10,10 @@ mod effects;
 mod examples;
 mod fixtures;
 mod hook_faults;
+mod ledgers;
 mod neighbours;
 mod real_client;
+mod replay;
 mod reports;
 mod scan;
 mod shared;
@@ -68,6 +70,15 @@ impl Lab {
     /// The report of `prove`, whose exit code must agree with it.
     fn prove(&self) -> Value {
         proven_by(&mut self.mustfire(&["prove", "--format", "json"]))
+    }
+
+    /// The first reading of a command, whose exit code must agree with it.
+    fn reading(&self, arguments: &[&str]) -> Value {
+        let ran = Ran::of(self.mustfire(arguments).args(["--format", "json"]));
+        let reading = ran.json()["readings"][0].take();
+        let exit = ["CLEAN", "BROKEN", "CANNOT_TELL"].iter().position(|verdict| reading["verdict"] == *verdict);
+        assert_eq!(Some(ran.code as usize), exit, "{}", ran.stdout);
+        reading
     }
 
     /// The card of the project's first instrument.

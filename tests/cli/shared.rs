@@ -146,3 +146,15 @@ fn lay_out(lab: &Lab, fixture: &std::path::Path) -> Vec<Idle> {
     };
     sessions.iter().map(start).collect()
 }
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_recorded_transcripts_replay() {
+    let lab = Lab::with_gate();
+    lab.write(".claude/hooks/gate.sh", crate::support::GATE.replace("*forbidden*", "*forbidden*|*markerA*"));
+    let folder = repository().join("../shared/client/transcripts");
+    let reading = lab.reading(&["replay", "--transcripts", folder.to_str().unwrap()]);
+    crate::assert_card(&reading, "CLEAN", &[]);
+    let corpus = &reading["corpus"];
+    assert_eq!([&reading["examined"], &corpus["fired"], &corpus["recorded_blocks"]], [4, 1, 1]);
+}

@@ -1,0 +1,2 @@
+fixture: must-stay-quiet/acted-on
+cwd: src

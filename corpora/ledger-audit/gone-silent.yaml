@@ -1,0 +1,1 @@
+fixture: cannot-tell/gone-silent

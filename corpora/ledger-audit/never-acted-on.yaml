@@ -1,0 +1,1 @@
+fixture: must-fire/never-acted-on

@@ -1,0 +1,1 @@
+fixture: must-fire/outcome-mirrors-action

@@ -1,0 +1,27 @@
+//! The audit that every ledger gets, as an instrument with controls of its own.
+
+use super::Check;
+use crate::estate::Options;
+use crate::instrument::{Instrument, Subject};
+use crate::ledger;
+use crate::project::Project;
+use crate::report::{Finding, Receipt};
+
+pub(crate) static CHECK: Check = Check {
+    name: "ledger-audit",
+    question: ledger::QUESTION,
+    broken_when: ledger::BROKEN_WHEN,
+    blind_spots: ledger::BLIND_SPOTS,
+    read,
+    self_test: super::self_test!("ledger-audit", "never-acted-on", "acted-on", "never-fired"),
+};
+
+/// A case plants a `mustfire.yaml` with one ledger, so that its entry too is read as a user's is.
+fn read(subject: &Subject, _: &Options) -> Result<Receipt, Box<Finding>> {
+    let failed =
+        |cause: String| Box::new(Finding::doubt("could-not-run", cause, "Plant a mustfire.yaml with one ledger."));
+    match &Project::at(subject.project()).map_err(|mistake| failed(mistake.to_string()))?.ledgers[..] {
+        [ledger] => ledger.read(subject).map_err(|cause| failed(cause.to_string())),
+        others => Err(failed(format!("there are {} ledgers", others.len()))),
+    }
+}

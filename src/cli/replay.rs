@@ -1,0 +1,99 @@
+//! `replay`.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use jiff::Timestamp;
+
+use super::{Kind, progress};
+use crate::age::Age;
+use crate::claude::folders;
+use crate::error::Error;
+use crate::prove::{self, Suite};
+use crate::replay::{self, Labels, Replay, Sheet};
+use crate::report::{Exit, Report};
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mustfire replay --since 30d
+  mustfire replay publish-gate --sample 100 --write-labels labels.yaml
+  mustfire replay publish-gate --labels labels.yaml
+  mustfire replay publish-gate --save 9f2c1d:41 --as must-stay-quiet")]
+pub(super) struct Arguments {
+    /// A hook's instrument, or part of its name
+    filter: Option<String>,
+    /// A transcript, or a folder of them; may be repeated [default: this project's]
+    #[arg(long, value_name = "PATH")]
+    transcripts: Vec<PathBuf>,
+    /// Only events since this date or time, or within this length of time, such as 30d
+    #[arg(long, value_name = "WHEN", value_parser = since)]
+    since: Option<Timestamp>,
+    /// Replay only N events for each hook, chosen at random and the same on every run
+    #[arg(long, value_name = "N")]
+    sample: Option<NonZeroUsize>,
+    /// Give precision and recall against the labels in FILE
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// List the replayed events in a new FILE, to be labelled
+    #[arg(long, value_name = "FILE")]
+    write_labels: Option<PathBuf>,
+    /// Replay only the event with this id, and save it as a control; may be repeated
+    #[arg(long, value_name = "ID", conflicts_with_all = ["sample", "labels", "write_labels"])]
+    save: Vec<String>,
+    /// Save it as this kind of control [default: as what the hook does now]
+    #[arg(long = "as", value_name = "KIND", requires = "save")]
+    kind: Option<Kind>,
+}
+
+fn since(text: &str) -> Result<Timestamp, String> {
+    let ago = text.parse::<Age>().ok().map(|age| Age(age.0.abs()).before(Timestamp::now()));
+    let is_a_date = !text.contains('/');
+    ago.or_else(|| crate::time::parse(text).filter(|_| is_a_date))
+        .ok_or_else(|| "write a date such as 2027-01-31, a time, or a length of time such as 30d".into())
+}
+
+impl Arguments {
+    pub(super) fn run(&self, suite: &Suite, folder: &Path) -> Result<(Report, Exit), Error> {
+        let (engine, project) = (&suite.engine, &suite.engine.project);
+        let named = self.transcripts.iter().map(|path| super::existing(folder, path)).collect::<Result<Vec<_>, _>>()?;
+        let names: Vec<_> = suite.targets.iter().map(|target| target.name.clone()).collect();
+        let labels_path = self.labels.as_ref().map(|path| super::existing(folder, path)).transpose()?;
+        let labels = labels_path.as_ref().map(|path| Labels::load(path, &names)).transpose()?;
+        if let Some(path) = self.write_labels.as_ref().filter(|path| folder.join(path).exists()) {
+            return Err(Error::Usage(format!("{} exists, and may hold labels; name a new file", path.display())));
+        }
+        let is_a_hook = |target: &prove::Target| matches!(target.kind, prove::Kind::Hook(_));
+        let (targets, mut report) = suite.prove_first(self.filter.as_deref().unwrap_or_default(), is_a_hook)?;
+
+        let mut flags: Vec<_> = named.iter().map(|path| format!("--transcripts={}", path.display())).collect();
+        flags.extend(self.since.map(|since| format!("--since={since}")));
+        let sample = self.sample.map_or(String::new(), |size| format!("--sample={size}"));
+        let again = |hook: &str, more: &[&str]| {
+            let more = if more.is_empty() { &[sample.as_str()][..] } else { more };
+            engine.command_line(
+                &[&["replay", hook], &flags.iter().map(String::as_str).collect::<Vec<_>>()[..], more].concat(),
+            )
+        };
+        let started_in = project.path(project.config.project.as_deref().unwrap_or("."));
+        let places = if named.is_empty() { folders::past_sessions(&project.home, &started_in) } else { named };
+        let bar = progress::start("replaying events", None);
+        let sample = self.sample.map(usize::from);
+        let replay =
+            Replay { suite, places, since: self.since, sample, labels, again: &again, progress: &|| bar.inc(1) };
+
+        if !targets.is_empty() && !self.save.is_empty() {
+            for id in &self.save {
+                report.notes.extend(replay::save(&replay, &targets, id, self.kind.map(Into::into))?);
+            }
+            return Ok((report, Exit::Clean));
+        }
+        if !targets.is_empty() {
+            let mut sheet = self.write_labels.as_ref().map(|path| Sheet::new(folder.join(path)));
+            report.readings = replay.readings(&targets, sheet.as_mut());
+            sheet.as_ref().map(Sheet::write).transpose()?;
+        }
+        let exit = report.exit_of_readings();
+        Ok((report, exit))
+    }
+}

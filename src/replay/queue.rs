@@ -1,0 +1,101 @@
+//! Runs events in batches, so that memory stays flat and identical events run once.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use super::Replay;
+use super::hook::{Fate, Replayed, Specimen};
+use crate::claude::past::Past;
+use crate::confine::process::End;
+
+/// The fates of this many different events are remembered. Running that many takes a good part of an hour.
+const REMEMBERED: usize = 400_000;
+const BATCH_RUNS: usize = 512;
+const BATCH_BYTES: usize = 16 << 20;
+const SPECIMENS: usize = 5;
+/// After this many timeouts a hook gets no more events, or the replay would take days.
+const MOST_TIMEOUTS: usize = 5;
+
+struct Waiting {
+    hook: usize,
+    past: Past,
+    /// How many events it stands for, and the labels that they have.
+    events: usize,
+    labels: Vec<(String, bool)>,
+}
+
+pub(super) struct Queue<'a> {
+    replay: &'a Replay<'a>,
+    known: HashMap<u128, Fate>,
+    waiting: IndexMap<u128, Waiting>,
+    bytes: usize,
+    timeouts: std::sync::Mutex<HashMap<usize, usize>>,
+}
+
+impl<'a> Queue<'a> {
+    pub(super) fn new(replay: &'a Replay<'a>) -> Self {
+        let (known, waiting, bytes, timeouts) = Default::default();
+        Self { replay, known, waiting, bytes, timeouts }
+    }
+
+    pub(super) fn add(&mut self, hooks: &mut [Replayed], index: usize, past: Past) {
+        let hook = &mut hooks[index];
+        let label = self.replay.labels.as_ref().and_then(|labels| labels.of(&hook.target.name, &past.id));
+        let labels = label.map(|should_fire| (past.id.clone(), should_fire));
+        let identity = hook.identity(&past);
+        hook.cut += usize::from(hook.reads_the_transcript && past.earlier.is_cut);
+        if let Some(fate) = self.known.get(&identity) {
+            return tally(hook, *fate, 1, labels);
+        }
+        let waiting = self.waiting.entry(identity).or_insert_with(|| {
+            self.bytes += past.event.size() + past.earlier.bytes / 8;
+            Waiting { hook: index, past, events: 0, labels: Vec::new() }
+        });
+        waiting.events += 1;
+        waiting.labels.extend(labels);
+        let jobs = self.replay.suite.engine.jobs;
+        if self.waiting.len() >= BATCH_RUNS * jobs || self.bytes >= BATCH_BYTES && self.waiting.len() >= jobs {
+            self.run(hooks);
+        }
+    }
+
+    pub(super) fn run(&mut self, hooks: &mut [Replayed]) {
+        let batch: Vec<_> = self.waiting.drain(..).collect();
+        let timeouts = || self.timeouts.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let sights = self.replay.suite.engine.map(&batch, |(_, Waiting { hook, past, .. })| {
+            if timeouts().get(hook) >= Some(&MOST_TIMEOUTS) {
+                return None;
+            }
+            let mut sight = hooks[*hook].send(past, Vec::new());
+            if let Some(run) = sight.as_mut().ok().and_then(|sight| sight.run.as_mut()) {
+                *timeouts().entry(*hook).or_default() += usize::from(matches!(run.end, End::Timeout(_)));
+                for printed in [&mut run.stdout, &mut run.stderr].into_iter().filter(|printed| printed.len() > 4_000) {
+                    *printed = crate::text::shorten(&self.replay.suite.secrets.mask_text(printed, true), 4_000);
+                }
+            }
+            (self.replay.progress)();
+            Some(sight)
+        });
+        for ((identity, waiting), sight) in batch.into_iter().zip(sights) {
+            let hook = &mut hooks[waiting.hook];
+            let fate = sight.as_ref().map_or(Fate::Unjudged, |sight| hook.fate(sight));
+            tally(hook, fate, waiting.events, waiting.labels);
+            if self.known.len() < REMEMBERED && !hook.reads_the_transcript {
+                self.known.insert(identity, fate);
+            }
+            let Some(sight) = sight else { continue };
+            sight.iter().flat_map(|sight| &sight.run).for_each(|run| hook.durations.add(run.took.as_millis() as u64));
+            let specimens = hook.specimens.entry(fate).or_default();
+            if specimens.len() < SPECIMENS {
+                specimens.push(Specimen { past: waiting.past, sight });
+            }
+        }
+        self.bytes = 0;
+    }
+}
+
+fn tally(hook: &mut Replayed, fate: Fate, events: usize, labels: impl IntoIterator<Item = (String, bool)>) {
+    *hook.fates.entry(fate).or_default() += events;
+    hook.labelled.extend(labels.into_iter().map(|(id, should_fire)| (id, should_fire, fate)));
+}
