@@ -8,9 +8,18 @@ import client
 import controls
 import estate
 import history
+import mutation
 import scan
 
-BENCHMARKS = {"controls": controls.run, "client": client.run, "estate": estate.run, "scan": scan.run, "ledger": history.ledger, "replay": history.replay}
+BENCHMARKS = {
+    "controls": controls.run,
+    "client": client.run,
+    "estate": estate.run,
+    "scan": scan.run,
+    "ledger": history.ledger,
+    "replay": history.replay,
+    "mutation": mutation.run,
+}
 
 for name in sys.argv[1:] or BENCHMARKS:
     with tempfile.TemporaryDirectory() as top:

@@ -1,7 +1,7 @@
 //! Small helpers for files and paths.
 
 use std::fs;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
@@ -192,4 +192,23 @@ pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {
 /// Adds the path to an error, which the standard library leaves out.
 pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> io::Error {
     move |cause| io::Error::new(cause.kind(), format!("{}: {cause}", path.display()))
+}
+
+/// Writes a new file. It never overwrites, and leaves nothing where it fails.
+pub(crate) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let written = fs::File::create_new(path).map_err(at(path))?.write_all(bytes);
+    written.inspect_err(|_| drop(fs::remove_file(path))).map_err(at(path))
+}
+
+/// Links stay links.
+pub(crate) fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
+    match from.symlink_metadata()?.file_type() {
+        kind if kind.is_symlink() => symlink(&fs::read_link(from)?, to),
+        kind if kind.is_dir() => {
+            fs::create_dir_all(to)?;
+            fs::read_dir(from)?
+                .try_for_each(|entry| entry.and_then(|entry| copy_tree(&entry.path(), &to.join(entry.file_name()))))
+        }
+        _ => fs::copy(from, to).map(drop),
+    }
 }

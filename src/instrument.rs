@@ -88,6 +88,11 @@ impl Subject {
         }
     }
 
+    /// Real data, with this process's environment.
+    pub(crate) fn live(project: &Path, home: &Path) -> Self {
+        Self::new(project, home, own_environment())
+    }
+
     /// A path from the project, or from `~`.
     pub(crate) fn path(&self, written: &Path) -> PathBuf {
         crate::files::written(&written.to_string_lossy(), &self.project, &self.home)
@@ -131,4 +136,11 @@ impl Subject {
             Err(std::io::Error::other(format!("it panicked: {}", message.unwrap_or("no message"))))
         })
     }
+}
+
+/// Those of this process's variables that are text.
+pub(crate) fn own_environment() -> BTreeMap<String, String> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
 }

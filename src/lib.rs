@@ -17,6 +17,7 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod age;
+mod challenge;
 mod checks;
 mod claude;
 #[cfg(feature = "cli")]
@@ -35,6 +36,7 @@ mod job;
 mod ledger;
 mod lines;
 mod live;
+mod mutate;
 mod project;
 mod prove;
 mod replay;

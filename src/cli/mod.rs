@@ -1,6 +1,7 @@
 //! The `mustfire` command.
 
 mod check;
+mod critique;
 mod progress;
 mod replay;
 mod scan;
@@ -102,6 +103,10 @@ enum Command {
     },
     /// Prove the hooks, then run the events of past sessions through them
     Replay(replay::Arguments),
+    /// Break each instrument in small ways, and see whether its controls notice
+    Mutate(critique::Mutate),
+    /// Have an outside reviewer propose cases, and report those that reproduce
+    Challenge(critique::Review),
     /// Show whether this validation run is finished; exits 0 only if it is
     Status {
         /// If it is finished, close it and begin the next
@@ -115,6 +120,17 @@ enum Command {
         #[command(flatten)]
         options: Options,
     },
+}
+
+impl Command {
+    fn runs_what_the_user_did_not_write(&self) -> bool {
+        match self {
+            Self::Scan { no_run, .. } => !no_run,
+            Self::Challenge(review) => !review.print_prompt,
+            Self::Init { .. } | Self::Replay(_) | Self::Mutate(_) => true,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -181,7 +197,7 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<E
             engine.demand_confinement(arguments.unconfined)?;
         }
     }
-    if matches!(arguments.command, Command::Scan { no_run: false, .. } | Command::Init { .. } | Command::Replay(_)) {
+    if arguments.command.runs_what_the_user_did_not_write() {
         engine.demand_confinement(arguments.unconfined)?;
     }
     let mut suite = Suite::load(engine, None);
@@ -203,6 +219,12 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<E
         }
         Command::Check { names, options } => live(&suite, options).check(names)?,
         Command::Replay(replay) => replay.run(&suite, &folder)?,
+        Command::Mutate(mutate) => mutate.run(&suite)?,
+        Command::Challenge(review) if review.print_prompt => {
+            write(&inert(&review.prompts(&suite)?))?;
+            return Ok(Exit::Clean);
+        }
+        Command::Challenge(review) => review.run(&suite, &folder)?,
         Command::Status { close } => live(&suite, &Options::default()).status(*close)?,
         Command::Canary { channel, id, options } => live(&suite, options).canary(*channel, id)?,
     };

@@ -9,3 +9,9 @@ pub(super) fn start(doing: &'static str, length: Option<usize>) -> ProgressBar {
     let bar = ProgressBar::new(length.unwrap_or(0) as u64).with_style(style).with_message(doing);
     bar.with_finish(ProgressFinish::AndClear)
 }
+
+/// For work whose `total` is only known once it has begun.
+pub(super) fn step(bar: &ProgressBar, total: usize) {
+    bar.set_length(total as u64);
+    bar.inc(1);
+}

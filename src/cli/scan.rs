@@ -29,10 +29,7 @@ fn everything(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Sourc
 
 fn with_progress<'a>(suite: &'a Suite, source: &'a Source, runs: bool) -> Scan<'a> {
     let bar = super::progress::start("scanning hooks", Some(source.stack.handlers.len()));
-    Scan::of(&suite.engine, &suite.engine.project, source, runs, &|total| {
-        bar.set_length(total as u64);
-        bar.inc(1);
-    })
+    Scan::of(&suite.engine, &suite.engine.project, source, runs, &|total| super::progress::step(&bar, total))
 }
 
 pub(super) fn scan(suite: &mut Suite, choice: &Choice, folder: &Path, runs: bool) -> Result<(Report, Exit), Error> {

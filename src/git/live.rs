@@ -129,9 +129,11 @@ impl Repo {
 
     /// The branches that work lands on: `configured`, or else the usual ones, here and on `origin`.
     pub(crate) fn trunks(&self, configured: Option<&str>) -> Vec<Revision> {
-        let resolve = |name: &str| Some(Revision(self.0.revparse_single(name).ok()?.peel_to_commit().ok()?.id()));
         let both = |name: &str| {
-            [name.to_owned(), format!("origin/{name}")].iter().filter_map(|name| resolve(name)).collect::<Vec<_>>()
+            [name.to_owned(), format!("origin/{name}")]
+                .iter()
+                .filter_map(|name| self.named(name).ok())
+                .collect::<Vec<_>>()
         };
         let default = self.0.find_reference("refs/remotes/origin/HEAD").ok();
         let default = default
@@ -143,6 +145,20 @@ impl Repo {
 
     pub(crate) fn revision(&self, tip: &Tip) -> Option<Revision> {
         Some(Revision(self.0.find_object(tip.id?, None).ok()?.peel_to_commit().ok()?.id()))
+    }
+
+    pub(crate) fn named(&self, name: &str) -> io::Result<Revision> {
+        self.0
+            .revparse_single(name)
+            .and_then(|found| found.peel_to_commit())
+            .map(|commit| Revision(commit.id()))
+            .map_err(failure)
+    }
+
+    /// What the real `file` held at `revision`.
+    pub(crate) fn text_at(&self, revision: Revision, file: &Path) -> Option<String> {
+        let inside = file.strip_prefix(files::resolved(self.0.workdir()?)).ok()?;
+        self.text(self.0.find_commit(revision.0).ok()?.tree().ok()?.get_path(inside).ok()?.id())
     }
 
     pub(crate) fn fork_point(&self, a: Revision, b: Revision) -> Option<Revision> {

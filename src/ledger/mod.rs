@@ -39,6 +39,7 @@ pub(crate) struct Ledger {
     config: Yaml,
     /// Every field that the entry names.
     fields: Vec<String>,
+    wanted: Vec<row::Wanted>,
     pattern: Option<Regex>,
     /// With a pattern: the group of each field.
     groups: Vec<usize>,
@@ -72,8 +73,24 @@ impl Ledger {
             [keys.time.as_ref(), outcome.map(|keys| &keys.field), outcome.and_then(|keys| keys.action.as_ref())]
                 .map(|field| field.map(&mut index));
         let (name, keys, config, pattern, groups) = (name.into(), keys.clone(), config.clone(), None, Vec::new());
-        Self { name, keys, config, fields, pattern, groups, time, outcome, action, own, window, evidence, fired, acted }
-            .checked()
+        Self {
+            name,
+            keys,
+            config,
+            wanted: row::Wanted::keys(&fields),
+            fields,
+            pattern,
+            groups,
+            time,
+            outcome,
+            action,
+            own,
+            window,
+            evidence,
+            fired,
+            acted,
+        }
+        .checked()
     }
 
     fn checked(mut self) -> Result<Self, Malformed> {

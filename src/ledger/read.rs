@@ -134,7 +134,7 @@ impl Reader<'_> {
                     }
                     matched.ok_or_else(|| ("it does not match `pattern`".into(), true))
                 }
-                None => match (Picker { fields: &self.ledger.fields, cells: &mut cells, inside: "" }).pick(row) {
+                None => match (Picker { keys: &self.ledger.wanted, cells: &mut cells }).pick(row) {
                     Ok(shape) => {
                         if last_shape.replace(shape) != Some(shape) && shapes.len() < 32 && shapes.insert(shape) {
                             row::names(&serde_json::from_str(row).unwrap_or_default(), "", &mut tally.names);

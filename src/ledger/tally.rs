@@ -10,6 +10,8 @@ use crate::time;
 
 /// How many different values of a field are kept, to show what it holds.
 const VALUES_KEPT: usize = 6;
+/// They are looked for in this many rows of each block.
+const ROWS_SAMPLED: usize = 64;
 const LONGEST_VALUE: usize = 40;
 /// An earlier time is a mistake, and the plot of a ledger would start there.
 const YEAR_2000: i64 = 946_684_800;
@@ -105,7 +107,12 @@ impl Tally {
         for (field, cell) in self.fields.iter_mut().zip(cells) {
             if let Some(Cell { text, .. }) = cell {
                 field.rows += 1;
-                keep(&mut field.values, |known| known == text, || text.to_string(), text.len() <= LONGEST_VALUE);
+                keep(
+                    &mut field.values,
+                    |known| known == text,
+                    || text.to_string(),
+                    field.rows <= ROWS_SAMPLED && text.len() <= LONGEST_VALUE,
+                );
             }
         }
         let counts = &mut self.counts;
@@ -186,7 +193,7 @@ impl Tally {
 }
 
 fn keep<T>(kept: &mut Vec<T>, is_it: impl Fn(&T) -> bool, make: impl FnOnce() -> T, is_fit: bool) {
-    if kept.len() < VALUES_KEPT && is_fit && !kept.iter().any(is_it) {
+    if is_fit && kept.len() < VALUES_KEPT && !kept.iter().any(is_it) {
         kept.push(make());
     }
 }

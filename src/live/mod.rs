@@ -3,7 +3,6 @@
 mod command;
 pub(crate) mod parity;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use crate::checks::{CHECKS, Check, LEDGER_AUDIT};
@@ -173,14 +172,4 @@ fn could_not_run(cause: &dyn std::fmt::Display) -> Receipt {
         "A failure is no verdict. Remove its cause and run it again.",
     );
     Receipt { findings: vec![finding], ..Receipt::default() }
-}
-
-impl Subject {
-    /// Real data, with this process's environment.
-    pub(crate) fn live(project: &Path, home: &Path) -> Self {
-        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        };
-        Self::new(project, home, std::env::vars_os().filter_map(text).collect())
-    }
 }

@@ -68,8 +68,16 @@ impl Command {
             .collect()
     }
 
+    pub(crate) fn firing_codes(&self) -> &[i32] {
+        &self.codes.fires
+    }
+
+    pub(super) fn needs_says(&self) -> bool {
+        self.fires.is_none()
+    }
+
     pub(super) fn check(&self, case: &Case) -> Result<(), Malformed> {
-        if case.expectation == Expectation::MustFire && self.fires.is_none() && case.keys.says.is_none() {
+        if case.expectation == Expectation::MustFire && self.needs_says() && case.keys.says.is_none() {
             let cause =
                 "a crash exits 1 too, so firing needs a `fires` pattern in instrument.yaml or a `says` in the case";
             return Err(case.mistake("command", cause));
@@ -80,9 +88,9 @@ impl Command {
     pub(super) fn observe(&self, outing: &Outing, wishes: &Wishes) -> Result<Observation, Obstacle> {
         let stdin = outing.case.keys.stdin.as_deref().unwrap_or_default();
         let work = |template: &crate::world::template::Template| Work::Command {
-            command: template.fill(&self.text),
+            command: template.fill(outing.tweak.command(&self.text)),
             stdin: template.fill(stdin),
-            timeout: self.timeout,
+            timeout: outing.tweak.time_limit.map_or(self.timeout, |limit| limit.min(self.timeout)),
         };
         let (mut done, mut seen) = outing.run(wishes, work)?;
         let (_, run) = done.dispatch.runs.remove(0);

@@ -8,7 +8,7 @@ use super::target::{Kind, Plan, Target};
 use crate::claude::matcher::{self, Matcher};
 use crate::fixture::{self, Expectation};
 use crate::project::Project;
-use crate::report::{Finding, Severity};
+use crate::report::{Effect, Finding, Severity};
 
 /// A well-formed control that is not a known gap, and how it went.
 pub(super) type Outcome<'a> = (&'a Plan, &'a Judged);
@@ -32,6 +32,7 @@ impl Coverage<'_> {
             findings.extend(self.claims());
             findings.extend(self.registrations(hook));
         }
+        findings.extend(self.target.shared_code(self.project));
         findings.extend(fixture::ignored_files(&self.target.file.folder).into_iter().map(|path| {
             let message = format!("git ignores {}, so CI will not have it", self.project.show(&path));
             Finding::advisory(
@@ -49,7 +50,20 @@ impl Coverage<'_> {
             true => "its matcher or `if` does all the choosing, so no quiet control had to run it",
             false => "it decides nothing, so it needs no must-stay-quiet control",
         };
-        self.target.file.keys.unconditional.then(|| format!("unconditional: {waived}")).into_iter().collect()
+        let effects = self.target.firing_effects();
+        let only_tells =
+            effects.iter().all(|effect| matches!(effect, Effect::Advise | Effect::Notify | Effect::Record));
+        let effects = effects.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ");
+        let powerless = (only_tells && !effects.is_empty())
+            .then(|| format!("it enforces nothing: its only effect is to {effects}"));
+        self.target
+            .file
+            .keys
+            .unconditional
+            .then(|| format!("unconditional: {waived}"))
+            .into_iter()
+            .chain(powerless)
+            .collect()
     }
 
     fn of_kind(&self, kind: Expectation) -> impl Iterator<Item = &Outcome<'_>> {

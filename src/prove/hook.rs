@@ -122,7 +122,7 @@ impl Hook {
         // Neighbours only travel along when there are earlier events for them to get.
         let is_sent = |index: &usize| self.chosen.contains(index) || !events.before.is_empty();
         let sent: Vec<_> = self.source.registered().filter(is_sent).collect();
-        let handlers: Vec<_> = sent.iter().map(|index| outing.tweak.handler(&all[*index])).collect();
+        let handlers: Vec<_> = sent.iter().map(|index| outing.tweak.handler(*index, &all[*index])).collect();
         let chosen: Vec<_> = (0..sent.len()).filter(|place| self.chosen.contains(&sent[*place])).collect();
         let (done, mut seen) = outing.run(wishes, |template| {
             Work::Hooks(Box::new(Sending {

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod builtin;
+mod code;
 pub(crate) mod command;
 mod coverage;
 mod first;
@@ -25,8 +26,8 @@ pub(crate) use observation::place_in;
 pub(crate) use real_client::RealClient;
 pub(crate) use sources::Source;
 pub(crate) use suite::{RULE, STACK, Suite};
-pub(crate) use target::{Kind, Target};
-pub(crate) use variation::{Sight, Tweak};
+pub(crate) use target::{Control, Kind, Target};
+pub(crate) use variation::{Patch, Sight, Tweak};
 
 use crate::error::Error;
 use crate::instrument::Instrument;

@@ -1,5 +1,6 @@
 //! What one run of an instrument showed, in the same terms for every kind of instrument.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -110,7 +111,9 @@ impl Outing<'_> {
         work: impl Fn(&Template) -> Work,
     ) -> Result<(Done, Observation), Obstacle> {
         self.refuse_replacement(wishes)?;
-        let stage = self.engine.worlds.stage(self.needs)?;
+        let mut wishes = Cow::Borrowed(wishes);
+        self.tweak.files().for_each(|file| wishes.to_mut().scene.files.push(file));
+        let (wishes, stage) = (&*wishes, self.engine.worlds.stage(self.needs)?);
         let visit = stage.visit(wishes, |template| Job { work: work(template), watch: self.watch(template) })?;
         let site = visit.site;
         let mut done = visit.output.map_err(|cause| unplantable(self.case, &site, &cause))?;

@@ -15,7 +15,7 @@ use super::{Engine, Tweak};
 use crate::checks::Check;
 use crate::error::Malformed;
 use crate::estate::Options;
-use crate::fixture::{self, Case, Expectation, InstrumentFile, InstrumentKeys, Stray};
+use crate::fixture::{self, Case, Draft, Expectation, InstrumentFile, InstrumentKeys, Stray};
 use crate::instrument::Instrument;
 use crate::project::Project;
 use crate::report::{Effect, Environment};
@@ -49,7 +49,7 @@ pub(crate) struct Contents {
 pub(crate) struct Control {
     /// Such as `must-fire::stale-draft`.
     pub name: String,
-    pub(super) expectation: Expectation,
+    pub expectation: Expectation,
     pub(super) plan: Result<Plan, Malformed>,
     pub(super) judged: OnceLock<Judged>,
 }
@@ -80,6 +80,11 @@ impl Target {
         let home = &engine.project;
         let file = Arc::new(InstrumentFile::load(folder)?);
         let source = sources.get(home, &file.keys, &file.yaml)?;
+        if let Some(path) =
+            file.keys.subject.iter().find(|path| !files::written(path, &source.project, &home.home).exists())
+        {
+            return Err(file.yaml.mistake("subject", format!("`subject` names {path}, which does not exist")));
+        }
         let mut needs = source.needs(home);
         needs.keep.extend(file.keys.keep.iter().map(|path| files::written(path, &source.project, &home.home)));
         needs.keep.extend(engine.real_client.iter().filter_map(|client| client.program.parent()).map(Path::to_owned));
@@ -186,6 +191,14 @@ impl Target {
         {
             let _ = self.contents.set(Contents { controls: self.load_case(kind, &folder), strays: Vec::new() });
         }
+    }
+
+    /// The control that `draft` would be.
+    pub(crate) fn drafted(&self, draft: &Draft) -> Result<Arc<Control>, Malformed> {
+        let case = Case::drafted(draft, &self.file);
+        let control = self.controls_of(draft.expectation, Path::new("proposed"), case).swap_remove(0);
+        control.case()?;
+        Ok(control)
     }
 
     fn load_case(&self, expectation: Expectation, folder: &Path) -> Vec<Arc<Control>> {

@@ -138,7 +138,7 @@ impl<'a> Replayed<'a> {
             &self.suite.engine,
             keys,
             (before, past.event.clone(), recorded),
-            Tweak { time_limit: Some(LONGEST) },
+            Tweak { time_limit: Some(LONGEST), ..Tweak::default() },
         )
     }
 

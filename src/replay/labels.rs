@@ -1,7 +1,7 @@
 //! A file that says on which past events a hook should have fired, and what follows from it.
 
 use std::collections::{HashMap, HashSet};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -101,8 +101,6 @@ impl Sheet {
             text += &format!("{}:\n", serde_json::json!(hook));
             text.extend(events.iter().map(|(id, excerpt)| format!("  {}:  # {excerpt}\n", serde_json::json!(id))));
         }
-        std::fs::File::create_new(&self.path)
-            .and_then(|mut file| file.write_all(text.as_bytes()))
-            .map_err(files::at(&self.path))
+        files::create(&self.path, text.as_bytes())
     }
 }

@@ -54,7 +54,7 @@ pub struct Finding {
     pub(crate) cause: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) labels: Vec<Label>,
-    /// The fix, where it is mechanical.
+    /// The fix, where it is mechanical. For a mutant that survived, the mutant.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) diff: Option<String>,
     /// The text on its line, and what the diff is to put there.
@@ -189,7 +189,9 @@ impl Finding {
         match (self.file.take(), self.line) {
             (Some(file), Some(line)) => {
                 let (shown, text) = open(&file);
-                self.diff = self.diff.or(self.edit.take().and_then(|(old, new)| diff(&shown, &text, line, &old, &new)));
+                self.diff = self
+                    .diff
+                    .or(self.edit.take().and_then(|(old, new)| diff(&shown, &text, &edited(&text, line, &old, &new))));
                 (self.file, self.source) = (Some(shown), self.source.or_else(|| quote(&text, line)));
             }
             (file, _) => {
@@ -208,11 +210,14 @@ impl Finding {
     }
 }
 
-/// A diff that `git apply` takes, with `old` on line `line` replaced.
-fn diff(file: &str, text: &str, line: usize, old: &str, new: &str) -> Option<String> {
+fn edited(text: &str, line: usize, old: &str, new: &str) -> String {
     let change = |(own, number): (&str, usize)| if number == line { own.replace(old, new) } else { own.into() };
-    let changed: String = text.split_inclusive('\n').zip(1..).map(change).collect();
-    let diff = similar::TextDiff::from_lines(text, &changed)
+    text.split_inclusive('\n').zip(1..).map(change).collect()
+}
+
+/// A diff that `git apply` takes.
+pub(crate) fn diff(file: &str, before: &str, after: &str) -> Option<String> {
+    let diff = similar::TextDiff::from_lines(before, after)
         .unified_diff()
         .context_radius(1)
         .header(&format!("a/{file}"), &format!("b/{file}"))

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use card::{Card, ControlResult, Effect, Environment, Registration, Standing};
 pub use finding::Finding;
-pub(crate) use finding::{Evidence, Severity};
+pub(crate) use finding::{Evidence, Severity, diff};
 pub(crate) use measures::{Day, Estimate, Example, Measures};
 pub(crate) use reading::{Reading, Topic};
 pub use reading::{Receipt, Summary, Verdict};

@@ -91,6 +91,8 @@ impl Receipt {
 pub(crate) enum Topic {
     Ledger,
     Replay,
+    Mutation,
+    Challenge,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -120,14 +122,17 @@ impl Reading {
         }
     }
 
+    /// The letter keeps YAML from reading an id as a number.
+    pub(crate) fn id(check: &str, code: &str, about: &str) -> String {
+        format!("f{:.11x}", Sha1::digest([check, code, about].join("\n")))
+    }
+
     /// Gives each blocking finding an id that is the same on every run, and finishes all of them.
     pub(crate) fn finished(mut self, project: &Path, home: &Path, reproduce: &str) -> Self {
         let finish = |finding: Finding| {
             let mut finding = finding.finished(project, home, reproduce);
             let about = finding.subject.as_ref().or(finding.file.as_ref()).unwrap_or(&finding.message);
-            let digest = Sha1::digest([&self.check, &finding.code, about].map(String::as_str).join("\n"));
-            // The letter keeps YAML from reading an id as a number.
-            finding.id = (finding.severity == Severity::Blocking).then(|| format!("f{digest:.11x}"));
+            finding.id = (finding.severity == Severity::Blocking).then(|| Self::id(&self.check, &finding.code, about));
             finding
         };
         self.receipt.findings = self.receipt.findings.into_iter().map(finish).collect();

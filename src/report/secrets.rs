@@ -108,11 +108,20 @@ impl Secrets {
         }
     }
 
-    /// A setting such as `MODE=block` is masked in the user's text, and leaves our own sentences alone.
-    pub(crate) fn mask_text(&self, text: &str, plain_words_too: bool) -> String {
+    /// For input that was made up, where what looks like a credential is the point.
+    pub(crate) fn mask_settings(&self, data: &mut Value) {
+        text::map_strings(data, &|text| self.without_values(text, false));
+    }
+
+    fn without_values(&self, text: &str, plain_words_too: bool) -> String {
         let is_plain_word = |value: &str| value.len() < 8 && value.chars().all(|c| c.is_ascii_lowercase());
         let values = self.values.iter().filter(|value| plain_words_too || !is_plain_word(value));
-        let text = values.fold(text.to_owned(), |text, value| text.replace(value, MASK));
+        values.fold(text.to_owned(), |text, value| text.replace(value, MASK))
+    }
+
+    /// A setting such as `MODE=block` is masked in the user's text, and leaves our own sentences alone.
+    pub(crate) fn mask_text(&self, text: &str, plain_words_too: bool) -> String {
+        let text = self.without_values(text, plain_words_too);
         let hide = |found: &Captures| {
             let whole = found.get_match();
             let secret = found.iter().skip(1).flatten().next().unwrap_or(whole);

@@ -31,6 +31,7 @@ pub(super) fn read(script: &mut Script, nodes: &[Node], source: &str) {
                 else {
                     continue;
                 };
+                script.computes_its_exit |= text(target) == "process.exitCode" && value.kind() != "number";
                 if let Some(path) = payloads.path_of(value).filter(|_| target.kind() == "object_pattern") {
                     let keys = text(target)
                         .trim_matches(['{', '}'])
@@ -71,7 +72,7 @@ fn read_call(script: &mut Script, node: Node, source: &str) {
     let (callee, first) = callee_and_argument(node, source);
     let whole = &source[node.byte_range()];
     match callee {
-        "sys.exit" | "exit" | "process.exit" | "SystemExit" | "os._exit" | "Deno.exit" => {
+        _ if is_an_exit(callee) => {
             let block = ancestors(node)
                 .find(|outer| matches!(outer.kind(), "block" | "statement_block" | "if_statement"))
                 .unwrap_or(node);
@@ -106,6 +107,10 @@ fn read_call(script: &mut Script, node: Node, source: &str) {
         "require" | "import" => script.imports.extend(first.map(|module| literal(module, source).to_owned())),
         _ => {}
     }
+}
+
+pub(super) fn is_an_exit(callee: &str) -> bool {
+    matches!(callee, "sys.exit" | "exit" | "process.exit" | "SystemExit" | "os._exit" | "Deno.exit")
 }
 
 pub(super) fn callee_and_argument<'t, 's>(node: Node<'t>, source: &'s str) -> (&'s str, Option<Node<'t>>) {

@@ -1,5 +1,6 @@
 //! What a hook's source says, read with a real parser for shell, Python and JavaScript.
 
+pub(crate) mod changes;
 mod imports;
 mod languages;
 mod payload;
@@ -9,7 +10,7 @@ mod shell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, Parser, Tree};
 
 pub(crate) use imports::with_imports;
 
@@ -24,6 +25,29 @@ pub(crate) enum Language {
     Shell,
     Python,
     JavaScript,
+}
+
+impl Language {
+    fn parse(self, source: &str) -> Option<Tree> {
+        let grammar = match self {
+            Self::Shell => tree_sitter_bash::LANGUAGE,
+            Self::Python => tree_sitter_python::LANGUAGE,
+            Self::JavaScript => tree_sitter_javascript::LANGUAGE,
+        };
+        let mut parser = Parser::new();
+        parser.set_language(&grammar.into()).ok()?;
+        parser.parse(source, None)
+    }
+
+    /// What `program` interprets, and the option before inline code.
+    pub(crate) fn of_interpreter(program: &str) -> Option<(Self, &'static str)> {
+        match program.rsplit('/').next()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+            "python" => Some((Self::Python, "-c")),
+            "node" | "bun" => Some((Self::JavaScript, "-e")),
+            "bash" | "sh" | "zsh" => Some((Self::Shell, "-c")),
+            _ => None,
+        }
+    }
 }
 
 /// A piece of source.
@@ -97,13 +121,7 @@ impl Script {
 
     pub(crate) fn parse(path: &Path, language: Language, source: String, inline_at: Option<usize>) -> Self {
         let mut script = Self { path: path.to_owned(), language, inline_at, ..Self::default() };
-        let grammar = match language {
-            Language::Shell => tree_sitter_bash::LANGUAGE,
-            Language::Python => tree_sitter_python::LANGUAGE,
-            Language::JavaScript => tree_sitter_javascript::LANGUAGE,
-        };
-        let mut parser = Parser::new();
-        if let Some(tree) = parser.set_language(&grammar.into()).ok().and_then(|()| parser.parse(&source, None)) {
+        if let Some(tree) = language.parse(&source) {
             let nodes: Vec<_> = crate::shell::descendants(tree.root_node()).filter(Node::is_named).collect();
             script.comments = nodes.iter().filter(|node| node.kind() == "comment").map(Node::byte_range).collect();
             if language == Language::Shell {
@@ -156,10 +174,10 @@ fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 
 /// Text that has a regular expression's marks is taken for one. Other text stands for itself.
 fn as_pattern(text: &str) -> String {
-    let marks = ["\\s", "\\b", "\\d", "\\w", "\\.", ".*", ".+", "[[:", "[^", "(?", "|"];
-    if marks.iter().any(|mark| text.contains(mark)) || text.starts_with('^') || text.ends_with('$') {
-        text.into()
-    } else {
-        regex::escape(text)
-    }
+    if has_regex_marks(text) { text.into() } else { regex::escape(text) }
+}
+
+fn has_regex_marks(text: &str) -> bool {
+    let marks = ["\\s", "\\b", "\\d", "\\w", "\\.", ".*", ".+", "[[:", "[^", "(?", "|", "]{", "]+"];
+    marks.iter().any(|mark| text.contains(mark)) || text.starts_with('^') || text.ends_with('$')
 }

@@ -121,11 +121,8 @@ fn read_command(script: &mut Script, node: Node, source: &str, payloads: &[&str]
         "set" if words.iter().any(|word| word == "pipefail") => script.bashisms.push(script.spot(node, "pipefail")),
         _ => {}
     }
-    let embedded =
-        [("python", "-c", Language::Python), ("node", "-e", Language::JavaScript), ("bash", "-c", Language::Shell)];
-    if let Some((.., language)) = embedded
-        .into_iter()
-        .find(|(program, flag, _)| name.starts_with(program) && words.get(1).is_some_and(|word| word == flag))
+    if let Some((language, _)) =
+        Language::of_interpreter(name).filter(|(_, flag)| words.get(1).is_some_and(|word| word == flag))
     {
         let inner =
             Script::parse(&script.path, language, words.get(2).cloned().unwrap_or_default(), Some(script.line(node)));

@@ -84,14 +84,6 @@ pub(super) fn copy(view: &View, target: &Path, site: Option<&Site>) -> io::Resul
     }
 }
 
-pub(super) fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
-    if !from.is_dir() {
-        return copy_file(from, to, None);
-    }
-    fs::create_dir_all(to)?;
-    fs::read_dir(from)?.flatten().try_for_each(|entry| copy_tree(&entry.path(), &to.join(entry.file_name())))
-}
-
 fn copy_file(from: &Path, to: &Path, site: Option<&Site>) -> io::Result<()> {
     let meta = from.symlink_metadata()?;
     if meta.is_symlink() {

@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub(crate) use blame::tells_of_a_missing_file;
 pub(crate) use needs::Needs;
-pub(crate) use real::visit_real;
+pub(crate) use real::{visit_open, visit_real};
 pub(crate) use stage::Stage;
 pub(crate) use visit::{Copied, Task, Wishes};
 pub(crate) use written::written;

@@ -1,7 +1,8 @@
-//! The real project and HOME, read-only, for a live reading.
+//! The real project and HOME, for a live reading or a program of the user's.
 
 use std::collections::BTreeMap;
 use std::io;
+use std::path::Path;
 
 use super::environment;
 use super::needs::{Needs, SHARED};
@@ -56,4 +57,19 @@ pub(crate) fn visit_real<T: Task>(
     );
     variables.extend(env.iter().map(|(name, value)| (name.clone(), Template::new(&site, &scene).fill(value))));
     Ok(visit::enter(sandbox, &walls, Site { env: variables, ..site }, &scene, &make, false)?.0)
+}
+
+/// No walls, and this process's own environment: for a program that the user has named. It still ends when mustfire does.
+pub(crate) fn visit_open<T: Task>(
+    sandbox: &Sandbox,
+    cwd: &Path,
+    make: impl Fn(&Template) -> T,
+) -> io::Result<Visit<T::Output>> {
+    let site = Site {
+        cwd: cwd.to_owned(),
+        env: crate::instrument::own_environment(),
+        branch: TRUNK.into(),
+        ..Site::default()
+    };
+    Ok(visit::enter(sandbox, &Walls::Open, site, &Scene::default(), &make, false)?.0)
 }

@@ -23,6 +23,8 @@ pub(crate) enum Layer {
     Plugin,
     Git,
     Bin,
+    /// The whole world. No case has it; a mutant does.
+    Root,
 }
 
 impl Layer {
@@ -43,6 +45,7 @@ impl Layer {
             Self::Plugin => site.plugin.clone().unwrap_or_else(|| site.project.clone()),
             Self::Git => site.project.join(".git"),
             Self::Bin => site.stand_ins(),
+            Self::Root => site.place_of(Path::new("/")),
         }
     }
 }

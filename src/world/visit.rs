@@ -115,7 +115,7 @@ impl Stage {
         for view in &self.views {
             layers::copy(view, &site.place_of(&view.root), Some(site))?;
         }
-        layers::copy_tree(&self.repository(true)?.join(".git"), &site.project.join(".git"))?;
+        crate::files::copy_tree(&self.repository(true)?.join(".git"), &site.project.join(".git"))?;
         let mut search_path = search_path(site);
         for (number, folder) in search_path.iter_mut().enumerate() {
             if !environment::present(folder, &wishes.without).is_empty() {

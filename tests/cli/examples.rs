@@ -42,3 +42,8 @@ fn every_repair_is_proven() {
         assert_ready(&card(&format!("{example}/fixed")));
     }
 }
+
+#[test]
+fn a_gate_that_asks_for_evidence_shows_a_made_up_claim_as_a_known_gap() {
+    assert_holds(&card("evidence-gate/fixed")["blind_spots"][0], "made-up but well-formed one passes. (known gap");
+}

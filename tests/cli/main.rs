@@ -1,6 +1,7 @@
 //! Tests through the real binary, each in a project and HOME of its own.
 #![cfg(unix)]
 
+mod challenge;
 mod check;
 mod commands;
 mod confinement;
@@ -11,6 +12,7 @@ mod examples;
 mod fixtures;
 mod hook_faults;
 mod ledgers;
+mod mutate;
 mod neighbours;
 mod real_client;
 mod replay;

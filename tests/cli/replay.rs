@@ -88,11 +88,20 @@ fn a_hook_gets_the_transcript_as_it_stood_and_the_branch_and_folder_of_the_time(
     lab.hook("Stop", "", script).write("fixtures/gate/instrument.yaml", "hook: gate.sh");
     lab.case("must-fire/untested", "why: x").case("must-stay-quiet/tested", "transcript: [{user: make test}]");
     let turn = || [line("user", json!("Go.")), line("assistant", json!([{"type": "text", "text": "Done."}]))];
-    lab.session("a", [&turn()[..], &turn()[..1], &[command("make test")], &turn()[1..]].concat());
+    lab.session(
+        "a",
+        [
+            &turn()[..],
+            &turn()[..1],
+            &[command("make test"), line("user", json!([{"type": "tool_result", "tool_use_id": "call"}]))],
+            &turn()[1..],
+        ]
+        .concat(),
+    );
     let mut moved = turn();
     (moved[1]["cwd"], moved[1]["gitBranch"]) = (json!("/elsewhere/src"), json!("topic"));
     assert_eq!(counts(&lab.session("b", moved).reading(&["replay"])), [3, 1, 3]);
-    assert_eq!(lab.run(&["replay", "--save", "a:2", "--save", "a:5", "--save", "b:2"]).code, 0);
+    assert_eq!(lab.run(&["replay", "--save", "a:2", "--save", "a:6", "--save", "b:2"]).code, 0);
     let card = lab.card();
     assert_ready(&card);
     assert_eq!(card["controls"].as_array().unwrap().len(), 5);
