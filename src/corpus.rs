@@ -27,6 +27,14 @@ struct CorpusKeys {
 /// A real repository and HOME, built from `corpora/INSTRUMENT/NAME.yaml` and removed when dropped.
 ///
 /// Nothing about it is confined or simulated, so a test can run the instrument as its users do.
+///
+/// ```no_run
+/// let corpus = mustfire::Corpus::build("corpora/leak-gate/staged-marker.yaml".as_ref())?;
+/// let mut gate = std::process::Command::new("./pre-commit");
+/// let status = gate.current_dir(corpus.cwd()).envs(corpus.env()).status()?;
+/// assert_eq!(status.success(), corpus.expected().is_some_and(|fixture| fixture.verdict == mustfire::Verdict::Clean));
+/// # Ok::<(), mustfire::Error>(())
+/// ```
 pub struct Corpus {
     _alive: Alive,
     world: Copied,

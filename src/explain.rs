@@ -9,6 +9,10 @@ fn all() -> impl Iterator<Item = (&'static str, &'static str)> {
     RULES.iter().map(|rule| (rule.code, rule.meaning)).chain(OTHERS.lines().filter_map(|line| line.split_once(' ')))
 }
 
+pub(crate) fn meaning(code: &str) -> Option<&'static str> {
+    all().find(|(known, _)| *known == code).map(|(_, meaning)| meaning)
+}
+
 /// One code's meaning, or without a code the reference page.
 pub(crate) fn explain(code: Option<&str>) -> Result<String, crate::error::Error> {
     let Some(code) = code else {
@@ -28,5 +32,5 @@ pub(crate) fn explain(code: Option<&str>) -> Result<String, crate::error::Error>
             crate::suggest::hint(code, all().map(|(code, _)| code))
         ))
     };
-    all().find(|(known, _)| *known == code).map(|(_, meaning)| format!("{code}: {meaning}\n")).ok_or_else(unknown)
+    meaning(code).map(|meaning| format!("{code}: {meaning}\n")).ok_or_else(unknown)
 }

@@ -39,6 +39,8 @@ mod live;
 mod mutate;
 mod project;
 mod prove;
+#[cfg(feature = "cli")]
+mod render;
 mod replay;
 mod report;
 mod scan;

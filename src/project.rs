@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::claude::folders;
@@ -18,14 +19,18 @@ const CONFIG: &str = "mustfire";
 const FIXTURES: &str = "fixtures";
 
 /// `mustfire.yaml`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Config {
+    /// The folder of the instruments. The default is `fixtures`.
     pub fixtures: Option<String>,
-    /// Defaults for the keys of the same names in `instrument.yaml`.
+    /// The default for `project` in `instrument.yaml`.
     pub project: Option<String>,
+    /// The default for `plugin` in `instrument.yaml`.
     pub plugin: Option<String>,
+    /// The default for `settings` in `instrument.yaml`.
     pub settings: Option<String>,
+    /// Paths that every world keeps, although they look like state.
     pub keep: Vec<String>,
     /// Hooks that need no controls, and why.
     pub exempt: IndexMap<String, Option<String>>,

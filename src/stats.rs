@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{Beta, ContinuousCDF, Normal};
 use statrs::statistics::Distribution;
@@ -10,7 +11,7 @@ use statrs::statistics::Distribution;
 const RISK: f64 = 0.05;
 
 /// `count` of `of`, with its two-sided 95% Clopper-Pearson interval.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Rate {
     pub count: usize,
     pub of: usize,
@@ -73,7 +74,7 @@ pub(crate) fn percent(share: f64) -> String {
 pub(crate) struct Durations(BTreeMap<u64, usize>);
 
 /// Nearest-rank percentiles, in milliseconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Latency {
     pub runs: usize,
     pub p50: u64,

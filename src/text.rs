@@ -27,3 +27,8 @@ pub(crate) fn shorten(text: &str, limit: usize) -> String {
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// `name`, `name-2`, `name-3` and so on.
+pub(crate) fn numbered(name: &str) -> impl Iterator<Item = String> {
+    (1..).map(move |number| if number == 1 { name.into() } else { format!("{name}-{number}") })
+}

@@ -19,3 +19,12 @@ jobs:
       - run: rustup default 1.95 && rustup component add clippy rustfmt
       - run: .ci/run
       - run: PATH="$PATH:target/tools/lint/bin" cargo deny check advisories
+
+  action:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./
+        with:
+          args: mutate
+          working-directory: examples/draft-gate/fixed

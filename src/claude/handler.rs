@@ -133,8 +133,12 @@ impl Handler {
 
     /// A short name for reports: the last script that it names, or else the command.
     pub(crate) fn label(&self, project: &Path, home: &Path) -> String {
+        self.label_among(&self.paths(project, home), project, home)
+    }
+
+    /// The same, where its [`Self::paths`] are known already.
+    pub(crate) fn label_among(&self, paths: &[PathBuf], project: &Path, home: &Path) -> String {
         let is_script = |path: &&PathBuf| crate::files::is_code(path);
-        let paths = self.paths(project, home);
         let script = paths.iter().rfind(is_script).or(paths.first().filter(|path| path.starts_with(project)));
         script.map_or_else(|| self.text(), |path| crate::files::shown(path, project, home))
     }

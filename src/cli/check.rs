@@ -32,7 +32,7 @@ impl<'a> Live<'a> {
         Self { suite, subject, flags: as_words(&flags), options: flags.over(&project.options), folder }
     }
 
-    pub(super) fn check(&self, names: &[String]) -> Result<(Report, Exit), Error> {
+    pub(super) fn check(&self, names: &[String]) -> Result<Report, Error> {
         let selection = Selection::of(self.suite, names, &self.subject, &self.options)?;
         let mut report = selection.check(self.suite, &self.subject, &self.flags);
         if !report.cards.is_empty()
@@ -40,8 +40,7 @@ impl<'a> Live<'a> {
         {
             report.notes.push(format!("this run is not in the history: {cause}"));
         }
-        let exit = report.exit_of_readings();
-        Ok((report, exit))
+        Ok(report.judged_by_readings())
     }
 
     fn record(&self, report: &Report) -> Result<(), Error> {
@@ -62,7 +61,7 @@ impl<'a> Live<'a> {
         Ok(History::of(self.subject.project()).ok_or_else(outside)?)
     }
 
-    pub(super) fn status(&self, close: bool) -> Result<(Report, Exit), Error> {
+    pub(super) fn status(&self, close: bool) -> Result<Report, Error> {
         let (history, selection) = (self.history()?, Selection::of(self.suite, &[], &self.subject, &self.options)?);
         let current = history.current()?;
         let status =
@@ -85,10 +84,10 @@ impl<'a> Live<'a> {
             }
             (_, close) => close.then(|| "this validation run is not finished, so it stays open".into()),
         });
-        Ok((report, exit))
+        Ok(Report { exit, ..report })
     }
 
-    pub(super) fn canary(&self, channel: Channel, id: &str) -> Result<(Report, Exit), Error> {
+    pub(super) fn canary(&self, channel: Channel, id: &str) -> Result<Report, Error> {
         let id = if channel == Channel::Worktree {
             files::slashed(&files::resolved(&self.folder.join(id)))
         } else {
@@ -107,9 +106,9 @@ impl<'a> Live<'a> {
             )));
         }
         self.history()?.append(&Entry::Canary(first.clone()))?;
-        let (mut report, _) = self.status(false)?;
+        let mut report = self.status(false)?;
         report.notes.push(Canary::new(first).next_step());
-        Ok((report, Exit::Clean))
+        Ok(Report { exit: Exit::Clean, ..report })
     }
 }
 

@@ -4,13 +4,12 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::progress;
 use crate::age::Age;
 use crate::challenge::{self, Acceptance, Challenge};
 use crate::error::Error;
 use crate::mutate::{Base, Mutation};
 use crate::prove::{Kind, Suite, Target};
-use crate::report::{Exit, Report};
+use crate::report::Report;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -66,14 +65,12 @@ fn has_source(target: &Target) -> bool {
 }
 
 impl Mutate {
-    pub(super) fn run(&self, suite: &Suite) -> Result<(Report, Exit), Error> {
+    pub(super) fn run(&self, suite: &Suite) -> Result<Report, Error> {
         let base = self.in_diff.as_ref().map(|name| Base::find(&suite.engine.project.root, name)).transpose()?;
         let (targets, mut report) = suite.prove_first(self.filter.as_deref().unwrap_or_default(), has_source)?;
-        let bar = progress::start("trying mutants", Some(0));
-        Mutation { suite, base, shard: self.shard, saves: self.save, progress: &|total| progress::step(&bar, total) }
-            .run(&targets, &mut report)?;
-        let exit = report.exit_of_readings();
-        Ok((report, exit))
+
+        Mutation { suite, base, shard: self.shard, saves: self.save }.run(&targets, &mut report)?;
+        Ok(report.judged_by_readings())
     }
 }
 
@@ -86,15 +83,16 @@ impl Review {
             .ok_or_else(|| Error::Usage("there is no well-formed hook or command to review".into()))
     }
 
-    pub(super) fn run(&self, suite: &Suite, folder: &Path) -> Result<(Report, Exit), Error> {
+    pub(super) fn run(&self, suite: &Suite, folder: &Path) -> Result<Report, Error> {
         let (targets, mut report) = suite.prove_first(self.filter.as_deref().unwrap_or_default(), has_source)?;
         let (reviewer, timeout) = (self.reviewer.as_deref().unwrap_or_default(), self.timeout.0.unsigned_abs());
         let challenge = Challenge { suite, reviewer, folder: folder.to_owned(), timeout, saves: self.save };
-        let bar = progress::start("asking the reviewer", Some(targets.len()));
-        bar.tick();
-        report.readings =
-            bar.wrap_iter(targets.into_iter()).map(|target| challenge.reading(target)).collect::<Result<_, _>>()?;
-        let exit = report.exit_of_readings();
-        Ok((report, exit))
+        let step = (suite.engine.progress)("asking the reviewer", Some(targets.len()));
+        report.readings = targets
+            .into_iter()
+            .map(|target| challenge.reading(target))
+            .inspect(|_| step())
+            .collect::<Result<_, _>>()?;
+        Ok(report.judged_by_readings())
     }
 }

@@ -6,20 +6,20 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use jiff::Timestamp;
 
-use super::{Kind, progress};
+use super::Kind;
 use crate::age::Age;
 use crate::claude::folders;
 use crate::error::Error;
 use crate::prove::{self, Suite};
 use crate::replay::{self, Labels, Replay, Sheet};
-use crate::report::{Exit, Report};
+use crate::report::Report;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
   mustfire replay --since 30d
   mustfire replay publish-gate --sample 100 --write-labels labels.yaml
   mustfire replay publish-gate --labels labels.yaml
-  mustfire replay publish-gate --save 9f2c1d:41 --as must-stay-quiet")]
+  mustfire replay publish-gate --save 5b1e0c7a:41 --as must-stay-quiet")]
 pub(super) struct Arguments {
     /// A hook's instrument, or part of its name
     filter: Option<String>,
@@ -54,7 +54,7 @@ fn since(text: &str) -> Result<Timestamp, String> {
 }
 
 impl Arguments {
-    pub(super) fn run(&self, suite: &Suite, folder: &Path) -> Result<(Report, Exit), Error> {
+    pub(super) fn run(&self, suite: &Suite, folder: &Path) -> Result<Report, Error> {
         let (engine, project) = (&suite.engine, &suite.engine.project);
         let named = self.transcripts.iter().map(|path| super::existing(folder, path)).collect::<Result<Vec<_>, _>>()?;
         let names: Vec<_> = suite.targets.iter().map(|target| target.name.clone()).collect();
@@ -71,29 +71,29 @@ impl Arguments {
         let sample = self.sample.map_or(String::new(), |size| format!("--sample={size}"));
         let again = |hook: &str, more: &[&str]| {
             let more = if more.is_empty() { &[sample.as_str()][..] } else { more };
-            engine.command_line(
-                &[&["replay", hook], &flags.iter().map(String::as_str).collect::<Vec<_>>()[..], more].concat(),
+            engine.command_for(
+                "replay",
+                hook,
+                &[&flags.iter().map(String::as_str).collect::<Vec<_>>()[..], more].concat(),
             )
         };
         let started_in = project.path(project.config.project.as_deref().unwrap_or("."));
         let places = if named.is_empty() { folders::past_sessions(&project.home, &started_in) } else { named };
-        let bar = progress::start("replaying events", None);
+
         let sample = self.sample.map(usize::from);
-        let replay =
-            Replay { suite, places, since: self.since, sample, labels, again: &again, progress: &|| bar.inc(1) };
+        let replay = Replay { suite, places, since: self.since, sample, labels, again: &again };
 
         if !targets.is_empty() && !self.save.is_empty() {
             for id in &self.save {
                 report.notes.extend(replay::save(&replay, &targets, id, self.kind.map(Into::into))?);
             }
-            return Ok((report, Exit::Clean));
+            return Ok(report);
         }
         if !targets.is_empty() {
             let mut sheet = self.write_labels.as_ref().map(|path| Sheet::new(folder.join(path)));
             report.readings = replay.readings(&targets, sheet.as_mut());
             sheet.as_ref().map(Sheet::write).transpose()?;
         }
-        let exit = report.exit_of_readings();
-        Ok((report, exit))
+        Ok(report.judged_by_readings())
     }
 }

@@ -27,14 +27,9 @@ fn everything(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Sourc
     )
 }
 
-fn with_progress<'a>(suite: &'a Suite, source: &'a Source, runs: bool) -> Scan<'a> {
-    let bar = super::progress::start("scanning hooks", Some(source.stack.handlers.len()));
-    Scan::of(&suite.engine, &suite.engine.project, source, runs, &|total| super::progress::step(&bar, total))
-}
-
-pub(super) fn scan(suite: &mut Suite, choice: &Choice, folder: &Path, runs: bool) -> Result<(Report, Exit), Error> {
+pub(super) fn scan(suite: &mut Suite, choice: &Choice, folder: &Path, runs: bool) -> Result<Report, Error> {
     let source = everything(suite, choice, folder)?;
-    let (engine, scan) = (&suite.engine, with_progress(suite, &source, runs));
+    let (engine, scan) = (&suite.engine, Scan::of(&suite.engine, &suite.engine.project, &source, runs));
     let is_empty = scan.hooks.is_empty();
     let plugins: Vec<_> =
         choice.plugin_dirs.iter().map(|path| format!("--plugin-dir={}", folder.join(path).display())).collect();
@@ -47,9 +42,8 @@ pub(super) fn scan(suite: &mut Suite, choice: &Choice, folder: &Path, runs: bool
     let finish = |reading: Reading| reading.finished(&engine.project.root, &engine.project.home, &again);
     let mut report = Report { readings: scan.readings().into_par_iter().map(finish).collect(), ..Report::default() };
     report.notes.extend(is_empty.then(|| format!("no hook is registered for {}", source.project.display())));
-    let exit =
-        Some(report.exit_of_readings()).filter(|exit| !is_empty || *exit == Exit::Broken).unwrap_or(Exit::CannotTell);
-    Ok((report, exit))
+    let report = report.judged_by_readings();
+    Ok(Report { exit: if is_empty && report.exit == Exit::Clean { Exit::CannotTell } else { report.exit }, ..report })
 }
 
 pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suite, Report), Error> {
@@ -59,7 +53,7 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
     }
     let source = everything(&mut suite, &Choice::default(), folder)?;
     let (mut started, ledgers) = {
-        let scan = with_progress(&suite, &source, true);
+        let scan = Scan::of(&suite.engine, &suite.engine.project, &source, true);
         // CI has only the hooks that are in the project. Someone who has none there means their own.
         let is_shared = |hook: &Hook| {
             source.stack.files.iter().any(|(scope, settings)| {
@@ -126,7 +120,7 @@ fn configure(suite: &Suite, started: &[Started], logs: Vec<(String, Value)>) -> 
     for (name, mut entry) in logs {
         suite.secrets.mask_data(&mut entry);
         let is_known = project.config.ledgers.values().any(|known| entry["path"] == known.path);
-        let mut names = [name.clone()].into_iter().chain((2..).map(|number| format!("{name}-{number}")));
+        let mut names = crate::text::numbered(&name);
         ledgers.extend(names.find(|name| !ledgers.contains_key(name)).filter(|_| !is_known).map(|name| (name, entry)));
     }
     let is_new = !project.config_file.path.exists();

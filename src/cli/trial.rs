@@ -11,7 +11,7 @@ use crate::claude::event::Event;
 use crate::claude::scopes::Choice;
 use crate::error::Error;
 use crate::prove::{Adopter, Source, Suite, save_control};
-use crate::report::{Effect, Exit, Report, Trial};
+use crate::report::{Effect, Report, Trial};
 use crate::{files, trial};
 
 #[derive(Args)]
@@ -42,7 +42,7 @@ pub(super) struct Try {
 }
 
 impl Try {
-    pub(super) fn run(&self, suite: &mut Suite, folder: &Path) -> Result<(Report, Exit), Error> {
+    pub(super) fn run(&self, suite: &mut Suite, folder: &Path) -> Result<Report, Error> {
         let event = trial::portable(self.fields()?, &suite.engine.project.root)?;
         let source = super::whole_stack(suite, &self.choice, folder)?;
         let tried = trial::run(&suite.engine, &source, &event)?;
@@ -54,7 +54,7 @@ impl Try {
         if let Some(name) = &self.save {
             report.notes = self.save(suite, &source, &event, &tried, name.as_deref())?;
         }
-        Ok((Report { trial: Some(tried), ..report }, Exit::Clean))
+        Ok(Report { trial: Some(tried), ..report })
     }
 
     fn fields(&self) -> Result<Map<String, Value>, Error> {

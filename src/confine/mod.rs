@@ -17,6 +17,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use scratch::{Scratch, remove_tree};
@@ -55,7 +56,7 @@ impl Level {
 }
 
 /// The promises that hold at the level that was reached.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Promises {
     pub real_files_unwritable: bool,
     pub real_files_hidden: bool,

@@ -11,6 +11,7 @@ pub(crate) mod sessions;
 
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::files;
@@ -19,7 +20,7 @@ use crate::instrument::Subject;
 use crate::report::{Finding, Receipt};
 
 /// The thresholds and roots of the five checks. Each is a key of `mustfire.yaml` and a flag.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None))]
 #[serde(default)]
 pub(crate) struct Options {
@@ -47,7 +48,7 @@ pub(crate) struct Options {
 }
 
 /// A number that is not negative, and small enough to be added to a time.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub(crate) struct Amount(pub f64);
 

@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use git2::build::TreeUpdateBuilder;
 use git2::{Commit, FileMode, Repository, Signature, Time, Tree, WorktreeAddOptions};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{AUTHOR, EMAIL, TRUNK};
@@ -18,7 +19,7 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 /// Paths and their text. No text removes the file.
 pub(crate) type Files = BTreeMap<String, Option<String>>;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct History {
     /// Made in order, after the commit that holds the project.
@@ -32,7 +33,7 @@ pub(crate) struct History {
     pub packed: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct NewCommit {
     /// A branch, or a full ref name. The default is the branch that is checked out.
@@ -46,7 +47,7 @@ pub(crate) struct NewCommit {
     pub files: Files,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Worktree {
     /// The default is a branch of the worktree's name.

@@ -1,6 +1,7 @@
 //! One entry under `ledgers` in `mustfire.yaml`.
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -10,7 +11,7 @@ use super::row::Cell;
 pub(crate) type Filter = IndexMap<String, Choices>;
 
 /// A log that a hook writes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct LedgerKeys {
     /// The file, or a glob for rotated and gzipped ones. It is from the project, or from `~`.
@@ -36,7 +37,7 @@ pub(crate) struct LedgerKeys {
     pub outcome: Option<OutcomeKeys>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct OutcomeKeys {
     /// The field that holds the outcome.
@@ -48,7 +49,7 @@ pub(crate) struct OutcomeKeys {
 }
 
 /// A value, or a list that means any of them. `"*"` is any value but an empty one, `false` or `null`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
 pub(crate) struct Choices(pub(super) Vec<Value>);
 

@@ -104,12 +104,12 @@ impl Selection {
             return report;
         }
         let engine = &suite.engine;
-        report.readings = engine.map(&self.readers, |reader| {
-            let words: Vec<_> = ["check", &reader.name].into_iter().chain(flags.iter().map(String::as_str)).collect();
+        report.readings = engine.map_shown("reading", &self.readers, |reader| {
+            let flags: Vec<_> = flags.iter().map(String::as_str).collect();
             reader.read(suite, subject).finished(
                 &engine.project.root,
                 &engine.project.home,
-                &engine.command_line(&words),
+                &engine.command_for("check", &reader.name, &flags),
             )
         });
         report

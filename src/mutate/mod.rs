@@ -27,8 +27,6 @@ pub(crate) struct Mutation<'a> {
     /// Which share of the mutants to run, and of how many.
     pub shard: (usize, usize),
     pub saves: bool,
-    /// Hears of each mutant that is done, and of how many there are.
-    pub progress: &'a (dyn Fn(usize) + Sync),
 }
 
 enum Fate {
@@ -71,12 +69,8 @@ impl Mutation<'_> {
         });
         let (shard, shards) = self.shard;
         let chosen: Vec<_> = in_the_diff.skip((shard + shards - 1) % shards).step_by(shards).collect();
-        let (suite, progress) = (self.suite, self.progress);
-        let fates = engine.map(&chosen, |(at, mutant)| {
-            let fate = hunts[*at].fate(suite, mutant);
-            progress(chosen.len());
-            fate
-        });
+        let suite = self.suite;
+        let fates = engine.map_shown("trying mutants", &chosen, |(at, mutant)| hunts[*at].fate(suite, mutant));
         let mut of_hunts: Vec<Vec<_>> = hunts.iter().map(|_| Vec::new()).collect();
         chosen.iter().zip(fates).for_each(|((at, mutant), fate)| of_hunts[*at].push((*mutant, fate)));
         for (hunt, fates) in hunts.iter().zip(of_hunts) {

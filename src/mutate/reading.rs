@@ -23,7 +23,7 @@ pub(super) fn of(suite: &Suite, target: &Target, receipt: Receipt) -> Reading {
         ],
         ..Reading::new(&target.name, receipt)
     };
-    reading.finished(&project.root, &project.home, &suite.engine.command_line(&["mutate", &target.name]))
+    reading.finished(&project.root, &project.home, &suite.engine.command_for("mutate", &target.name, &[]))
 }
 
 /// With `--save`, this is also what writes the controls that it offers.
@@ -92,7 +92,7 @@ fn survivor(suite: &Suite, hunt: &Hunt, mutant: &Mutant, draft: Option<&Draft>, 
         (Some(draft), None) => format!(
             "Add this input as a {} control; `{}` does that. Or write {dismissal}.",
             draft.expectation.folder(),
-            suite.engine.command_line(&["mutate", &hunt.target.name, "--save"])
+            suite.engine.command_for("mutate", &hunt.target.name, &["--save"])
         ),
         (None, None) => format!("Add {}. If there can be none, write {dismissal}.", mutant.wanting),
     };

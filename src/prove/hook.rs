@@ -19,7 +19,7 @@ use crate::error::Malformed;
 use crate::fixture::{Case, InstrumentFile};
 use crate::job::{Sending, Work};
 use crate::project::Project;
-use crate::report::Finding;
+use crate::report::{Finding, Registration};
 use crate::world::Wishes;
 use crate::{files, suggest};
 
@@ -264,6 +264,11 @@ pub(crate) fn explain_route(handler: &Handler, route: &Route, event: &Event, pro
     };
     Finding::blocking("not-reached", format!("the hook does not run: {why}"), fix)
         .at(&handler.file, handler.line_of(key))
+}
+
+pub(crate) fn registration(handler: &Handler, project: &Project) -> Registration {
+    let (event, matcher, file) = (handler.event.clone(), handler.matcher.clone(), project.show(&handler.file));
+    Registration { event, matcher, command: handler.text(), file, line: handler.line(), lost: handler.lost.is_some() }
 }
 
 pub(crate) fn lost(defect: &Defect) -> Finding {

@@ -29,7 +29,10 @@ impl Target {
     pub(crate) fn judge<'c>(&self, engine: &Engine, control: &'c Control) -> &'c Judged {
         control.judged.get_or_init(|| {
             let keys = control.plan.as_ref().ok().map(|plan| &plan.case.keys);
+            let event = control.plan.as_ref().ok().and_then(|plan| Some(&plan.events.as_ref()?.event));
             let result = ControlResult {
+                event: event.map(|event| event.facts().name.into()),
+                tool: event.and_then(|event| event.tool_name()).map(String::from),
                 name: control.name.clone(),
                 passed: false,
                 expected: control.expectation.effect(control.plan.as_ref().map_or(Effect::Block, Plan::effect)),

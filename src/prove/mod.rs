@@ -21,7 +21,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, PoisonError, RwLock};
 
 pub(crate) use adopt::{Adopter, save_control};
-pub(crate) use hook::{Hook, could_not_start, explain_route, lost};
+pub(crate) use hook::{Hook, could_not_start, explain_route, lost, registration};
 pub(crate) use observation::place_in;
 pub(crate) use real_client::RealClient;
 pub(crate) use sources::Source;
@@ -44,6 +44,9 @@ pub(crate) enum FrontEnd {
     CargoTest,
 }
 
+/// Is called for each piece of some work that is done.
+pub(crate) type Step = Box<dyn Fn() + Sync>;
+
 pub(crate) struct Engine {
     pub project: Project,
     pub worlds: Worlds,
@@ -52,6 +55,8 @@ pub(crate) struct Engine {
     /// Hooks are run through this, and not only through the model of it.
     pub real_client: Option<RealClient>,
     pub with_neighbours: bool,
+    /// Begins to show some work, of a length if that is known.
+    pub progress: fn(&'static str, Option<usize>) -> Step,
     front_end: FrontEnd,
     /// Shared by every running control, and held alone by one that timed out in company.
     cores: RwLock<()>,
@@ -68,6 +73,7 @@ impl Engine {
             jobs,
             real_client: None,
             with_neighbours: false,
+            progress: |_, _| Box::new(|| ()),
             front_end,
             cores: RwLock::new(()),
         })
@@ -112,16 +118,22 @@ impl Engine {
                     .real_client
                     .as_ref()
                     .map_or(String::new(), |client| format!("--claude={}", client.program.display()));
-                self.command_line(&[
-                    "prove",
-                    test,
-                    &client,
-                    if self.with_neighbours { "--with-neighbours" } else { "" },
-                ])
+                self.command_for("prove", test, &[&client, if self.with_neighbours { "--with-neighbours" } else { "" }])
             }
-            FrontEnd::CargoTest => format!("cargo test -- --exact {}", shell::quote(test)),
+            FrontEnd::CargoTest => format!(
+                "cargo test -- --exact {}{}",
+                if test.starts_with('-') { "-- " } else { "" },
+                shell::quote(test)
+            ),
         };
         finding.finished(&self.project.root, &self.project.home, &reproduce)
+    }
+
+    /// The command line of `command` for the instrument or test `name`, which may look like an option.
+    pub(crate) fn command_for(&self, command: &str, name: &str, flags: &[&str]) -> String {
+        let parts: [&[&str]; 3] =
+            if name.starts_with('-') { [&[command], flags, &["--", name]] } else { [&[command], &[name], flags] };
+        self.command_line(&parts.concat())
     }
 
     /// A `mustfire` command for this project that works from the current folder.
@@ -131,6 +143,17 @@ impl Engine {
         let elsewhere = if is_here { Vec::new() } else { vec!["-C", &root] };
         let words = ["mustfire"].iter().chain(&elsewhere).chain(words).filter(|word| !word.is_empty());
         words.map(|word| shell::quote(word)).collect::<Vec<_>>().join(" ")
+    }
+
+    /// As [`Self::map`], with its progress shown.
+    pub(crate) fn map_shown<'a, T: Sync, R: Send>(
+        &self,
+        doing: &'static str,
+        items: &'a [T],
+        work: impl Fn(&'a T) -> R + Sync,
+    ) -> Vec<R> {
+        let step = (!items.is_empty()).then(|| (self.progress)(doing, Some(items.len())));
+        self.map(items, |item| (work(item), step.iter().for_each(|step| step())).0)
     }
 
     /// Calls `work` on each of `items`, `jobs` at a time, and keeps their order.

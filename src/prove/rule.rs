@@ -22,7 +22,7 @@ pub(super) fn observe(code: &str, outing: &Outing, wishes: &Wishes) -> Result<Ob
     };
     let choice = Choice { setting_sources: Some(vec!["project".into(), "local".into()]), ..Choice::default() };
     let source = Source::whole(&site.project, &project, &choice);
-    let findings = Scan::of(outing.engine, &project, &source, true, &|_| ())
+    let findings = Scan::of(outing.engine, &project, &source, true)
         .readings()
         .into_iter()
         .flat_map(|reading| reading.receipt.findings);

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use super::Engine;
 use super::coverage::Coverage;
+use super::hook::registration;
 use super::sources::Sources;
 use super::target::{Control, Kind, Target};
 use crate::checks::Check;
@@ -39,11 +40,14 @@ pub(crate) struct Fault {
     pub card: Option<String>,
     pub test: String,
     pub finding: Finding,
+    /// Those of a hook that has no instrument.
+    registrations: Vec<Registration>,
 }
 
 impl Fault {
     pub(crate) fn to_card(&self) -> Option<Card> {
-        Some(Card::new(self.card.as_ref()?, Environment::nothing_ran(), vec![self.finding.clone()]))
+        let card = Card::new(self.card.as_ref()?, Environment::nothing_ran(), vec![self.finding.clone()]);
+        Some(Card { registrations: self.registrations.clone(), ..card })
     }
 }
 
@@ -107,7 +111,12 @@ impl Suite {
 
     fn add_fault(&mut self, card: Option<&str>, what: &str, finding: Finding) {
         let test = format!("{}::{what}", card.unwrap_or("mustfire"));
-        self.faults.push(Fault { card: card.map(String::from), finding: self.engine.finish(finding, &test), test });
+        self.faults.push(Fault {
+            card: card.map(String::from),
+            finding: self.engine.finish(finding, &test),
+            test,
+            registrations: Vec::new(),
+        });
     }
 
     fn add_unused_instruments(&mut self) {
@@ -143,7 +152,13 @@ impl Suite {
         };
         let label = |handler: &Handler| handler.label(&source.project, &project.home);
         let names = |name: &str, handler: &Handler| handler.is_named_by(name) || label(handler) == name;
-        let mut uncovered = IndexMap::new();
+        let labels = source
+            .stack
+            .handlers
+            .iter()
+            .zip(&source.paths)
+            .map(|(handler, paths)| handler.label_among(paths, &source.project, &project.home));
+        let (labels, mut uncovered) = (Vec::from_iter(labels), IndexMap::new());
         for handler in source.registered().map(|index| &source.stack.handlers[index]) {
             let is_proven =
                 hooks().any(|hook| hook.source.files.contains(&handler.file) && handler.is_named_by(&hook.name));
@@ -167,8 +182,21 @@ impl Suite {
                 uncovered.insert(project.show(&settings.path), super::hook::lost(defect));
             }
         }
+        let registrations = |name: &str| {
+            let named = source
+                .stack
+                .handlers
+                .iter()
+                .zip(&labels)
+                .filter(|(handler, label)| *label == name || handler.is_named_by(name));
+            named.map(|(handler, _)| registration(handler, &project)).collect()
+        };
         for (hook, reason) in &project.config.exempt {
-            self.exempt.push(Exemption { hook: hook.clone(), reason: reason.clone().unwrap_or_default() });
+            self.exempt.push(Exemption {
+                hook: hook.clone(),
+                reason: reason.clone().unwrap_or_default(),
+                registrations: registrations(hook),
+            });
             if !sources.all().flat_map(|source| &source.stack.handlers).any(|handler| names(hook, handler)) {
                 let place = project.config_file.mistake(hook, "");
                 let finding = Finding::advisory(
@@ -179,13 +207,17 @@ impl Suite {
                 self.advice.push(self.engine.finish(finding.at(place.file, place.line), ""));
             }
         }
-        uncovered.into_iter().for_each(|(name, finding)| self.add_fault(Some(&name), "uncovered", finding));
+        for (name, finding) in uncovered {
+            self.add_fault(Some(&name), "uncovered", finding);
+            self.faults.last_mut().into_iter().for_each(|fault| fault.registrations = registrations(&name));
+        }
         Ok(())
     }
 
     /// Runs what has not run yet of `controls`.
     pub(crate) fn run(&self, controls: &[(&Target, &Control)]) {
-        self.engine.map(controls, |(target, control)| target.judge(&self.engine, control));
+        let due: Vec<_> = controls.iter().filter(|(_, control)| control.judged.get().is_none()).collect();
+        self.engine.map_shown("running controls", &due, |(target, control)| target.judge(&self.engine, control));
     }
 
     /// Runs all the controls of `targets`.
@@ -201,7 +233,7 @@ impl Suite {
 
     /// Runs `controls` again among all the other hooks. What changes is a fault of the stack, not of the instrument.
     pub(crate) fn stack_card(&self, controls: &[(&Target, &Control)]) -> Card {
-        let tried = self.engine.map(controls, |(target, control)| {
+        let tried = self.engine.map_shown("running controls among neighbours", controls, |(target, control)| {
             let (findings, runs) =
                 target.among_neighbours(&self.engine, control).unwrap_or_else(|obstacle| (vec![obstacle.into()], 0));
             let test = format!("{}::{}", target.name, control.name);
@@ -223,13 +255,7 @@ impl Suite {
     /// The findings of the `control-rule` test that no other test has. It runs all the controls.
     pub(crate) fn rule_findings(&self, target: &Target) -> (Vec<Finding>, Vec<String>) {
         let controls = target.controls();
-        self.run(
-            &controls
-                .iter()
-                .filter(|control| control.judged.get().is_none())
-                .map(|control| (target, *control))
-                .collect::<Vec<_>>(),
-        );
+        self.run(&controls.iter().map(|control| (target, *control)).collect::<Vec<_>>());
         let outcomes = controls
             .iter()
             .filter_map(|control| Some((control.plan.as_ref().ok()?, target.judge(&self.engine, control))));
@@ -279,7 +305,9 @@ impl Suite {
         card.covers.clone_from(&target.file.keys.covers);
         card.blind_spots.clone_from(&target.file.keys.blind_spots);
         match &target.kind {
-            Kind::Hook(hook) => card.registrations.extend(hook.handlers().map(|handler| self.registration(handler))),
+            Kind::Hook(hook) => {
+                card.registrations.extend(hook.handlers().map(|handler| registration(handler, &self.engine.project)))
+            }
             Kind::Builtin(instrument) => card.blind_spots.extend(instrument.blind_spots()),
             Kind::Command(_) | Kind::Rule(_) => {}
         }
@@ -295,17 +323,6 @@ impl Suite {
 
     pub(crate) fn stray(&self, target: &Target, stray: &fixture::Stray) -> Finding {
         self.engine.finish(stray.finding.clone(), &format!("{}::{}", target.name, stray.name))
-    }
-
-    fn registration(&self, handler: &Handler) -> Registration {
-        let file = self.engine.project.show(&handler.file);
-        Registration {
-            event: handler.event.clone(),
-            matcher: handler.matcher.clone(),
-            command: handler.text(),
-            file,
-            line: handler.line(),
-        }
     }
 
     /// Proves the instrument named `filter`, or else those with a test whose name holds it.

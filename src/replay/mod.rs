@@ -30,8 +30,6 @@ pub(crate) struct Replay<'a> {
     pub labels: Option<Labels>,
     /// The command that repeats this replay for one hook, with more words.
     pub again: &'a (dyn Fn(&str, &[&str]) -> String + Sync),
-    /// Hears of each run.
-    pub progress: &'a (dyn Fn() + Sync),
 }
 
 /// Hands each event to the hooks that it reaches.

@@ -8,6 +8,7 @@ use super::Replay;
 use super::hook::{Fate, Replayed, Specimen};
 use crate::claude::past::Past;
 use crate::confine::process::End;
+use crate::prove::Step;
 
 /// The fates of this many different events are remembered. Running that many takes a good part of an hour.
 const REMEMBERED: usize = 400_000;
@@ -30,13 +31,14 @@ pub(super) struct Queue<'a> {
     known: HashMap<u128, Fate>,
     waiting: IndexMap<u128, Waiting>,
     bytes: usize,
+    step: Step,
     timeouts: std::sync::Mutex<HashMap<usize, usize>>,
 }
 
 impl<'a> Queue<'a> {
     pub(super) fn new(replay: &'a Replay<'a>) -> Self {
         let (known, waiting, bytes, timeouts) = Default::default();
-        Self { replay, known, waiting, bytes, timeouts }
+        Self { replay, known, waiting, bytes, timeouts, step: (replay.suite.engine.progress)("replaying events", None) }
     }
 
     pub(super) fn add(&mut self, hooks: &mut [Replayed], index: usize, past: Past) {
@@ -74,7 +76,7 @@ impl<'a> Queue<'a> {
                     *printed = crate::text::shorten(&self.replay.suite.secrets.mask_text(printed, true), 4_000);
                 }
             }
-            (self.replay.progress)();
+            (self.step)();
             Some(sight)
         });
         for ((identity, waiting), sight) in batch.into_iter().zip(sights) {

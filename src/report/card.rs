@@ -1,12 +1,15 @@
 //! What the controls showed about one instrument.
 
+use std::collections::HashMap;
+
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Finding, Severity};
 use crate::confine::{Promises, Reached};
 
 /// What an instrument did, as the client would have it. Strongest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Effect {
     Block,
@@ -34,7 +37,7 @@ impl Effect {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub(crate) enum Standing {
     ShippingReady,
@@ -52,9 +55,9 @@ macro_rules! display_as_serialized {
         }
     )*};
 }
-display_as_serialized!(Effect, Standing, super::Verdict, Severity);
+display_as_serialized!(Effect, Standing, super::Verdict, super::Topic, Severity);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Card {
     pub name: String,
     pub verdict: Standing,
@@ -67,7 +70,26 @@ pub(crate) struct Card {
     pub notes: Vec<String>,
 }
 
+impl ControlResult {
+    pub(crate) fn result(&self) -> &'static str {
+        match (self.passed, &self.known_gap) {
+            (true, None) => "ok",
+            (true, Some(_)) => "gap",
+            (false, _) => "FAIL",
+        }
+    }
+}
+
 impl Card {
+    pub(crate) fn findings_by_control(&self) -> HashMap<&str, Vec<&Finding>> {
+        let mut of_controls: HashMap<_, Vec<_>> = HashMap::new();
+        for finding in &self.findings {
+            let control = finding.evidence.as_ref().and_then(|evidence| evidence.control.as_deref());
+            control.into_iter().for_each(|control| of_controls.entry(control).or_default().push(finding));
+        }
+        of_controls
+    }
+
     /// A failed or missing control is a blocking finding, and one that could not be judged is a doubt.
     pub(crate) fn new(name: &str, environment: Environment, findings: Vec<Finding>) -> Self {
         let verdict = match findings.iter().map(|finding| finding.severity).min() {
@@ -80,18 +102,26 @@ impl Card {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Registration {
     pub event: String,
     pub matcher: Option<String>,
     pub command: String,
     pub file: String,
     pub line: usize,
+    /// The client does not load it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lost: bool,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct ControlResult {
     pub name: String,
+    /// What a hook was sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub event: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
     pub passed: bool,
     pub expected: Effect,
     pub observed: Effect,
@@ -107,7 +137,7 @@ pub(crate) struct ControlResult {
 }
 
 /// The isolation that was really achieved.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Environment {
     pub confinement: String,
     #[serde(flatten)]

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -11,7 +12,7 @@ use crate::files;
 const LARGEST_QUOTED: u64 = 4 << 20;
 
 /// Worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Severity {
     Blocking,
@@ -25,7 +26,8 @@ pub(crate) enum Severity {
 /// let finding = mustfire::Finding::blocking("todo-left", "a TODO is left", "Finish it.").at("src/lib.rs", 12);
 /// assert_eq!(finding.code(), "todo-left");
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(description = "One thing that an instrument found.")]
 pub struct Finding {
     pub(crate) code: String,
     /// For a reading's blocking finding: the name to file it by.
@@ -63,7 +65,7 @@ pub struct Finding {
 }
 
 /// Another place that a finding concerns.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Label {
     pub file: String,
     pub line: usize,
@@ -72,7 +74,7 @@ pub(crate) struct Label {
 }
 
 /// What happened in the run that a finding is about.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Evidence {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub control: Option<String>,

@@ -1,11 +1,12 @@
 //! What a reading measured, beyond its counts.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Effect;
 use crate::stats::{Latency, Rate};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Measures {
     /// How often it fired on real input.
@@ -31,7 +32,7 @@ pub(crate) struct Measures {
     pub timeline: Vec<Day>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub(crate) enum Estimate {
     Known(Rate),
@@ -41,7 +42,7 @@ pub(crate) enum Estimate {
     },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Example {
     /// What `--save` and a file of labels call the event.
     pub id: String,
@@ -50,7 +51,7 @@ pub(crate) struct Example {
     pub input: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Day {
     /// Its date in UTC.
     pub day: String,

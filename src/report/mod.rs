@@ -8,6 +8,7 @@ pub(crate) mod secrets;
 pub(crate) mod text;
 mod trial;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use card::{Card, ControlResult, Effect, Environment, Registration, Standing};
@@ -23,7 +24,8 @@ pub(crate) use trial::{Trial, TriedHook};
 const FORMAT: u32 = 1;
 
 /// What the process exits with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "u8", try_from = "u8")]
 pub(crate) enum Exit {
     /// Everything proven, every reading CLEAN.
     Clean = 0,
@@ -34,6 +36,24 @@ pub(crate) enum Exit {
     Usage = 64,
 }
 
+impl From<Exit> for u8 {
+    fn from(exit: Exit) -> Self {
+        exit as Self
+    }
+}
+
+impl TryFrom<u8> for Exit {
+    type Error = &'static str;
+
+    fn try_from(code: u8) -> Result<Self, Self::Error> {
+        Self::BEST_FIRST.into_iter().find(|exit| *exit as u8 == code).ok_or("no report has this exit code")
+    }
+}
+
+impl Exit {
+    const BEST_FIRST: [Self; 4] = [Self::Clean, Self::CannotTell, Self::Broken, Self::Unproven];
+}
+
 impl From<Exit> for std::process::ExitCode {
     fn from(exit: Exit) -> Self {
         Self::from(exit as u8)
@@ -41,14 +61,15 @@ impl From<Exit> for std::process::ExitCode {
 }
 
 /// A hook that `mustfire.yaml` excuses from having controls.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Exemption {
     pub hook: String,
     pub reason: String,
+    pub registrations: Vec<Registration>,
 }
 
 /// One of the five parts of the stopping rule.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Condition {
     pub number: usize,
     pub name: String,
@@ -58,9 +79,19 @@ pub(crate) struct Condition {
     pub next: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Report {
     pub format: u32,
+    /// The name and version of the program.
+    pub validator: String,
+    /// The day of the run, in UTC.
+    pub date: String,
+    /// What the command exited with.
+    #[schemars(with = "u8")]
+    pub exit: Exit,
+    /// The project's folder in its repository, where that is not the top.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub folder: String,
     pub cards: Vec<Card>,
     pub readings: Vec<Reading>,
     pub exempt: Vec<Exemption>,
@@ -75,8 +106,23 @@ pub(crate) struct Report {
 
 impl Default for Report {
     fn default() -> Self {
-        let (cards, readings, exempt, findings, notes, conditions) = Default::default();
-        Self { format: FORMAT, cards, readings, exempt, findings, notes, conditions, trial: None }
+        let (cards, readings, exempt, findings, notes, conditions, folder) = Default::default();
+        let (validator, date) =
+            (concat!("mustfire ", env!("CARGO_PKG_VERSION")).into(), jiff::Timestamp::now().strftime("%F").to_string());
+        Self {
+            format: FORMAT,
+            validator,
+            date,
+            exit: Exit::Clean,
+            folder,
+            cards,
+            readings,
+            exempt,
+            findings,
+            notes,
+            conditions,
+            trial: None,
+        }
     }
 }
 
@@ -99,10 +145,10 @@ impl Report {
         self.is_proven()
     }
 
-    /// For a command that measures.
-    pub(crate) fn exit_of_readings(&self) -> Exit {
+    /// With the exit code of a command that measures.
+    pub(crate) fn judged_by_readings(self) -> Self {
         let any = |verdict| self.readings.iter().any(|reading| reading.verdict == verdict);
-        if !self.cards.is_empty() && !self.is_proven() {
+        let exit = if !self.cards.is_empty() && !self.is_proven() {
             Exit::Unproven
         } else if any(Verdict::Broken) {
             Exit::Broken
@@ -110,11 +156,44 @@ impl Report {
             Exit::CannotTell
         } else {
             Exit::Clean
+        };
+        Self { exit, ..self }
+    }
+
+    /// With the exit code of a command that only proves.
+    pub(crate) fn judged_by_cards(self) -> Self {
+        Self { exit: if self.is_proven() { Exit::Clean } else { Exit::Unproven }, ..self }
+    }
+
+    /// Its exit code in words.
+    pub(crate) fn outcome(&self) -> &'static str {
+        match self.exit {
+            Exit::Clean if self.readings.is_empty() => "All proven",
+            Exit::Clean => "All CLEAN",
+            Exit::Broken => "Something is BROKEN",
+            Exit::CannotTell | Exit::Usage => "CANNOT_TELL",
+            Exit::Unproven => "Something is unproven",
         }
     }
 
-    /// For a command that only proves.
-    pub(crate) fn exit_of_cards(&self) -> Exit {
-        if self.is_proven() { Exit::Clean } else { Exit::Unproven }
+    /// Two runs as one. It has the older date, the worse exit code, and the worse of two cards of one name.
+    pub(crate) fn merged(mut self, other: Self) -> Self {
+        for card in other.cards {
+            match self.cards.iter_mut().find(|own| own.name == card.name) {
+                Some(own) if own.verdict == Standing::ShippingReady => *own = card,
+                Some(_) => {}
+                None => self.cards.push(card),
+            }
+        }
+        let exempt: Vec<_> =
+            other.exempt.into_iter().filter(|entry| self.exempt.iter().all(|own| own.hook != entry.hook)).collect();
+        self.exempt.extend(exempt);
+        self.readings.extend(other.readings);
+        self.findings.extend(other.findings);
+        self.notes.extend(other.notes);
+        self.conditions.extend(other.conditions);
+        let exit =
+            Exit::BEST_FIRST.into_iter().rfind(|exit| [self.exit, other.exit].contains(exit)).unwrap_or(self.exit);
+        Self { exit, date: self.date.clone().min(other.date), ..self }
     }
 }

@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
-use super::{Finding, Measures, Severity};
+use super::{Finding, Measures, Registration, Severity};
 
 /// The verdict of a reading.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Verdict {
     /// Something was examined, all of it could be read, and nothing is wrong.
@@ -28,8 +29,9 @@ pub enum Verdict {
 /// assert_eq!(Receipt::examined(12).verdict(), Verdict::Clean);
 /// assert_eq!(Receipt::examined(0).verdict(), Verdict::CannotTell);
 /// ```
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
+#[schemars(description = "What an instrument scanned and what it found.")]
 pub struct Receipt {
     /// Where it looked.
     pub source: String,
@@ -51,6 +53,13 @@ impl Receipt {
     /// A receipt for `count` things, with nothing found yet.
     pub fn examined(count: usize) -> Self {
         Self { examined: count, ..Self::default() }
+    }
+
+    /// All its counts, in one line.
+    pub(crate) fn size(&self) -> String {
+        let corpus: String =
+            self.corpus.iter().map(|(name, count)| format!(", {} {count}", name.replace('_', " "))).collect();
+        format!("examined {}, unreadable {}{corpus}", self.examined, self.unreadable)
     }
 
     /// Every CANNOT_TELL says what to do, even where the instrument did not.
@@ -86,7 +95,7 @@ impl Receipt {
 }
 
 /// A kind of reading that also belongs on the card of the instrument of its name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Topic {
     Ledger,
@@ -95,7 +104,7 @@ pub(crate) enum Topic {
     Challenge,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Reading {
     pub check: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -106,6 +115,9 @@ pub(crate) struct Reading {
     #[serde(flatten)]
     pub receipt: Receipt,
     pub blind_spots: Vec<String>,
+    /// Those of a hook that was scanned.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub registrations: Vec<Registration>,
 }
 
 impl Reading {
@@ -114,6 +126,7 @@ impl Reading {
         Self {
             check: check.into(),
             topic: None,
+            registrations: Vec::new(),
             verdict: receipt.verdict(),
             question,
             broken_when,

@@ -16,7 +16,7 @@ const SHORTEST: usize = 4;
 const OUTPUT_KEPT: usize = 4_000;
 
 /// Fields that hold our own names, which scripts rely on.
-const OURS: &str = "name code severity verdict expected observed control file reproduce check confinement summary event id cause topic";
+const OURS: &str = "name code severity verdict expected observed control file reproduce check confinement summary event id cause topic tool date day validator";
 /// Fields that hold nothing but the user's text.
 const THEIRS: &str = "stdout stderr input source command model_sees user_sees rewrite diff";
 

@@ -1,5 +1,6 @@
 //! Reports for a terminal, with findings in the style of rustc.
 
+use annotate_snippets::renderer::AnsiColor;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde_json::Value;
 
@@ -34,9 +35,7 @@ impl Style {
 
     fn reading(self, reading: &Reading) -> String {
         let receipt = &reading.receipt;
-        let corpus = receipt.corpus.iter().map(|(name, count)| format!(", {} {count}", name.replace('_', " ")));
-        let size =
-            format!("examined {}, unreadable {}{}", receipt.examined, receipt.unreadable, corpus.collect::<String>());
+        let size = receipt.size();
         let rows = [
             ("question", &reading.question),
             ("broken when", &reading.broken_when),
@@ -91,8 +90,22 @@ impl Style {
     fn with_findings(self, lines: &[String], findings: &[Finding]) -> String {
         let mut findings: Vec<_> = findings.iter().collect();
         findings.sort_by_key(|finding| finding.severity);
+        let worst = findings.first().map(|finding| finding.severity);
         let findings = self.list(&findings, "findings", |finding| self.finding(finding, None));
-        [inert(&lines.join("\n"))].into_iter().chain(findings).collect::<Vec<_>>().join("\n\n")
+        [self.coloured(&inert(&lines.join("\n")), worst)].into_iter().chain(findings).collect::<Vec<_>>().join("\n\n")
+    }
+
+    /// Its first line, which has the verdict, in the colour of its worst finding.
+    fn coloured(self, text: &str, worst: Option<Severity>) -> String {
+        let colour = match worst {
+            _ if !self.colour => return text.into(),
+            Some(Severity::Blocking) => AnsiColor::Red,
+            Some(Severity::Doubt) => AnsiColor::Yellow,
+            Some(Severity::Advisory) | None => AnsiColor::Green,
+        };
+        let (style, (heading, rest)) =
+            (colour.on_default().bold(), text.split_at(text.find('\n').unwrap_or(text.len())));
+        format!("{style}{heading}{style:#}{rest}")
     }
 
     fn list<T>(self, items: &[T], what: &str, show: impl Fn(&T) -> String) -> Vec<String> {
@@ -107,7 +120,7 @@ impl Style {
             Severity::Doubt => Level::WARNING.with_name("cannot tell"),
             Severity::Advisory => Level::WARNING,
         };
-        let mut group = Group::with_title(level.primary_title(inert(&finding.message)).id(finding.code.as_str()));
+        let mut group = Group::with_title(level.primary_title(inert(&finding.message)).id(inert(&finding.code)));
         let others = finding
             .labels
             .iter()
@@ -120,7 +133,8 @@ impl Style {
                 (Some(line), Some(source)) => {
                     let start = source.len() - source.trim_start().len();
                     let kind = if label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
-                    let annotation = kind.span(start..source.trim_end().len().max(start)).label(label.cloned());
+                    let annotation =
+                        kind.span(start..source.trim_end().len().max(start)).label(label.map(|label| inert(label)));
                     group.element(Snippet::source(source).line_start(line).path(path).annotation(annotation))
                 }
                 (Some(line), None) => group.element(Origin::path(path).line(line)),
@@ -170,7 +184,7 @@ fn trial(trial: &Trial) -> String {
     inert(&lines.join("\n"))
 }
 
-fn details(finding: &Finding, environment: Option<&Environment>) -> Vec<(&'static str, String)> {
+pub(crate) fn details(finding: &Finding, environment: Option<&Environment>) -> Vec<(&'static str, String)> {
     let evidence = finding.evidence.as_deref();
     let input = finding.input.as_ref().filter(|input| {
         ![&finding.subject, &finding.file].iter().any(|same| same.as_deref() == Some(input.as_str().unwrap_or("\0")))
@@ -201,7 +215,7 @@ fn details(finding: &Finding, environment: Option<&Environment>) -> Vec<(&'stati
     rows.into_iter().filter_map(|(label, text)| Some((label, text.filter(|text| !text.trim().is_empty())?))).collect()
 }
 
-fn summary(report: &Report) -> Vec<String> {
+pub(crate) fn summary(report: &Report) -> Vec<String> {
     let tally = |verdicts: Vec<String>| {
         let mut counts = std::collections::BTreeMap::new();
         verdicts.into_iter().for_each(|verdict| *counts.entry(verdict).or_insert(0) += 1);
@@ -226,10 +240,19 @@ fn summary(report: &Report) -> Vec<String> {
     lines.into_iter().filter(|(size, _)| *size > 0).map(|(_, line)| line).collect()
 }
 
-/// Spells out the characters that a terminal would obey.
+/// Spells out what a terminal or GitHub's runner would obey, and what XML cannot hold.
 pub(crate) fn inert(text: &str) -> String {
-    let obeyed = |c: char| {
-        c.is_control() && !"\n\t".contains(c) || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.chars().flat_map(|c| if obeyed(c) { c.escape_default().collect() } else { vec![c] }).collect()
+    let mut spelt = String::with_capacity(text.len());
+    text.chars().for_each(|c| if is_obeyed(c) { spelt.extend(c.escape_default()) } else { spelt.push(c) });
+    if !spelt.contains("::") && !spelt.contains("##[") {
+        return spelt;
+    }
+    let line =
+        |line: &str| if line.trim_start().starts_with("::") { line.replacen("::", "\\::", 1) } else { line.into() };
+    spelt.replace("##[", "##\\[").split_inclusive('\n').map(line).collect()
+}
+
+pub(crate) fn is_obeyed(c: char) -> bool {
+    c.is_control() && !matches!(c, '\n' | '\t')
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }

@@ -30,18 +30,14 @@ pub(crate) struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    /// Without `runs`, nothing is started. `progress` hears of each hook that is done, and of how many there are.
-    pub(crate) fn of(
-        engine: &Engine,
-        project: &'a Project,
-        source: &'a Source,
-        runs: bool,
-        progress: &(dyn Fn(usize) + Sync),
-    ) -> Self {
+    /// Without `runs`, nothing is started.
+    pub(crate) fn of(engine: &Engine, project: &'a Project, source: &'a Source, runs: bool) -> Self {
         let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
         let handlers = source.stack.handlers.par_iter();
-        let keys: Vec<_> =
-            handlers.map(|handler| (handler.label(&source.project, &project.home), &handler.file)).collect();
+        let keys: Vec<_> = handlers
+            .zip(&source.paths)
+            .map(|(handler, paths)| (handler.label_among(paths, &source.project, &project.home), &handler.file))
+            .collect();
         for (index, key) in keys.into_iter().enumerate() {
             groups.entry(key).or_default().push(index);
         }
@@ -51,10 +47,14 @@ impl<'a> Scan<'a> {
         let examine = |((name, _), chosen): &((String, _), Vec<usize>)| {
             let mut hook = Hook::new(source, project, chosen.clone());
             let reading = read_hook(name, &mut hook, runs.then_some(&prober));
-            progress(groups.len());
+
             (hook, reading)
         };
-        let hooks = if runs { engine.map(&groups, examine) } else { groups.par_iter().map(examine).collect() };
+        let hooks = if runs {
+            engine.map_shown("probing hooks", &groups, examine)
+        } else {
+            groups.par_iter().map(examine).collect()
+        };
         Self { files: read_files(project, source, &hooks), hooks }
     }
 
@@ -138,7 +138,8 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
             Err(doubt) => receipt.findings.push(hook.placed(doubt, None)),
         }
     }
-    Reading::new(&name.split_whitespace().collect::<Vec<_>>().join(" "), receipt)
+    let registrations = hook.handlers().map(|handler| prove::registration(handler, hook.project)).collect();
+    Reading { registrations, ..Reading::new(&name.split_whitespace().collect::<Vec<_>>().join(" "), receipt) }
 }
 
 /// What the probes showed a hook with no blocking finding to be, or why they did not.

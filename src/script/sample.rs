@@ -33,7 +33,8 @@ fn sample(tree: &Hir, choice: usize) -> Vec<u8> {
         HirKind::Repetition(repetition) => {
             // A gap such as `.*` between two words needs something in it.
             let is_a_gap = matches!(repetition.sub.kind(), HirKind::Class(Class::Unicode(class)) if class.ranges().last().is_some_and(|range| range.end() == char::MAX));
-            if is_a_gap && repetition.min == 0 {
+            let takes_a_space = matches!(repetition.sub.kind(), HirKind::Class(Class::Unicode(class)) if class.ranges().iter().any(|range| (range.start()..=range.end()).contains(&' ')));
+            if is_a_gap && takes_a_space && repetition.min <= 1 {
                 b" ".to_vec()
             } else {
                 sample(&repetition.sub, choice).repeat(repetition.min.min(64) as usize)
@@ -50,9 +51,13 @@ fn sample(tree: &Hir, choice: usize) -> Vec<u8> {
 mod tests {
     #[test]
     fn a_sample_matches_its_pattern() {
-        for pattern in
-            [r"^\s*git\s+(push|reset)\b", r"AKIA[0-9A-Z]{16}", r"curl.*\|\s*(ba)?sh", r"drop[[:space:]]+table"]
-        {
+        for pattern in [
+            r"^\s*git\s+(push|reset)\b",
+            r"AKIA[0-9A-Z]{16}",
+            r"curl.*\|\s*(ba)?sh",
+            r"drop[[:space:]]+table",
+            r"\bchmod\b.+\b777\b",
+        ] {
             let samples = super::matching(pattern);
             assert!(
                 !samples.is_empty() && samples.iter().all(|text| regex::Regex::new(pattern).unwrap().is_match(text)),

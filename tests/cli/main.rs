@@ -7,6 +7,7 @@ mod commands;
 mod confinement;
 mod conformance;
 mod control_rule;
+mod docs;
 mod effects;
 mod examples;
 mod fixtures;

@@ -88,3 +88,83 @@ fn wrong_usage_exits_64() {
         assert_eq!(Lab::with_gate().run(arguments).code, 64, "{arguments:?}");
     }
 }
+
+#[test]
+fn one_run_writes_several_forms_and_a_card_says_what_was_not_measured() {
+    let lab = Lab::with_gate();
+    let ran = lab.run(&["prove", "-o", "out/a.xml", "-o", "a.json", "-o", "sarif=b.json", "-o", "markdown=cards/"]);
+    let read = |path| std::fs::read_to_string(lab.path(path)).unwrap();
+    assert!(ran.code == 0 && ran.stdout.starts_with("gate: SHIPPING_READY"));
+    assert!(read("out/a.xml").contains("tests=\"3\"") && read("b.json").contains("\"2.1.0\""));
+    let card = read("cards/gate.card.md");
+    let parts = [
+        "# gate: SHIPPING_READY",
+        "**Validator:** mustfire ",
+        "**Real firing history:** not measured",
+        "**Mutation score:** not measured",
+        "| must-fire::bad | ok | block | block |",
+    ];
+    assert!(parts.iter().all(|part| card.contains(part)), "{card}");
+
+    lab.run(&["mutate", "-o", "m.json"]);
+    let card = lab.run(&["report", "a.json", "m.json", "--format", "markdown"]).stdout;
+    assert!(card.contains("**Mutation score:** 6 of 6 caught, 100.0%"), "{card}");
+    assert_eq!(lab.run(&["report", "a.json", "--format", "junit"]).stdout, read("out/a.xml"));
+    assert_eq!(lab.run(&["report", "b.json"]).code, 64);
+    assert_eq!(lab.run(&["prove", "-o", "a.json/inside.xml"]).code, 2);
+}
+
+#[test]
+fn a_run_that_examined_nothing_is_a_pass_in_no_form() {
+    let lab = Lab::new();
+    for (format, sign) in [
+        ("junit", "<error "),
+        ("sarif", "\"warning\""),
+        ("github", "::error "),
+        ("markdown", "CANNOT_TELL"),
+        ("html", "<b>CANNOT_TELL"),
+    ] {
+        for command in ["check", "scan", "mutate"] {
+            let ran = lab.run(&[command, "--format", format]);
+            assert!(ran.code == 2 && ran.stdout.contains(sign), "{command} {format}: {}", ran.stdout);
+        }
+        assert_eq!(lab.run(&["try", "Stop", "--format", format]).code, 64);
+    }
+}
+
+#[test]
+fn a_code_host_gets_paths_from_the_top_of_the_repository() {
+    let lab = Lab::with_gate();
+    Ran::of(lab.command("git").args(["init", ".."]));
+    lab.write(".claude/hooks/gate.sh", "#!/bin/sh\ngrep -q forbidden || exit 0\necho No. >&2\nexit 1\n");
+    let printed = lab.run(&["prove", "--format", "github"]).stdout;
+    assert!(
+        printed.starts_with("::error file=project/.claude/hooks/gate.sh,line=4,title=gate%3A crashed::"),
+        "{printed}"
+    );
+    let sarif = lab.run(&["prove", "--format", "sarif"]).json();
+    assert_eq!(
+        sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+        "project/.claude/hooks/gate.sh"
+    );
+}
+
+#[test]
+fn a_name_that_looks_like_an_option_can_be_reproduced() {
+    let lab = Lab::with_gate();
+    std::fs::rename(lab.case("must-fire/bad", &bash("ls")).path("fixtures/gate"), lab.path("fixtures/-h")).unwrap();
+    let again = shlex::split(lab.card()["findings"][0]["reproduce"].as_str().unwrap()).unwrap();
+    assert_eq!(Ran::of(lab.mustfire(&[]).args(&again[1..])).code, 3);
+}
+
+#[test]
+fn a_closed_pipe_is_quiet_and_keeps_the_exit_code() {
+    let lab = Lab::with_gate();
+    for (arguments, code) in [(&["prove"][..], 0), (&["check", "--format", "html"], 2), (&["completions", "bash"], 0)] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let ran = Ran::of(lab.mustfire(arguments).stdout(writer));
+        assert_eq!((ran.code, &*ran.stderr), (code, ""));
+    }
+    assert!(lab.run(&["completions", "zsh"]).stdout.contains("--in-diff"));
+}
