@@ -78,7 +78,3 @@ def replay(top: Path) -> None:
         make_project(project, hook, 2)
         contenders = [bare_loop(project, inputs), replaying("`mustfire replay`", project, top / "thrice.jsonl")]
         compare(f"600 different events, each three times, {name} hook", contenders, top / "home", rounds=3)
-    for megabytes in (100, 1000):
-        fill(top / f"{megabytes}.jsonl", session(10, repeats=100), megabytes)
-    sizes = [replaying(f"{size} MB", top / "project0", top / f"{size}.jsonl") for size in (100, 1000)]
-    compare("Transcripts with 10 different events", sizes, top / "home", rounds=2)

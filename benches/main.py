@@ -9,6 +9,7 @@ import controls
 import estate
 import history
 import mutation
+import scale
 import scan
 
 BENCHMARKS = {
@@ -19,6 +20,12 @@ BENCHMARKS = {
     "ledger": history.ledger,
     "replay": history.replay,
     "mutation": mutation.run,
+    "many-hooks": scale.hooks,
+    "many-controls": scale.controls,
+    "many-files": scale.files,
+    "many-refs": scale.refs,
+    "many-messages": scale.messages,
+    "gigabytes": scale.gigabytes,
 }
 
 for name in sys.argv[1:] or BENCHMARKS:

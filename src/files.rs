@@ -97,6 +97,11 @@ pub(crate) fn is_litter(name: &str) -> bool {
         || ["~", ".swp", ".swo", "#"].iter().any(|end| name.ends_with(end))
 }
 
+/// A copy that an editor or a merge left. Unlike litter, a case may plant one on purpose.
+pub(crate) fn is_backup(path: &Path) -> bool {
+    has_extension(path, "bak orig")
+}
+
 pub(crate) fn name(path: &Path) -> std::borrow::Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
 }

@@ -59,7 +59,7 @@ impl Harness {
     pub fn run(self) -> ExitCode {
         let arguments = Arguments::from_args();
         let trials = match self.suite(&arguments) {
-            Ok(suite) => trials(&Arc::new(suite)),
+            Ok(suite) => trials(&Arc::new(suite), only(&arguments)),
             Err(error) => vec![Trial::test("mustfire::start", move || Err(inert(&error.to_string()).into()))],
         };
         libtest_mimic::run(&arguments, trials).exit_code()
@@ -73,21 +73,40 @@ impl Harness {
             engine.real_client = Some(RealClient::find(&program)?);
             engine.demand_confinement(false)?;
         }
-        Ok(Suite::load(engine, arguments.filter.as_deref().filter(|_| arguments.exact)))
+        Ok(Suite::load(engine, only(arguments)))
     }
 }
 
-fn trials(suite: &Arc<Suite>) -> Vec<Trial> {
+/// The one test that is to run, as nextest asks for it.
+fn only(arguments: &Arguments) -> Option<&str> {
+    arguments.filter.as_deref().filter(|_| arguments.exact)
+}
+
+/// A listing has one test on each line, whatever a folder is called.
+fn one_line(name: &str) -> String {
+    inert(name).replace('\n', "\\n")
+}
+
+fn test(name: &str, run: impl FnOnce() -> Result<(), Failed> + Send + 'static) -> Trial {
+    Trial::test(one_line(name), run)
+}
+
+fn trials(suite: &Arc<Suite>, only: Option<&str>) -> Vec<Trial> {
     let failing = |name: String, finding: &Finding| {
         let message = show(suite, std::slice::from_ref(finding), None);
-        Trial::test(name, move || Err(message.into()))
+        test(&name, move || Err(message.into()))
     };
     let mut trials = Vec::new();
-    for target in &suite.targets {
+    // One test does not pay for reading the cases of other instruments.
+    for target in suite
+        .targets
+        .iter()
+        .filter(|target| only.is_none_or(|test| test.starts_with(&one_line(&format!("{}::", target.name)))))
+    {
         let contents = target.contents();
         for control in contents.controls.iter().cloned() {
             let (suite, target) = (suite.clone(), target.clone());
-            trials.push(Trial::test(format!("{}::{}", target.name, control.name), move || {
+            trials.push(test(&format!("{}::{}", target.name, control.name), move || {
                 let judged = target.judge(&suite.engine, &control);
                 let failure = || show(&suite, &judged.findings, Some(&target.environment(&suite.engine)));
                 if judged.result.passed { Ok(()) } else { Err(failure().into()) }
@@ -104,7 +123,7 @@ fn trials(suite: &Arc<Suite>) -> Vec<Trial> {
     // These come last, so that under `cargo test` they find their controls already run.
     for target in suite.targets.iter().cloned() {
         let suite = suite.clone();
-        trials.push(Trial::test(format!("{}::{RULE}", target.name), move || {
+        trials.push(test(&format!("{}::{RULE}", target.name), move || {
             conclude(&suite, &suite.card(&target, &target.controls()))
         }));
     }
@@ -115,7 +134,7 @@ fn trials(suite: &Arc<Suite>) -> Vec<Trial> {
         .cloned()
     {
         let suite = suite.clone();
-        trials.push(Trial::test(format!("{STACK}::{}", target.name), move || {
+        trials.push(test(&format!("{STACK}::{}", target.name), move || {
             let controls: Vec<_> = target.controls().into_iter().map(|control| (&*target, control)).collect();
             conclude(&suite, &suite.stack_card(&controls))
         }));
@@ -129,7 +148,7 @@ fn parity_trials(suite: &Arc<Suite>, target: &Arc<Target>) -> Vec<Trial> {
     let corpus = |file: PathBuf| {
         let (suite, target) = (suite.clone(), target.clone());
         let name = format!("{}::corpus::{}", target.name, file.file_stem().unwrap_or_default().display());
-        Trial::test(name, move || {
+        test(&name, move || {
             parity::compare(&suite, &target, &file).map_err(|why| inert(&suite.secrets.mask(&why)).into())
         })
     };
@@ -139,7 +158,7 @@ fn parity_trials(suite: &Arc<Suite>, target: &Arc<Target>) -> Vec<Trial> {
         let missing: Vec<_> =
             parity::missing(suite, target).into_iter().map(|finding| suite.engine.finish(finding, &name)).collect();
         let message = show(suite, &missing, None);
-        trials.push(Trial::test(name, move || if missing.is_empty() { Ok(()) } else { Err(message.into()) }));
+        trials.push(test(&name, move || if missing.is_empty() { Ok(()) } else { Err(message.into()) }));
     }
     trials
 }
@@ -168,7 +187,7 @@ fn exempt(exemption: &Exemption) -> Trial {
     let run = move || {
         if std::env::var_os("NEXTEST").is_some() { Err(reason.into()) } else { Ok(Completion::ignored_with(reason)) }
     };
-    Trial::ignorable_test(format!("{}::exempt", exemption.hook), run).with_ignored_flag(true)
+    Trial::ignorable_test(one_line(&format!("{}::exempt", exemption.hook)), run).with_ignored_flag(true)
 }
 
 fn show(suite: &Suite, findings: &[Finding], environment: Option<&Environment>) -> String {

@@ -29,6 +29,8 @@ mod estate;
 mod explain;
 mod files;
 mod fixture;
+#[cfg(test)]
+mod fuzz;
 mod git;
 mod harness;
 mod instrument;

@@ -14,12 +14,11 @@ pub(crate) type Stream = BufReader<Box<dyn Read + Send>>;
 /// The file as UTF-8. It may be gzipped, and may be UTF-16 with a byte order mark.
 pub(crate) fn open(path: &Path) -> io::Result<Stream> {
     let file = files::open(path)?;
-    let bytes: Box<dyn Read + Send> = if files::has_extension(path, "gz") {
-        Box::new(flate2::read::MultiGzDecoder::new(file))
-    } else {
-        Box::new(file)
-    };
-    Ok(BufReader::new(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))))
+    Ok(if files::has_extension(path, "gz") { decoded(flate2::read::MultiGzDecoder::new(file)) } else { decoded(file) })
+}
+
+pub(crate) fn decoded(bytes: impl Read + Send + 'static) -> Stream {
+    BufReader::new(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)))
 }
 
 pub(crate) struct Block {

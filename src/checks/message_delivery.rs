@@ -28,10 +28,10 @@ fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
     let mail = Mail::of(subject, options);
     let settle =
         SignedDuration::from_secs_f64(options.settle_minutes.map_or(SETTLE_MINUTES, |minutes| minutes.0) * 60.0);
-    let mut receipt = Receipt { examined: mail.messages.len(), ..mail.receipt() };
+    let mut receipt = Receipt { examined: mail.size(), ..mail.receipt() };
     let mut unreceipted = Vec::new();
     let mut settling = 0;
-    for (message, fate) in &mail.messages {
+    for (message, fate) in &mail.open {
         let undelivered = |what: &str| {
             about(message, Finding::blocking("undelivered", format!("message {} {what}", message.id()), FIX))
         };

@@ -2,7 +2,7 @@
 
 use super::{Check, about};
 use crate::estate::Options;
-use crate::estate::mail::{Fate, Mail};
+use crate::estate::mail::{Fate, Mail, Timeless};
 use crate::instrument::Subject;
 use crate::report::{Finding, Receipt};
 use crate::time;
@@ -23,15 +23,15 @@ pub(super) static CHECK: Check = Check {
 
 fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
     let mail = Mail::of(subject, options);
-    let default_ttl = options.default_ttl_minutes.map(|minutes| minutes.0).filter(|minutes| *minutes > 0.0);
+
     let mut receipt = mail.receipt();
-    let (mut unreceipted, mut without_deadline) = (Vec::new(), Vec::new());
-    for (message, fate) in &mail.messages {
+    let (mut unreceipted, mut without_deadline) = (Vec::new(), mail.timeless.clone());
+    for (message, fate) in &mail.open {
         let expired =
             |what: &str| about(message, Finding::blocking("expired", format!("message {} {what}", message.id()), FIX));
-        match (*fate, message.deadline_or(default_ttl)) {
+        match (*fate, message.deadline_or(options.default_ttl())) {
             (Fate::Lost, _) => receipt.findings.push(expired("expired without being shown")),
-            (_, None) => without_deadline.push(message),
+            (_, None) => without_deadline = without_deadline.merged(Timeless::of(message.clone())),
             (Fate::Delivered(Some(shown)), Some(deadline)) if shown > deadline => {
                 receipt
                     .findings
@@ -49,13 +49,13 @@ fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
             }
         }
     }
-    receipt.examined = mail.messages.len() - without_deadline.len();
-    receipt.unreadable += without_deadline.len();
-    receipt.corpus.insert("without_deadline".into(), without_deadline.len());
-    if let Some(first) = without_deadline.iter().min_by_key(|message| message.id()) {
+    receipt.examined = mail.size() - without_deadline.count;
+    receipt.unreadable += without_deadline.count;
+    receipt.corpus.insert("without_deadline".into(), without_deadline.count);
+    if let Some(first) = &without_deadline.first {
         let text = format!(
             "no deadline can be worked out for {}, such as {}",
-            crate::text::count(without_deadline.len(), "message"),
+            crate::text::count(without_deadline.count, "message"),
             first.id()
         );
         receipt.findings.push(about(

@@ -56,7 +56,7 @@ impl Answer {
                 reader.answer.timed_out = true;
                 reader.fail(run.end.to_string());
             }
-            (End::Flood | End::NotStarted(_), _) => reader.fail(run.end.to_string()),
+            (End::Flood | End::Swarm | End::NotStarted(_), _) => reader.fail(run.end.to_string()),
             (_, output) if handler.background || matches!(output, Output::Background) => reader.background(output),
             (_, output) => reader.foreground(output),
         }

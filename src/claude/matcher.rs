@@ -6,6 +6,8 @@ pub(crate) enum Matcher<'a> {
     Everything,
     Names(Vec<&'a str>),
     Pattern(regress::Regex),
+    /// One on which the JavaScript engine could backtrack without end. This engine gives up, as the client's does.
+    Risky(Option<fancy_regex::Regex>),
     /// It never matches.
     Invalid,
 }
@@ -18,7 +20,10 @@ impl<'a> Matcher<'a> {
             list if list.chars().all(plain) => {
                 Self::Names(list.split(['|', ',']).map(str::trim).filter(|name| !name.is_empty()).collect())
             }
-            pattern => regress::Regex::new(pattern).map_or(Self::Invalid, Self::Pattern),
+            pattern => match regress::Regex::new(pattern) {
+                Ok(_) if may_backtrack_without_end(pattern) => Self::Risky(fancy_regex::Regex::new(pattern).ok()),
+                parsed => parsed.map_or(Self::Invalid, Self::Pattern),
+            },
         }
     }
 
@@ -27,10 +32,21 @@ impl<'a> Matcher<'a> {
             Self::Everything => true,
             Self::Names(names) => names.contains(&value),
             Self::Pattern(pattern) => pattern.find(value).is_some(),
+            Self::Risky(pattern) => pattern.as_ref().is_some_and(|pattern| pattern.is_match(value).unwrap_or(false)),
             Self::Invalid => false,
         };
         fits(value) || value == "Agent" && fits("Task")
     }
+}
+
+/// That takes a repeated group, or many repetitions or choices in a row.
+fn may_backtrack_without_end(pattern: &str) -> bool {
+    let many_in_a_row = pattern
+        .split('|')
+        .any(|choice| choice.matches(['*', '+', '{']).count() > 4 || choice.matches('?').count() > 12);
+    many_in_a_row
+        || pattern.matches('(').count() > 12
+        || [")*", ")+", "){"].iter().any(|repeated| pattern.contains(repeated))
 }
 
 pub(super) fn matches(matcher: Option<&str>, value: &str) -> bool {

@@ -1,6 +1,6 @@
 //! A handler's `if`: one permission rule.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use tree_sitter::Node;
@@ -76,14 +76,23 @@ fn command_matches(pattern: &str, command: &str) -> bool {
     })
 }
 
+/// Whether the command matches, or one that its wrappers start.
 fn runs(words: &[String], matches: &impl Fn(&str) -> bool) -> bool {
-    let is_wrapper = words.first().is_some_and(|first| WRAPPERS.split(' ').any(|wrapper| wrapper == first));
     let is_option = |word: &String| word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || word.contains('=');
-    // The program is the first word that is neither an option nor possibly an option's value.
-    let starts: Vec<_> = (1..words.len()).filter(|at| !is_option(&words[*at])).collect();
-    let is_a_value = |at: &&usize| words[**at - 1].starts_with('-') || **at == 1 && words[0] == "flock";
-    let mut possible = starts.iter().take(starts.iter().take_while(is_a_value).count() + 1);
-    matches(&words.join(" ")) || is_wrapper && possible.any(|at| runs(&words[*at..], matches))
+    let mut programs = BTreeSet::from([0]);
+    while let Some(start) = programs.pop_first() {
+        let words = &words[start..];
+        if matches(&words.join(" ")) {
+            return true;
+        }
+        if words.first().is_some_and(|first| WRAPPERS.split(' ').any(|wrapper| wrapper == first)) {
+            // The program is the first word that is neither an option nor possibly an option's value.
+            let operands = (1..words.len()).filter(|at| !is_option(&words[*at]));
+            let is_a_value = |at: &usize| words[*at - 1].starts_with('-') || *at == 1 && words[0] == "flock";
+            programs.extend(operands.clone().take(operands.take_while(is_a_value).count() + 1).map(|at| start + at));
+        }
+    }
+    false
 }
 
 fn is_opaque(node: Node, command: &str, variables: &HashMap<&str, Option<String>>) -> bool {
@@ -116,6 +125,13 @@ fn wildcard(pattern: &str, text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_long_chain_of_wrappers_is_followed_in_good_time() {
+        let wrappers = "sudo -u ".repeat(200);
+        assert!(super::command_matches("git *", &format!("{wrappers}git push")));
+        assert!(!super::command_matches("git *", &format!("{wrappers}ls")));
+    }
+
     #[test]
     fn a_command_that_does_not_parse_is_matched_by_its_sound_parts() {
         assert!(!super::command_matches("touch *", "echo x > marker; if"));

@@ -1,6 +1,7 @@
 //! One settings file, or one plugin's hook file, loaded as the client loads it.
 
 use std::collections::BTreeMap;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -66,7 +67,7 @@ impl Settings {
         let mut settings = Self { path: path.to_owned(), plugin, ..Self::default() };
         match files::read(path) {
             Ok(bytes) => settings.parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')),
-            Err(_) if !path.exists() => return None,
+            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return None,
             Err(cause) => {
                 drop(settings.defect(DefectKind::VoidsFile, 1, cause.to_string(), "Make it a readable file."))
             }

@@ -29,6 +29,8 @@ use crate::prove::{Engine, FrontEnd, RealClient, Source, Suite};
 use crate::report::text::inert;
 use crate::report::{Exit, Report};
 
+const LARGEST_REPORT: u64 = 256 << 20;
+
 /// The `mustfire` command, with `instruments` beside the built-in checks.
 ///
 /// Make it the `main` of a program of your own, and `check` can take live readings from your Rust checks.
@@ -131,7 +133,10 @@ fn start(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result
 }
 
 fn saved_report(path: &Path) -> Result<Report, Error> {
-    let parsed = serde_json::from_reader::<_, Report>(crate::lines::open(path).map_err(files::at(path))?);
+    let parsed = serde_json::from_reader::<_, Report>(std::io::BufReader::new(std::io::Read::take(
+        crate::lines::open(path).map_err(files::at(path))?,
+        LARGEST_REPORT,
+    )));
     let report = parsed
         .map_err(|cause| Malformed::new(path, cause.line(), format!("it is not a report of this mustfire: {cause}")))?;
     let is_known = report.format == Report::default().format;

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 /// A program that prints more than this is stopped.
 pub(crate) const OUTPUT_LIMIT: usize = 16 << 20;
+/// So is one that has more processes than this at once.
+pub(crate) const PROCESS_LIMIT: usize = 1_000;
+
 /// How long output is still read after the program has gone and a child holds its stdout.
 pub(super) const LINGER: Duration = Duration::from_millis(500);
 
@@ -37,6 +40,8 @@ pub(crate) enum End {
     Timeout(Duration),
     /// It passed [`OUTPUT_LIMIT`].
     Flood,
+    /// It passed [`PROCESS_LIMIT`].
+    Swarm,
     NotStarted(String),
 }
 
@@ -47,6 +52,7 @@ impl std::fmt::Display for End {
             Self::Signal(signal) => write!(f, "killed by signal {signal}"),
             Self::Timeout(limit) => write!(f, "timed out after {} s", limit.as_secs_f64()),
             Self::Flood => write!(f, "stopped after {} MB of output", OUTPUT_LIMIT >> 20),
+            Self::Swarm => write!(f, "stopped with over {PROCESS_LIMIT} processes"),
             Self::NotStarted(cause) => write!(f, "could not be started: {cause}"),
         }
     }

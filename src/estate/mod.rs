@@ -73,6 +73,10 @@ impl std::str::FromStr for Amount {
 }
 
 impl Options {
+    pub(crate) fn default_ttl(&self) -> Option<f64> {
+        self.default_ttl_minutes.map(|minutes| minutes.0).filter(|minutes| *minutes > 0.0)
+    }
+
     pub(crate) fn over(self, base: &Self) -> Self {
         let base = base.clone();
         Self {

@@ -74,11 +74,6 @@ impl Audit<'_> {
             .with_input(&*self.ledger.keys.path)
     }
 
-    /// A zero only shows a defect in a sample that is large enough, and all of which could be read.
-    fn severity(&self, is_enough: bool) -> Severity {
-        if is_enough && self.tally.unreadable.count == 0 { Severity::Blocking } else { Severity::Doubt }
-    }
-
     fn unreadable(&self, flaws: &Flaws) -> Option<Finding> {
         let flaw = flaws.first.as_ref()?;
         let message = format!("{} of its rows or files cannot be read; the first because {}", flaws.count, flaw.cause);
@@ -153,7 +148,7 @@ impl Audit<'_> {
             let fix = "Find what should supply that evidence, and connect it. Until then it has nothing to fire on.";
             // Where it has fired all the same, it does get something to judge.
             let is_shown = counts.in_window >= LARGE && (ledger.fired.is_none() || counts.fired == 0);
-            findings.push(self.finding(self.severity(is_shown), "evidence-never-arrives", "evidence", message, fix));
+            findings.push(self.finding(severity(is_shown), "evidence-never-arrives", "evidence", message, fix));
         }
         if counts.fired == 0 && !self.is_misspelt(&ledger.fired) {
             let bound = bound_after_none(counts.in_window);
@@ -165,13 +160,7 @@ impl Audit<'_> {
             let message =
                 format!("{} gave {}, and none was acted on", count(counts.own, "run"), count(counts.fired, "finding"));
             let fix = "Put its findings where someone has to answer them, or retire it.";
-            findings.push(self.finding(
-                self.severity(counts.fired >= IGNORED),
-                "never-acted-on",
-                "acted",
-                message,
-                fix,
-            ));
+            findings.push(self.finding(severity(counts.fired >= IGNORED), "never-acted-on", "acted", message, fix));
         }
         findings.extend(self.gone_silent());
         findings
@@ -235,26 +224,20 @@ impl Audit<'_> {
             }
             let message = format!("`{field}` is {value} on 0 of {rows}: {}", bound_after_none(counts.with_outcome));
             let fix = "Cause that outcome once on purpose. If it is not logged, the measure cannot show it.";
-            let finding = self.finding(self.severity(true), "outcome-unreachable", "outcome", message, fix);
+            let finding = self.finding(Severity::Blocking, "outcome-unreachable", "outcome", message, fix);
             findings.push(finding.about(format!("{field} {value}")));
         }
         let is_given = self.ledger.outcome.is_some_and(|field| self.tally.fields[field].rows > 0);
         if counts.own > 0 && counts.with_outcome == 0 && is_given {
             let message = format!("`{field}` has a value on 0 of its {}", count(counts.own, "row"));
             let fix = "Have the hook record the outcome.";
-            findings.push(self.finding(
-                self.severity(counts.own >= LARGE),
-                "outcome-unreachable",
-                "outcome",
-                message,
-                fix,
-            ));
+            findings.push(self.finding(severity(counts.own >= LARGE), "outcome-unreachable", "outcome", message, fix));
         }
         if let Some(action) = keys.action.as_ref().filter(|_| self.mirrors()) {
             let relation = if counts.differing == 0 { "equals" } else { "is another name for" };
             let message = format!("`{field}` {relation} `{action}` on all {}", count(counts.paired, "row"));
             let fix = "Record how it went, and not that it was done.";
-            findings.push(self.finding(self.severity(true), "outcome-mirrors-action", "outcome", message, fix));
+            findings.push(self.finding(Severity::Blocking, "outcome-mirrors-action", "outcome", message, fix));
         }
         findings
     }
@@ -282,4 +265,9 @@ impl Audit<'_> {
         }
         days
     }
+}
+
+/// A zero only shows a defect in a sample that is large enough.
+fn severity(is_enough: bool) -> Severity {
+    if is_enough { Severity::Blocking } else { Severity::Doubt }
 }

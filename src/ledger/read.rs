@@ -1,7 +1,7 @@
 //! Finds a ledger's files and reads their rows: JSON Lines, one JSON array, or text through a pattern.
 
 use std::collections::{BTreeSet, HashSet};
-use std::io::{self, BufRead, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -62,7 +62,7 @@ fn find(written: &str, subject: &Subject) -> Vec<Result<PathBuf, (PathBuf, io::E
     let pattern = files::written(written, &escaped(subject.project()), &escaped(subject.home()));
     let mut seen = BTreeSet::new();
     let found = glob::glob(&pattern.to_string_lossy()).into_iter().flatten();
-    let is_a_log = |path: &PathBuf| !path.is_dir() && !files::is_litter(&files::name(path));
+    let is_a_log = |path: &PathBuf| !path.is_dir() && !files::is_backup(path) && !files::is_litter(&files::name(path));
     found
         .filter(|found| found.as_ref().map_or(true, |path| is_a_log(path) && seen.insert(files::resolved(path))))
         .map(|found| found.map_err(|error| (error.path().to_owned(), error.into())))
@@ -158,11 +158,13 @@ impl Reader<'_> {
         tally
     }
 
-    fn read_array(&self, stream: impl BufRead) -> Tally {
-        let mut items = Items { reader: self, tally: Tally::new(self.ledger) };
-        let mut parser = serde_json::Deserializer::from_reader(stream);
+    fn read_array(&self, stream: Stream) -> Tally {
+        let room = std::cell::Cell::new(LONGEST_ROW);
+        let mut items = Items { reader: self, tally: Tally::new(self.ledger), room: &room };
+        let mut parser = serde_json::Deserializer::from_reader(io::BufReader::new(Rationed { stream, room: &room }));
         if let Err(error) = parser.deserialize_seq(&mut items).and_then(|()| parser.end()) {
-            items.tally.unreadable.add(|| self.flaw(Some(error.line()), "the JSON array is damaged from here on"));
+            let cause = if error.is_io() { error.to_string() } else { "the JSON array is damaged from here on".into() };
+            items.tally.unreadable.add(|| self.flaw(Some(error.line().max(1)), cause));
         }
         items.tally
     }
@@ -172,6 +174,22 @@ impl Reader<'_> {
 struct Items<'a> {
     reader: &'a Reader<'a>,
     tally: Tally,
+    room: &'a std::cell::Cell<usize>,
+}
+
+/// Fails once `room` is used up. Each item that is read restores that.
+struct Rationed<'a> {
+    stream: Stream,
+    room: &'a std::cell::Cell<usize>,
+}
+
+impl Read for Rationed<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.stream.read(buffer)?;
+        let too_long = || io::Error::other(format!("an item is over the limit of {} MB", LONGEST_ROW >> 20));
+        self.room.set(self.room.get().checked_sub(count).ok_or_else(too_long)?);
+        Ok(count)
+    }
 }
 
 impl<'de> Visitor<'de> for &mut Items<'_> {
@@ -185,6 +203,7 @@ impl<'de> Visitor<'de> for &mut Items<'_> {
         let mut block = Block { first_line: 1, bytes: Vec::new() };
         for number in 2.. {
             let item = items.next_element::<Box<RawValue>>();
+            self.room.set(LONGEST_ROW);
             if let Ok(Some(item)) = &item {
                 block.bytes.extend(item.get().bytes().filter(|byte| *byte != b'\n').chain([b'\n']));
                 if block.bytes.len() < 256 << 10 {

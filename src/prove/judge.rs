@@ -11,8 +11,8 @@ use crate::report::{ControlResult, Effect, Evidence, Finding, Severity, Summary}
 use crate::scan::{self, Probe, Prober, Purpose};
 use crate::world::Wishes;
 
-/// A timeout this short may be our own doing, so the control gets a second try with the machine to itself.
-const WORTH_RETRYING: Duration = Duration::from_secs(30);
+/// A shorter timeout may be our own doing. The client's default of ten minutes is not.
+const WORTH_RETRYING: Duration = Duration::from_secs(600);
 
 pub(crate) struct Judged {
     pub result: ControlResult,
@@ -100,7 +100,7 @@ impl Target {
         wishes: &Wishes,
     ) -> Result<Observation, Obstacle> {
         let timed_out = |seen: &Observation| {
-            seen.run.as_ref().is_some_and(|run| matches!(run.end, End::Timeout(limit) if limit <= WORTH_RETRYING))
+            seen.run.as_ref().is_some_and(|run| matches!(run.end, End::Timeout(limit) if limit < WORTH_RETRYING))
         };
         // A rule's probes take their own turns.
         if matches!(self.kind, Kind::Rule(_)) {

@@ -4,6 +4,7 @@ mod adopt;
 mod builtin;
 mod code;
 pub(crate) mod command;
+mod cores;
 mod coverage;
 mod first;
 mod hook;
@@ -17,8 +18,8 @@ mod suite;
 mod target;
 mod variation;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, PoisonError, RwLock};
 
 pub(crate) use adopt::{Adopter, save_control};
 pub(crate) use hook::{Hook, could_not_start, explain_route, lost, registration};
@@ -58,8 +59,7 @@ pub(crate) struct Engine {
     /// Begins to show some work, of a length if that is known.
     pub progress: fn(&'static str, Option<usize>) -> Step,
     front_end: FrontEnd,
-    /// Shared by every running control, and held alone by one that timed out in company.
-    cores: RwLock<()>,
+    cores: cores::Cores,
 }
 
 impl Engine {
@@ -75,20 +75,13 @@ impl Engine {
             with_neighbours: false,
             progress: |_, _| Box::new(|| ()),
             front_end,
-            cores: RwLock::new(()),
+            cores: cores::Cores::default(),
         })
     }
 
     /// Does `work` beside the other jobs. If it `timed_out`, that may be our doing, so it gets a second try alone.
     pub(crate) fn fairly<T, E>(&self, work: impl Fn() -> Result<T, E>, timed_out: impl Fn(&T) -> bool) -> Result<T, E> {
-        let in_company = self.cores.read().unwrap_or_else(PoisonError::into_inner);
-        let done = work()?;
-        drop(in_company);
-        if self.jobs == 1 || !timed_out(&done) {
-            return Ok(done);
-        }
-        let _alone = self.cores.write().unwrap_or_else(PoisonError::into_inner);
-        work()
+        self.cores.share(work, |done| self.jobs > 1 && timed_out(done))
     }
 
     /// For after the project's files have changed.

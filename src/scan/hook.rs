@@ -12,6 +12,10 @@ use crate::prove::Source;
 use crate::report::{Effect, Finding, Severity};
 use crate::script::{self, Language, Script, Spot};
 
+/// What loggers and notifiers end with.
+const NEVER_REFUSE: &str = ": afplay aplay basename cat curl date dirname echo exec exit jq logger mkdir mv notify-send osascript \
+    paplay printf pwd rm say tee touch true";
+
 pub(crate) struct Hook<'a> {
     pub source: &'a Source,
     pub project: &'a Project,
@@ -107,6 +111,33 @@ impl<'a> Hook<'a> {
         has_exit_2
             || self.mentions(&["return 2", "exitCode = 2"])
             || self.mentions(&["ecision"]) && self.spots(|script| &script.strings).any(|(_, spot)| decides(&spot.text))
+    }
+
+    /// Whether its exit code may be 2 without its source saying so: it is computed, or is that of another program.
+    pub(super) fn may_hide_a_refusal(&self) -> bool {
+        let ends_with_a_stranger = |script: &Script| {
+            let last = script
+                .commands
+                .iter()
+                .rfind(|(words, _)| words.first().is_some_and(|name| name == "exec") && words.len() > 1);
+            last.or(script.commands.last()).is_some_and(|(words, _)| {
+                let name = words
+                    .iter()
+                    .find(|word| *word != "exec")
+                    .map_or("", |name| name.rsplit('/').next().unwrap_or_default());
+                let is_read = |word: &String| {
+                    self.scripts
+                        .iter()
+                        .any(|read| read.inline_at.is_none() && word.ends_with(&*files::name(&read.path)))
+                };
+                let is_its_own = words.iter().any(is_read)
+                    || script.line_of(&format!("{name}()")).is_some()
+                    || Language::of_interpreter(name).is_some();
+                !is_its_own && !NEVER_REFUSE.split_whitespace().any(|plain| plain == name)
+            })
+        };
+        self.has_unread_code()
+            || self.own_scripts().any(|script| script.computes_its_exit || ends_with_a_stranger(script))
     }
 
     pub(super) fn is_a_gate(&self) -> bool {

@@ -153,8 +153,8 @@ fn what_it_is(hook: &Hook) -> Result<String, Finding> {
     let sound = || hook.real_probes().filter(|probed| probed.crash.is_none());
     let (refused, passed) =
         (sound().filter(|probed| probed.refused()).count(), sound().filter(|probed| !probed.refused()).count());
-    let is_opaque = hook.has_unread_code() || hook.own_scripts().any(|script| script.computes_its_exit);
-    let may_be_a_gate = hook.is_a_gate() || is_opaque && hook.is_on(|facts| facts.refusable);
+
+    let may_be_a_gate = hook.is_a_gate() || hook.may_hide_a_refusal() && hook.is_on(|facts| facts.refusable);
     let spoilt = hook.probes.iter().find_map(|probed| Some((probed, probed.excuse.as_ref()?)));
     if refused > 0 && passed > 0 {
         Ok(format!("a gate: it refused {} and let {passed} through", count(refused, "probe")))

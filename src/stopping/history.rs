@@ -4,7 +4,7 @@
 //! that a crash tore is passed over.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -13,9 +13,12 @@ use serde::{Deserialize, Serialize};
 use super::canary::{Canary, Sighting};
 use crate::files;
 use crate::git::checkout;
+use crate::lines::{self, Blocks};
 use crate::report::{Report, Severity, Verdict};
 
 const FORMAT: u32 = 1;
+/// A run takes about 100 bytes for each blocking finding.
+const LONGEST_LINE: usize = 128 << 20;
 
 #[derive(Serialize, Deserialize)]
 struct Line<E> {
@@ -112,13 +115,15 @@ impl History {
             if last != *b"\n" {
                 line.insert(0, b'\n');
             }
-            file.write_all(&line)
+            let length = file.metadata()?.len();
+            // A full disk leaves no half of a line.
+            file.write_all(&line).inspect_err(|_| drop(file.set_len(length)))
         };
         write().map_err(files::at(&self.path))
     }
 
     pub(crate) fn current(&self) -> io::Result<Current> {
-        match File::open(&self.path) {
+        match files::open(&self.path) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Current::default()),
             file => file.and_then(read).map_err(files::at(&self.path)),
         }
@@ -128,23 +133,24 @@ impl History {
 fn read(file: File) -> io::Result<Current> {
     file.lock_shared()?;
     let mut current = Current::default();
-    for line in BufReader::new(&file).split(b'\n') {
-        let line = line?;
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
-        if serde_json::from_slice::<Version>(&line).is_ok_and(|version| version.format > FORMAT) {
-            return Err(io::Error::other("a newer mustfire wrote this history; upgrade to read it"));
-        }
-        match serde_json::from_slice(&line) {
-            Ok(Line { entry: Entry::Close, .. }) => current = Current::default(),
-            Ok(Line { entry: Entry::Canary(first), .. }) => current.canaries.push(Canary::new(first)),
-            Ok(Line { entry: Entry::Run(run), time, .. }) => {
-                current.canaries.iter_mut().for_each(|canary| canary.follow(&run.sightings));
-                current.runs.push((time, run));
+    for block in Blocks::new(lines::decoded(file), LONGEST_LINE) {
+        for line in block?.text().lines().filter(|line| !line.is_empty()) {
+            #[derive(Deserialize)]
+            struct Version {
+                format: u32,
             }
-            Err(_) => current.torn += 1,
+            if serde_json::from_str::<Version>(line).is_ok_and(|version| version.format > FORMAT) {
+                return Err(io::Error::other("a newer mustfire wrote this history; upgrade to read it"));
+            }
+            match serde_json::from_str(line) {
+                Ok(Line { entry: Entry::Close, .. }) => current = Current::default(),
+                Ok(Line { entry: Entry::Canary(first), .. }) => current.canaries.push(Canary::new(first)),
+                Ok(Line { entry: Entry::Run(run), time, .. }) => {
+                    current.canaries.iter_mut().for_each(|canary| canary.follow(&run.sightings));
+                    current.runs.push((time, run));
+                }
+                Err(_) => current.torn += 1,
+            }
         }
     }
     Ok(current)

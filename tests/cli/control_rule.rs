@@ -88,13 +88,18 @@ fn a_registration_that_no_control_runs_is_uncovered_until_any_instrument_runs_it
 fn a_hook_without_an_instrument_fails_unless_it_is_exempt_with_a_reason() {
     let lab = Lab::with_gate();
     lab.settings(&json!({"hooks": {"PreToolUse": [group("Bash", GATE_COMMAND)], "Stop": [group("", "sh .claude/hooks/chime.sh")]}}));
-    let report = lab.prove();
-    assert_eq!(report["cards"][1]["name"], ".claude/hooks/chime.sh");
-    assert_card(&report["cards"][1], "NEEDS_FIX", &["uncovered-hook"]);
+    let uncovered = lab.prove();
+    assert_eq!(uncovered["cards"][1]["name"], ".claude/hooks/chime.sh");
+    assert_card(&uncovered["cards"][1], "NEEDS_FIX", &["uncovered-hook"]);
 
     let report = lab.write("mustfire.yaml", "exempt:\n  chime.sh: Only plays a sound.\n").prove();
     assert_eq!(report["cards"].as_array().unwrap().len(), 1);
-    assert_eq!(report["exempt"], json!([{"hook": "chime.sh", "reason": "Only plays a sound."}]));
+    let registrations = &uncovered["cards"][1]["registrations"];
+    assert_eq!(registrations[0]["event"], "Stop");
+    assert_eq!(
+        report["exempt"],
+        json!([{"hook": "chime.sh", "reason": "Only plays a sound.", "registrations": registrations}])
+    );
 
     let ran = lab.write("mustfire.yaml", "exempt:\n  chime.sh:\n").run(&["prove"]);
     assert_eq!(ran.code, 64);

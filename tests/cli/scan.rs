@@ -142,9 +142,12 @@ fn a_gate_with_a_computed_exit_code_is_not_taken_for_a_logger() {
     let scripts = [
         "#!/bin/sh\ncode=0\nif [ -f frozen ]; then code=2; fi\nexit $code\n",
         "#!/usr/bin/env python3\nimport os, sys\ncode = 2 * os.path.exists('frozen')\nsys.exit(code)\n",
+        "#!/bin/sh\nexec policy-engine check\n",
+        "#!/bin/sh\ncat > /dev/null\npolicy-engine\n",
     ];
     for script in scripts {
-        let ran = Lab::new().hook("PreToolUse", "Bash", script).run(&["scan"]);
+        let ran =
+            Lab::new().write("~/bin/policy-engine", "#!/bin/sh\n").hook("PreToolUse", "Bash", script).run(&["scan"]);
         assert_eq!((ran.code, ran.stdout.contains("[unreached]")), (2, true), "{}", ran.stdout);
     }
 }

@@ -48,7 +48,15 @@ pub(crate) fn probe(sandbox: &Sandbox) -> io::Result<Promises> {
 pub(crate) fn can_overlay(folder: &Path) -> bool {
     static MOUNT_POINTS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
         let table = fs::read("/proc/self/mountinfo").unwrap_or_default();
-        let point = |row: &str| Some(row.split(' ').nth(4)?.replace("\\040", " ").into());
+        let point = |row: &str| {
+            let escapes = [("\\040", " "), ("\\011", "\t"), ("\\012", "\n"), ("\\134", "\\")];
+            Some(
+                escapes
+                    .iter()
+                    .fold(row.split(' ').nth(4)?.to_owned(), |path, (code, plain)| path.replace(code, plain))
+                    .into(),
+            )
+        };
         String::from_utf8_lossy(&table).lines().filter_map(point).collect()
     });
     let ours = |meta: fs::Metadata| (meta.uid(), meta.gid()) == (geteuid().as_raw(), getegid().as_raw());

@@ -14,7 +14,10 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 
 use super::lock;
-use crate::confine::process::{Captured, Channel, End, LINGER, Launch, OUTPUT_LIMIT};
+use crate::confine::process::{Captured, Channel, End, LINGER, Launch, OUTPUT_LIMIT, PROCESS_LIMIT};
+
+/// How often a program's processes are counted. A kernel limit would be shared with all of the user's own.
+const HEADCOUNT: Duration = Duration::from_millis(100);
 
 /// The process groups that this cell has started.
 static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
@@ -45,7 +48,7 @@ pub(in crate::confine) fn capture(mut command: Command, launch: &Launch) -> io::
     let mut streams = [Some(stdout), Some(stderr)];
     let mut output = [Vec::new(), Vec::new()];
     let (mut started, mut allowed) = (Instant::now(), launch.timeout);
-    let mut exited = None;
+    let (mut exited, mut counted) = (None, started);
     let end = loop {
         feed = feed.filter(|fd| write_some(fd, &mut unsent));
         for (stream, bytes) in streams.iter_mut().zip(&mut output) {
@@ -53,6 +56,12 @@ pub(in crate::confine) fn capture(mut command: Command, launch: &Launch) -> io::
         }
         if output.iter().any(|bytes| bytes.len() > OUTPUT_LIMIT) {
             break End::Flood;
+        }
+        if counted.elapsed() >= HEADCOUNT {
+            counted = Instant::now();
+            if processes(group) > PROCESS_LIMIT {
+                break End::Swarm;
+            }
         }
         if exited.is_none()
             && let Some(status) = child.try_wait()?
@@ -67,15 +76,26 @@ pub(in crate::confine) fn capture(mut command: Command, launch: &Launch) -> io::
         let awaited = exit_notice.as_ref().filter(|_| exited.is_none());
         let reads = streams.iter().flatten().chain(awaited).map(|fd| PollFd::new(fd, PollFlags::IN));
         let mut watched: Vec<_> = reads.chain(feed.iter().map(|fd| PollFd::new(fd, PollFlags::OUT))).collect();
-        let tick = Duration::from_millis(if exit_notice.is_some() { 60_000 } else { 1 });
+        let tick = if exit_notice.is_some() { HEADCOUNT } else { Duration::from_millis(1) };
         let _ = rustix::event::poll(&mut watched, Timespec::try_from(left.min(tick)).ok().as_ref());
     };
-    if exited.is_none() || end == End::Flood {
+    if exited.is_none() || matches!(end, End::Flood | End::Swarm) {
         end_group(group);
         let _ = child.kill();
         child.wait()?;
     }
     Ok(Captured { end, output, held_open: exited.is_some() && streams[0].is_some() })
+}
+
+/// In a pid namespace, all of them. Elsewhere those in `group`, and without `/proc` none.
+fn processes(group: Pid) -> usize {
+    let is_our_own_namespace = rustix::process::getpid().is_init();
+    let pids = std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
+    pids.filter(|pid| is_our_own_namespace || super::sys::group_of(*pid) == Some(group)).count()
 }
 
 /// The reading end, then the writing end.

@@ -101,3 +101,9 @@ pub(crate) fn make_read_only(path: &std::ffi::CStr) -> io::Result<()> {
 fn checked(result: libc::c_long) -> io::Result<()> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
+
+/// `None` also for a kernel thread, whose group is 0.
+pub(crate) fn group_of(pid: Pid) -> Option<Pid> {
+    // SAFETY: the call takes a number and touches no memory.
+    Pid::from_raw(unsafe { libc::getpgid(pid.as_raw_nonzero().get()) }.max(0))
+}

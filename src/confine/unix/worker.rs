@@ -4,14 +4,19 @@ use std::io;
 use std::os::unix::net::UnixStream;
 
 use rustix::event::{PollFd, PollFlags};
-use rustix::process::WaitOptions;
+use rustix::process::{Resource, Rlimit, WaitOptions};
 
 use super::{capture, sys, wire};
 #[cfg(target_os = "linux")]
 use crate::confine::linux::{landlock, namespaces, orphans};
 use crate::confine::{Serve, Walls};
 
+const LARGEST_FILE: u64 = 2 << 30;
+
 pub(super) fn run(mut caller: &UnixStream, prepared: io::Result<()>, in_namespaces: bool, serve: Serve) {
+    // Without namespaces, a world is on the real disk.
+    let current = rustix::process::getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX).min(LARGEST_FILE);
+    let _ = rustix::process::setrlimit(Resource::Fsize, Rlimit { current: Some(current), maximum: Some(current) });
     let ready = prepared.map(|()| Vec::new());
     if wire::send_result(&mut caller, &ready, &[]).is_err() || ready.is_err() {
         return;

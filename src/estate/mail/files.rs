@@ -1,6 +1,7 @@
 //! One file under a mail root. The dialect is told from each file's own fields.
 
 use std::hash::{DefaultHasher, Hasher};
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -30,13 +31,13 @@ const KORUS_TTL: f64 = 1440.0;
 
 /// An id or a box, whatever its case. A million of them must fit in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Key(u64);
+pub(super) struct Key(NonZeroU64);
 
 impl Key {
     pub(super) fn of(name: &str) -> Self {
         let mut hasher = DefaultHasher::new();
         hasher.write(name.trim().to_lowercase().as_bytes());
-        Self(hasher.finish())
+        Self(NonZeroU64::MIN | hasher.finish())
     }
 }
 
@@ -106,7 +107,7 @@ impl Message {
     }
 
     pub(super) fn mailbox(&self) -> Key {
-        self.folder.mailbox.unwrap_or(Key(0))
+        self.folder.mailbox.unwrap_or(Key(NonZeroU64::MIN))
     }
 
     /// Its own deadline, or else `minutes` after it was sent.

@@ -1,6 +1,7 @@
 //! Mail roots in any of the three dialects, and what became of each message.
 
 mod files;
+mod sift;
 mod walk;
 
 use std::collections::HashSet;
@@ -11,6 +12,8 @@ use jiff::Timestamp;
 
 pub(crate) use files::Message;
 use files::{Evidence, Key, Kind};
+pub(crate) use sift::Timeless;
+use sift::{Place, Sifted, about, copies, shown};
 use walk::Found;
 
 use super::{Options, Unreadable};
@@ -31,7 +34,13 @@ pub(crate) enum Fate {
 #[derive(Default)]
 pub(crate) struct Mail {
     pub roots: Vec<PathBuf>,
-    pub messages: Vec<(Message, Fate)>,
+    /// The messages that were not plainly delivered in time. The others are only counted.
+    pub open: Vec<(Message, Fate)>,
+    in_time: usize,
+    /// Those of the others that have no deadline.
+    pub timeless: Timeless,
+    /// For each root, the id and box of every message.
+    places: Vec<Vec<Place>>,
     pub unreadable: Vec<Unreadable>,
     /// Receipts that cannot be read and cannot be tied to a message. Each may vouch for one.
     pub stray_receipts: usize,
@@ -80,9 +89,9 @@ impl Mail {
             if root.join("OFF").exists() {
                 mail.notes.push(format!("delivery is paused while {} exists", root.join("OFF").display()));
             }
-            mail.settle(walk::read(&root));
+            mail.settle(walk::receipts(&root), options.default_ttl());
         }
-        if mail.messages.is_empty() && mail.unreadable.is_empty() {
+        if mail.size() == 0 && mail.unreadable.is_empty() {
             let fix = "Send one message, as `mustfire canary` describes, and run this again.";
             mail.obstacle = Some(
                 Finding::doubt("empty-mail-root", "the mail root exists and holds no message", fix)
@@ -93,41 +102,64 @@ impl Mail {
     }
 
     /// Ties the evidence of one lane to its messages.
-    fn settle(&mut self, found: Found) {
-        let Found { mut messages, mut evidence, damaged, sealed, unreadable, files } = found;
-        messages.sort_unstable_by_key(|message| (message.key, message.mailbox()));
-        evidence.sort_unstable_by_key(|evidence| evidence.key);
-        let boxes: HashSet<_> = messages.iter().map(Message::mailbox).collect();
-        for (total, count) in self.counts.iter_mut().zip([files, messages.len(), evidence.len(), boxes.len()]) {
-            *total += count;
+    fn settle(&mut self, mut found: Found, default_ttl: Option<f64>) {
+        found.evidence.sort_unstable_by_key(|evidence| evidence.key);
+        let mut sifted = Sifted::of(&found, default_ttl, &HashSet::new());
+        // Only now is it known which ids went to several boxes. Where that changes what counts, they are read again.
+        let shared: HashSet<_> = sifted
+            .places
+            .windows(2)
+            .filter(|two| two[0].0 == two[1].0 && two[0].1 != two[1].1)
+            .map(|two| two[0].0)
+            .collect();
+        let lacks_its_own = |(key, mailbox): &Place| {
+            shared.contains(key) && shown(about(&found.evidence, *key), Some(*mailbox)).next().is_none()
+        };
+        if sifted.places.iter().any(lacks_its_own) {
+            sifted = Sifted::of(&found, default_ttl, &shared);
         }
-        let is_known = |key: &Key| messages.binary_search_by_key(key, |message| message.key).is_ok();
-        // A sweep removes an expired message and leaves the receipt that records its loss.
-        let swept: Vec<_> =
-            evidence.iter().filter(|evidence| !is_known(&evidence.key)).filter_map(Evidence::lost_message).collect();
+        let Sifted { mut open, places, timeless, unreadable } = sifted;
+        let Found { evidence, damaged, sealed, .. } = &found;
+        let boxes: HashSet<_> = places.iter().map(|(_, mailbox)| mailbox).collect();
+        let sizes = [found.files + places.len() + unreadable.len(), places.len(), evidence.len(), boxes.len()];
+        self.counts.iter_mut().zip(sizes).for_each(|(total, count)| *total += count);
+        self.in_time += places.len() - open.len();
+        self.timeless = std::mem::take(&mut self.timeless).merged(timeless);
+
+        let is_known = |key: &Key| !copies(&places, *key).is_empty();
         let mut in_doubt: HashSet<Key> = HashSet::new();
-        for names in &damaged {
+        for names in damaged {
             let named = names.iter().find(|key| is_known(key));
             in_doubt.extend(named.copied());
             self.stray_receipts += usize::from(named.is_none());
         }
-        messages.extend(swept);
-        let mut fates = Vec::with_capacity(messages.len());
-        for copies in messages.chunk_by(|a, b| a.key == b.key) {
-            let key = copies[0].key;
-            let own = &evidence
-                [evidence.partition_point(|other| other.key < key)..evidence.partition_point(|other| other.key <= key)];
-            fates.extend(copies.iter().map(|message| {
+        // A sweep removes an expired message and leaves the receipt that records its loss.
+        open.extend(evidence.iter().filter(|evidence| !is_known(&evidence.key)).filter_map(Evidence::lost_message));
+        open.sort_unstable_by_key(|message| (message.key, message.mailbox()));
+        for same in open.chunk_by(|a, b| a.key == b.key) {
+            let key = same[0].key;
+            let boxes: Vec<_> = copies(&places, key)
+                .iter()
+                .map(|(_, mailbox)| *mailbox)
+                .chain(same.iter().map(Message::mailbox))
+                .collect();
+            self.open.extend(same.iter().map(|message| {
                 let may_be_hidden = in_doubt.contains(&key)
                     || sealed.iter().any(|mailbox| mailbox.is_none_or(|only| only == message.mailbox()));
-                match fate(message, copies, own) {
-                    Fate::Undelivered if may_be_hidden => Fate::Unsure,
-                    fate => fate,
+                match fate(message, &boxes, about(evidence, key)) {
+                    Fate::Undelivered if may_be_hidden => (message.clone(), Fate::Unsure),
+                    fate => (message.clone(), fate),
                 }
             }));
         }
-        self.messages.extend(messages.into_iter().zip(fates));
-        self.unreadable.extend(unreadable);
+        self.unreadable.extend(found.unreadable.into_iter().chain(unreadable));
+        self.unreadable.sort_by(|a, b| a.path.cmp(&b.path));
+        self.places.push(places);
+    }
+
+    /// How many messages there are.
+    pub(crate) fn size(&self) -> usize {
+        self.in_time + self.open.len()
     }
 
     /// The part of a receipt that both mail checks have.
@@ -148,19 +180,19 @@ impl Mail {
 
     pub(crate) fn has_delivered(&self, id: &str) -> bool {
         let key = Key::of(id);
-        self.messages.iter().any(|(message, fate)| message.key == key && matches!(fate, Fate::Delivered(_)))
+        let undelivered =
+            self.open.iter().filter(|(message, fate)| message.key == key && !matches!(fate, Fate::Delivered(_)));
+        self.places.iter().map(|places| copies(places, key).len()).sum::<usize>() > undelivered.count()
     }
 }
 
-/// Ids match across boxes. Only an id that was sent to several needs evidence from each.
-fn fate(message: &Message, copies: &[Message], evidence: &[Evidence]) -> Fate {
-    let went_to_several = copies.iter().any(|copy| copy.mailbox() != message.mailbox());
-    let own = || evidence.iter().filter(|evidence| !went_to_several || evidence.mailbox == Some(message.mailbox()));
-    let mut shown =
-        own().filter_map(|evidence| if let Kind::Shown(time) = evidence.kind { Some(time) } else { None }).peekable();
-    let is_nobodys = |evidence: &Evidence| copies.iter().all(|copy| evidence.mailbox != Some(copy.mailbox()));
-    if shown.peek().is_some() {
-        Fate::Delivered(shown.flatten().min())
+/// Ids match across boxes. Only an id that was sent to several `boxes` needs evidence from each.
+fn fate(message: &Message, boxes: &[Key], evidence: &[Evidence]) -> Fate {
+    let only = Some(message.mailbox()).filter(|own| boxes.iter().any(|other| other != own));
+    let own = || evidence.iter().filter(|evidence| only.is_none() || evidence.mailbox == only);
+    let is_nobodys = |evidence: &Evidence| evidence.mailbox.is_none_or(|mailbox| !boxes.contains(&mailbox));
+    if shown(evidence, only).next().is_some() {
+        Fate::Delivered(shown(evidence, only).flatten().min())
     } else if own().any(|evidence| matches!(evidence.kind, Kind::Lost(_))) {
         Fate::Lost
     } else if own().next().is_some() || evidence.iter().any(is_nobodys) {

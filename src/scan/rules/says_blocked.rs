@@ -43,7 +43,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
             });
             let line = quoted
                 .map(|spot| spot.line)
-                .or_else(|| Some(script.source.lines().position(is_the_refusal)? + script.inline_at.unwrap_or(1)))?;
+                .or_else(|| script.line_of(script.source.lines().find(|line| is_the_refusal(line))?.trim()))?;
             Some((script.path.as_path(), line))
         });
         let place = match hook

@@ -1,5 +1,7 @@
 //! The one YAML loader. It refuses unknown and repeated keys, and knows the line of each mistake.
 
+mod size;
+
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -38,7 +40,7 @@ impl Yaml {
         let yaml = Self { path: path.to_owned(), text };
         match yaml.text.lines().position(|line| line.contains(['\u{fffd}', '\0'])) {
             Some(index) => Err(Malformed::new(path, index + 1, "this line is not UTF-8; save the file as UTF-8")),
-            None => Ok(yaml),
+            None => yaml.check_size().map(|()| yaml),
         }
     }
 
@@ -127,8 +129,14 @@ impl Yaml {
         } else if let Some(word) = quoted.first().filter(|_| !message.contains("invalid type")) {
             // So does an error from one of our own types.
             line = self.line_of(word, line - 1).unwrap_or(line);
+        } else if let Some(index) =
+            self.text.lines().position(|line| line.contains(":\u{a0}") || line.starts_with('\u{a0}'))
+        {
+            (line, cause) = (index + 1, "this line has a no-break space where a plain one belongs".into());
         } else if message.contains("mapping values are not allowed") {
             cause += "; put quotes around a value that holds `: `";
+        } else if message.contains("repetition limit") {
+            cause = "its aliases repeat one another past the parser's limit".into();
         } else if message.contains("cannot start any token") {
             cause += "; indent with spaces, and put quotes around a value that starts with `, @ or %";
         }

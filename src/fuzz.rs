@@ -1,0 +1,212 @@
+//! Feeds the parsers that are our own with damaged copies of real input. None may panic.
+//!
+//! A run is seeded and short. `FUZZ_ROUNDS=200000 cargo test --lib fuzz` searches for longer. Each input that has
+//! found a fault stays in [`FOUND`].
+
+use std::path::{Path, PathBuf};
+
+use fastrand::Rng;
+use serde_json::json;
+
+use crate::claude::answer::Answer;
+use crate::claude::event::Event;
+use crate::claude::handler::Handler;
+use crate::claude::past::{self, Listener, Past};
+use crate::claude::settings::Settings;
+use crate::claude::stack::{self, Anchors};
+use crate::confine::process::{End, Finished};
+use crate::instrument::{Instrument, Subject};
+use crate::ledger::Ledger;
+use crate::script::changes::Changes;
+use crate::script::{Language, Script};
+use crate::world::template;
+use crate::yaml::Yaml;
+use crate::{files, time};
+
+const FOUND: &[&str] = &[];
+
+const PIECES: [&str; 40] = [
+    "\"",
+    "'",
+    "\\",
+    "\n",
+    "\r\n",
+    " ",
+    "{",
+    "}",
+    "[",
+    "]",
+    "(",
+    ")",
+    "|",
+    "*",
+    "$",
+    "${",
+    "$(",
+    "<<",
+    "`",
+    ":",
+    ",",
+    "#",
+    "é",
+    "😀",
+    "\u{feff}",
+    "\0",
+    "\\ud800",
+    "-1",
+    "1e999",
+    "99999999999999999999",
+    "${now-",
+    "9999y",
+    "null",
+    "(?",
+    "[:",
+    "=",
+    "&a ",
+    "*a",
+    "\n{\n",
+    "..",
+];
+
+/// Small files of the repository, with one of `extensions`.
+fn seeds(folder: &str, extensions: &str) -> Vec<String> {
+    let walk = ignore::WalkBuilder::new(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder))
+        .standard_filters(false)
+        .sort_by_file_path(Path::cmp)
+        .build();
+    let paths = walk.flatten().map(ignore::DirEntry::into_path).filter(|path| files::has_extension(path, extensions));
+    paths
+        .filter_map(|path| files::read_text(&path).ok())
+        .map(|text| text[..text.floor_char_boundary(6_000)].into())
+        .collect()
+}
+
+fn fuzz(seeds: &[impl AsRef<str>], parse: impl Fn(&str)) {
+    let rounds = std::env::var("FUZZ_ROUNDS").map_or(300, |rounds| rounds.parse().unwrap());
+    let mut random = Rng::with_seed(rounds);
+    let mut damaged = || {
+        let mut text = random.choice(seeds).unwrap().as_ref().to_owned();
+        for _ in 0..random.usize(1..6) {
+            let start = text.floor_char_boundary(random.usize(..=text.len()));
+            let end = text.floor_char_boundary(start + random.choice([0, 0, 1, 3, 20, 9_000]).unwrap());
+            let piece = if random.u8(..5) == 0 {
+                text[start..end].repeat(2)
+            } else {
+                random.choice(PIECES).unwrap().repeat(random.usize(..3))
+            };
+            text.replace_range(start..end, &piece);
+        }
+        text
+    };
+    for text in FOUND.iter().map(ToString::to_string).chain((0..rounds).map(|_| damaged())) {
+        assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| parse(&text))).is_ok(), "{text:?}");
+    }
+}
+
+fn saved(folder: &tempfile::TempDir, text: &str) -> PathBuf {
+    let path = folder.path().join("file");
+    std::fs::write(&path, text).unwrap();
+    path
+}
+
+#[test]
+fn scripts_and_their_mutants() {
+    for (language, extension) in [(Language::Shell, "sh"), (Language::Python, "py"), (Language::JavaScript, "js mjs")] {
+        fuzz(&seeds("tests/data/hook-faults", extension), |text| {
+            let script = Script::parse(Path::new(""), language, text.into(), None);
+            script.patterns.iter().for_each(|pattern| drop(crate::script::sample::matching(&pattern.text)));
+            assert!(
+                Changes::of(language, text, &[2]).changes.iter().all(|change| text.get(change.bytes.clone()).is_some())
+            );
+        });
+    }
+}
+
+#[test]
+fn settings_and_yaml() {
+    let folder = tempfile::tempdir().unwrap();
+    fuzz(&seeds("examples", "json"), |text| drop(Settings::load(&saved(&folder, text))));
+    fuzz(&seeds("fixtures", "yaml"), |text| {
+        let yaml = Yaml::embedded(PathBuf::new(), text);
+        let _ =
+            yaml.check_keys(crate::fixture::CaseKeys::names()).and_then(|()| yaml.parse::<crate::fixture::CaseKeys>());
+    });
+}
+
+#[test]
+fn rules_matchers_and_answers() {
+    let texts = [
+        "sudo -u a env X=1 git push $(a) && x=b; $x <<'E'\nE",
+        "(Write|Edit)+.*",
+        "~/a/**/*.{b}",
+        r#"{"decision":"block","hookSpecificOutput":{"hookEventName":"PreToolUse","additionalContext":"é"}}"#,
+    ];
+    fuzz(&texts, |text| {
+        for (tool, field) in [("Bash", "command"), ("Read", "file_path")] {
+            let event = Event::new(
+                serde_json::from_value(json!({"tool_name": tool, "tool_input": {field: text}})).unwrap(),
+                &[],
+            )
+            .unwrap();
+            let plain = Handler { event: "PreToolUse".into(), command: text.into(), ..Handler::default() };
+            let handlers = [
+                Handler { condition: Some(format!("{tool}({text})")), ..plain.clone() },
+                Handler { matcher: Some(text.into()), ..plain },
+            ];
+            let root = Path::new("/project");
+            stack::route(
+                &handlers,
+                &event.settled(root, root, root),
+                Anchors { project: root, home: root, denied: &[] },
+            );
+            handlers[0].name(root, root);
+            Answer::read(&handlers[0], &event, &Finished { stdout: text.into(), ..Finished::never(End::Exit(0)) });
+        }
+    });
+}
+
+#[test]
+fn times_placeholders_and_secrets() {
+    let texts = [
+        "2027-01-02T06:45:24.5+01:00",
+        "1798872324.83",
+        "/Date(1798872324000)/",
+        "a ${now-2h:unix} $${home} ${now+1d}",
+        "token=\"abcdefgh1\" a://b:é@c",
+    ];
+    let (site, scene) = Default::default();
+    fuzz(&texts, |text| {
+        let _ = (time::parse(text), text.parse::<crate::age::Age>(), template::bad_time(text));
+        crate::report::secrets::Secrets::default().mask_text(text, true);
+        assert_eq!(template::Template::new(&site, &scene).fill(&template::escape(text)), text);
+    });
+}
+
+#[test]
+fn ledgers_and_transcripts() {
+    struct All;
+    impl Listener for All {
+        fn wants(&mut self, _: &str, _: Option<&str>) -> bool {
+            true
+        }
+
+        fn event(&mut self, past: Past) {
+            let _ = past.event.without_session().with_known_fields().check();
+        }
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let sessions = seeds("tests/data/sessions", "jsonl");
+    fuzz(&sessions, |text| drop(past::read(&[saved(&folder, text)], &mut All)));
+
+    let keys =
+        json!({"path": "file", "time": "ts", "fired": {"a.b": [1, "*"]}, "outcome": {"field": "a", "action": "a.b"}});
+    let ledger = Ledger::new("log", &serde_json::from_value(keys).unwrap(), &Yaml::default()).unwrap();
+    let rows = [
+        "{\"ts\": 1798872324, \"a\": {\"b\": [1]}}\n{\n \"ts\": \"2027-01-01 00:00\"\n}\n",
+        "[{\"ts\": 1798872324000, \"a.b\": \"é\"},\n{}]",
+    ];
+    fuzz(&rows, |text| {
+        saved(&folder, text);
+        ledger.read(&Subject::new(folder.path(), folder.path(), Default::default())).unwrap();
+    });
+}
