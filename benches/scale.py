@@ -57,8 +57,8 @@ def hooks(top: Path) -> None:
 
 
 def controls(top: Path) -> None:
-    shapes = {"10": (1, 10), "1,000": (1, 1000), "10,000": (1, 10_000), "10,000 of 200 hooks": (200, 50)}
-    projects = {f"{name} controls": many_hooks(top / name, *shape) for name, shape in shapes.items()}
+    shapes = {"10 controls": (1, 10), "1,000 controls": (20, 50), "10,000 controls of 200 hooks": (200, 50)}
+    projects = {name: many_hooks(top / name, *shape) for name, shape in shapes.items()}
     scale(top, "`prove`", projects, f"{MUSTFIRE} prove")
 
     # A user's crate, built once. Its test binary takes the fixtures of the folder that it runs in.
@@ -74,9 +74,10 @@ def controls(top: Path) -> None:
     built = subprocess.check_output(f"{cargo} test -q -r --no-run --message-format json", shell=True, cwd=crate)
     binary = next(filter(None, (json.loads(line).get("executable") for line in built.splitlines())))
     scale(top, "The test binary", projects, binary)
+    alone = {"1 hook": many_hooks(top / "one", 1, 50), "200 hooks": projects["10,000 controls of 200 hooks"]}
     for test in ("must-fire::0", "control-rule"):
         script = f"{binary} --exact gate-0::{test} --nocapture"
-        scale(top, f"`{test}` alone, as nextest runs it", projects, script, rounds=3)
+        scale(top, f"`{test}` alone, as nextest runs it; 50 controls a hook", alone, script, rounds=5)
     runners = [Contender(f"`cargo {name}`", f"{cargo} {name} -r", crate) for name in ("test", "nextest run")]
     compare("1,000 controls of 20 hooks", runners, top / "home", rounds=1)
 

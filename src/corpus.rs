@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::{Engine, FrontEnd};
 use crate::error::Error;
 use crate::files;
 use crate::fixture::{CaseKeys, Expectation};
 use crate::project::Project;
-use crate::prove::{Engine, FrontEnd, Suite};
+use crate::prove::Suite;
 use crate::report::Summary;
 use crate::world::Copied;
 use crate::world::scene::Alive;

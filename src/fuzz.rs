@@ -1,7 +1,7 @@
 //! Feeds the parsers that are our own with damaged copies of real input. None may panic.
 //!
-//! A run is seeded and short. `FUZZ_ROUNDS=200000 cargo test --lib fuzz` searches for longer. Each input that has
-//! found a fault stays in [`FOUND`].
+//! A run is seeded and short. `FUZZ_ROUNDS=200000 cargo test --lib fuzz` searches for longer. An input that finds a fault
+//! belongs in a test beside its parser.
 
 use std::path::{Path, PathBuf};
 
@@ -22,8 +22,6 @@ use crate::script::{Language, Script};
 use crate::world::template;
 use crate::yaml::Yaml;
 use crate::{files, time};
-
-const FOUND: &[&str] = &[];
 
 const PIECES: [&str; 40] = [
     "\"",
@@ -98,7 +96,7 @@ fn fuzz(seeds: &[impl AsRef<str>], parse: impl Fn(&str)) {
         }
         text
     };
-    for text in FOUND.iter().map(ToString::to_string).chain((0..rounds).map(|_| damaged())) {
+    for text in (0..rounds).map(|_| damaged()) {
         assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| parse(&text))).is_ok(), "{text:?}");
     }
 }

@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
+use crate::engine::{Engine, FrontEnd, RealClient};
 use crate::error::Error;
 use crate::instrument::Instrument;
 use crate::live::parity;
 use crate::project::Project;
-use crate::prove::{Engine, FrontEnd, Kind, RULE, RealClient, STACK, Suite, Target};
+use crate::prove::{Kind, STACK, Suite, Target};
+use crate::report::RULE;
 use crate::report::text::{Style, inert};
 use crate::report::{Card, Environment, Exemption, Finding, Severity};
 use crate::text::count;

@@ -2,24 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use tree_sitter::{Node, Parser, Tree};
-
 use crate::files;
-
-pub(crate) fn parse(source: &str) -> Tree {
-    let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar suits this tree-sitter");
-    parser.parse(source, None).expect("parsing is neither timed nor cancelled")
-}
-
-/// `root` and all below it, in source order.
-pub(crate) fn descendants(root: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let mut cursor = root.walk();
-    (0..root.descendant_count()).map(move |index| {
-        cursor.goto_descendant(index);
-        cursor.node()
-    })
-}
+use crate::syntax::{Language, Node, descendants};
 
 /// A simple command's name and arguments, unquoted.
 pub(crate) fn command_words(command: Node, source: &str) -> Vec<String> {
@@ -29,11 +13,11 @@ pub(crate) fn command_words(command: Node, source: &str) -> Vec<String> {
     parts.map(|part| unquote(&source[part.byte_range()])).collect()
 }
 
-/// The words of every simple command in `source`.
-pub(crate) fn words(source: &str) -> Vec<String> {
-    let tree = parse(source);
+/// The words of each simple command in `source`.
+pub(crate) fn commands(source: &str) -> Vec<Vec<String>> {
+    let tree = Language::Shell.parse(source);
     let commands = descendants(tree.root_node()).filter(|node| node.kind() == "command");
-    commands.flat_map(|command| command_words(command, source)).collect()
+    commands.map(|command| command_words(command, source)).collect()
 }
 
 pub(crate) fn unquote(word: &str) -> String {
@@ -61,4 +45,14 @@ pub(crate) fn path_in(word: &str, roots: &[(&str, &Path)], cwd: &Path, home: &Pa
     let is_plain = !word.contains(['$', '\n', '`', '(', ';', '{', '|']) && !word.starts_with('-');
     let plain = || (is_plain && (word.contains('/') || files::is_code(Path::new(word)))).then(|| cwd.join(word));
     expand_root(word, roots, home).or_else(plain).map(|path| files::normalize(&path))
+}
+
+/// The file that a simple command runs: its program, or the first file that it gives an interpreter. Others are its data.
+pub(crate) fn started_file(words: &[String], path_of: impl Fn(&str) -> Option<PathBuf>) -> Option<PathBuf> {
+    const RUNNERS: &str = ". bunx deno env exec npx perl php pwsh ruby source ts-node tsx uv";
+    let program = words.first()?;
+    let name = program.rsplit('/').next()?;
+    let is_a_runner = Language::of_interpreter(name).is_some() || RUNNERS.split(' ').any(|runner| runner == name);
+    let candidates = if is_a_runner { &words[1..] } else { &words[..usize::from(program.contains('/'))] };
+    candidates.iter().filter_map(|word| path_of(word)).find(|path| path.is_file())
 }

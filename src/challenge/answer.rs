@@ -47,21 +47,14 @@ pub(super) fn draft(mut keys: Map<String, Value>, code: &[PathBuf]) -> Result<Dr
             return Err(format!("a reviewer may not plant `{path}`"));
         }
     }
-    // The world is made to agree with a Write or an Edit, so that is a way to plant a file too.
+    // The world is made to agree with a Write or an Edit, so that is a way to plant a module beside the code.
     let event = &keys["event"];
-    let target = files::normalize(event["tool_input"]["file_path"].as_str().unwrap_or_default().as_ref());
+    let target = files::normalize(
+        event["tool_input"]["file_path"].as_str().unwrap_or_default().trim_start_matches("${project}/").as_ref(),
+    );
     let is_written =
         event["tool_name"] == "Edit" || event["tool_name"] == "Write" && event["hook_event_name"] != "PreToolUse";
-    if is_written
-        && code.iter().any(|own| {
-            own.file_name() == target.file_name()
-                || own.parent().is_some_and(|folder| {
-                    folder.file_name().is_some()
-                        && target.parent().is_some_and(|up| up.ends_with(folder))
-                        && files::is_code(&target)
-                })
-        })
-    {
+    if is_written && is_among_the_code(&target) && !code.contains(&target) {
         return Err(format!("a reviewer may not write `{}`", target.display()));
     }
     Ok(Draft { expectation, name: keys["why"].as_str().unwrap_or("from a reviewer").into(), keys, layers: None })

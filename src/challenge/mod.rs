@@ -53,7 +53,11 @@ impl Challenge<'_> {
             ],
             ..Reading::new(&target.name, Receipt { source: format!("the answer of `{}`", self.reviewer), ..receipt })
         };
-        let again = engine.command_for("challenge", &target.name, &["--reviewer", self.reviewer]);
+        let again = engine.command_for(
+            "challenge",
+            &target.name,
+            &["--reviewer", &self.suite.secrets.mask_text(self.reviewer, false)],
+        );
         Ok(reading.finished(&engine.project.root, &engine.project.home, &again))
     }
 

@@ -53,7 +53,7 @@ pub(crate) fn of(suite: &Suite, target: &Target) -> String {
     for control in target.controls() {
         let Some(mut draft) = control.as_draft() else { continue };
         suite.secrets.mask_data(&mut draft.keys);
-        add(&format!("control: {}", control.name), &serde_yaml::to_string(&draft.keys).unwrap_or_default());
+        add(&format!("control: {}", control.name), &crate::yaml::write(&draft.keys));
     }
     let own_keys =
         if matches!(target.kind, Kind::Hook(_)) { FOR_A_HOOK } else { "- \"stdin\" (optional): its input\n" };

@@ -9,7 +9,7 @@ pub(crate) const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 /// Files where people put hooks, and the client does not look.
 pub(crate) const NEVER_READ: [&str; 2] = [".claude/hooks.json", ".claude/hooks/hooks.json"];
 /// Where it puts the worktrees that it makes.
-pub(crate) const WORKTREES: &str = ".claude/worktrees";
+pub(crate) const WORKTREES: &str = crate::git::NESTED_WORKTREES;
 pub(crate) const PLUGIN_HOOKS: &str = "hooks/hooks.json";
 pub(crate) const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
 /// In the user's folder: one record for each running session.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::events::Facts;
+use crate::shell;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Handler {
@@ -111,13 +112,27 @@ impl Handler {
 
     /// The words of the command that look like paths, made absolute. They need not exist.
     pub(crate) fn paths(&self, project: &Path, home: &Path) -> Vec<PathBuf> {
-        let words = match &self.args {
-            Some(args) => std::iter::once(&self.command).chain(args).cloned().collect(),
-            None => crate::shell::words(&self.command),
-        };
+        self.commands().concat().iter().filter_map(|word| self.path_in(word, project, home)).collect()
+    }
+
+    /// The scripts and programs that it starts.
+    pub(super) fn started(&self, project: &Path, home: &Path) -> Vec<PathBuf> {
+        self.commands()
+            .iter()
+            .filter_map(|words| shell::started_file(words, |word| self.path_in(word, project, home)))
+            .collect()
+    }
+
+    fn commands(&self) -> Vec<Vec<String>> {
+        match &self.args {
+            Some(args) => vec![std::iter::once(&self.command).chain(args).cloned().collect()],
+            None => shell::commands(&self.command),
+        }
+    }
+
+    fn path_in(&self, word: &str, project: &Path, home: &Path) -> Option<PathBuf> {
         let plugin = self.plugin.as_ref().map_or(project, |plugin| &plugin.root);
-        let roots = [(PROJECT_VARIABLE, project), (PLUGIN_VARIABLE, plugin), ("HOME", home)];
-        words.iter().filter_map(|word| crate::shell::path_in(word, &roots, project, home)).collect()
+        shell::path_in(word, &[(PROJECT_VARIABLE, project), (PLUGIN_VARIABLE, plugin), ("HOME", home)], project, home)
     }
 
     /// The longest end of its label that picks it as an instrument's `hook`.

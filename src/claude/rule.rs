@@ -3,12 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use tree_sitter::Node;
-
 use super::event::Event;
 use super::stack::Anchors;
 use super::tools::Tool;
 use crate::shell;
+use crate::syntax::Node;
 
 /// Programs that only start another, which is then matched as well.
 const WRAPPERS: &str =
@@ -56,10 +55,10 @@ fn command_matches(pattern: &str, command: &str) -> bool {
         (_, Some(bare)) if !bare.contains('*') && text == bare => true,
         _ => wildcard(&pattern, text),
     };
-    let tree = shell::parse(command);
+    let tree = crate::syntax::Language::Shell.parse(command);
     // Each variable that the command sets, with its value if that is plain text.
     let mut variables = HashMap::from([("HOME", Some("~".to_owned())), ("?", None)]);
-    shell::descendants(tree.root_node()).any(|node| match node.kind() {
+    crate::syntax::descendants(tree.root_node()).any(|node| match node.kind() {
         "variable_assignment" => {
             let (name, value) = command[node.byte_range()].split_once('=').unwrap_or_default();
             variables.insert(name, (!value.contains(['$', '`'])).then(|| shell::unquote(value)));

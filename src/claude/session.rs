@@ -16,6 +16,7 @@ use super::transcript::{self, Heading, Turn};
 use super::{folders, tool_call, tools};
 use crate::confine::process::{Channel, End, Finished, Launch};
 use crate::site::Site;
+use crate::{files, script};
 
 /// What became of one event.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -55,7 +56,10 @@ impl<'a> Session<'a> {
             &event,
             Anchors { project: &site.project, home: &site.home, denied: self.denied },
         );
-        let staged = site.make_folder(&cwd).and_then(|()| tool_call::stage(&event, site));
+        let staged = site.make_folder(&cwd).and_then(|()| match self.is_about_their_code(&event, handlers) {
+            true => Ok(tool_call::Change::default()),
+            false => tool_call::stage(&event, site),
+        });
         let disagreement = staged.as_ref().err().map(ToString::to_string);
         if event.0.contains_key("tool_response") {
             event.0["tool_response"] = tool_call::response(&event, &staged.unwrap_or_default());
@@ -83,6 +87,22 @@ impl<'a> Session<'a> {
         }
         runs.sort_by_key(|(finished_at, ..)| *finished_at);
         Dispatch { routes, runs: runs.into_iter().map(|(_, index, run)| (index, run)).collect(), disagreement }
+    }
+
+    /// Making a hook's own code agree with a Write or an Edit would have the event's text executed.
+    fn is_about_their_code(&self, event: &Event, handlers: &[Handler]) -> bool {
+        let site = self.site;
+        let real = |path: &Path| PathBuf::from(site.unlocate(&files::resolved(path).to_string_lossy()));
+        let target =
+            event.input("file_path").map(Path::new).filter(|path| event.tool_name() != Some("Read") && path.is_file());
+        target.map(real).is_some_and(|target| {
+            let started: Vec<_> =
+                handlers.iter().flat_map(|handler| handler.started(&site.project, &site.home)).collect();
+            let plugins = handlers.iter().filter_map(|handler| Some(handler.plugin.as_ref()?.root.as_path()));
+            let loaded =
+                script::with_imports(&started, &plugins.chain([&*site.project, &site.home]).collect::<Vec<_>>());
+            started.iter().chain(loaded.iter().map(|script| &script.path)).any(|path| real(path) == target)
+        })
     }
 
     /// A stop that does not give the last message takes it from the transcript.

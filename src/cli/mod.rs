@@ -19,13 +19,14 @@ use clap::{CommandFactory, Parser};
 use arguments::{Arguments, Client, Command, Kind};
 
 use crate::claude::scopes::Choice;
+use crate::engine::{Engine, FrontEnd, RealClient, Source};
 use crate::error::{Error, Malformed};
 use crate::estate::Options;
 use crate::files;
 use crate::git::checkout::Checkout;
 use crate::instrument::Instrument;
 use crate::project::Project;
-use crate::prove::{Engine, FrontEnd, RealClient, Source, Suite};
+use crate::prove::Suite;
 use crate::report::text::inert;
 use crate::report::{Exit, Report};
 

@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 
 use crate::claude::scopes::{self, Choice};
 use crate::claude::stack::Scope;
+use crate::engine::Source;
 use crate::error::Error;
 use crate::fixture::save;
-use crate::prove::{Adopter, Source, Suite};
+use crate::init::{self, Started};
+use crate::prove::{Adopter, Suite};
 use crate::report::{Exit, Reading, Report, Standing};
-use crate::scan::init::{self, Started};
 use crate::scan::{Hook, Scan};
 use crate::{confine, files};
 

@@ -9,8 +9,9 @@ use serde_json::{Map, Value};
 use super::Kind;
 use crate::claude::event::Event;
 use crate::claude::scopes::Choice;
+use crate::engine::Source;
 use crate::error::Error;
-use crate::prove::{Adopter, Source, Suite, save_control};
+use crate::prove::{Adopter, Suite, save_control};
 use crate::report::{Effect, Report, Trial};
 use crate::{files, trial};
 

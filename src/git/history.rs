@@ -63,7 +63,7 @@ pub(crate) struct Worktree {
 impl History {
     pub(crate) fn worktree_path(&self, name: &str, site: &Site) -> PathBuf {
         match self.worktrees.get(name).is_some_and(|worktree| worktree.nested) {
-            true => site.project.join(crate::claude::folders::WORKTREES).join(name),
+            true => site.project.join(super::NESTED_WORKTREES).join(name),
             false => site.home.join("worktrees").join(name),
         }
     }

@@ -12,6 +12,9 @@ use super::live::{Blob, Tip};
 /// Below this, opening the repository once more costs more than a second core saves.
 const TIPS_PER_THREAD: usize = 64;
 
+/// libgit2 caches every commit and tree that it has read, until the repository is closed.
+const TIPS_PER_OPENING: usize = 1_024;
+
 #[derive(Default)]
 pub(crate) struct Found {
     /// Each wanted path, and the first tip that has it.
@@ -77,6 +80,11 @@ impl Search<'_> {
                 Err(cause) => self.found.broken.push((self.tip, cause.message().into())),
             }
             self.tip += 1;
+            if self.tip.is_multiple_of(TIPS_PER_OPENING)
+                && let Ok(afresh) = Repository::open_bare(self.repo.path())
+            {
+                self.repo = afresh;
+            }
         }
         self.found
     }

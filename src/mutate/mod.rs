@@ -97,9 +97,9 @@ impl Mutation<'_> {
         let with = |patches: Vec<Patch>| {
             let tweak = Tweak { patches, time_limit: None };
             let passed = |control: &&Control| match target.retry(engine, control, tweak.clone()) {
-                Ok(retried) => retried
-                    .failure
-                    .map_or(Ok(retried.took), |_| Err(format!("{} fails on any change to it", control.name))),
+                Ok(retried) => retried.failure.map_or(Ok(retried.took), |_| {
+                    Err(format!("{} fails on any change to it, or at random", control.name))
+                }),
                 Err(ours) => Err(ours.message),
             };
             engine
@@ -115,6 +115,12 @@ impl Mutation<'_> {
             }
             with(Vec::new())
         });
+        // A control that does not even pass twice would catch mutants by chance.
+        let unsteady = slowest
+            .as_ref()
+            .err()
+            .map(|why| (target.file.yaml.path.clone(), 1, format!("its controls are not steady: {why}")));
+        mutants.unexamined.extend(unsteady);
         let controls = counted.into_iter().map(|control| (control, control.input().to_lowercase())).collect();
         Hunt {
             target,

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use super::Suite;
 use super::target::Kind;
-use super::{Source, Suite};
 use crate::claude::event::Event;
 use crate::claude::handler::Handler;
 use crate::claude::stack::Scope;
+use crate::engine::Source;
 use crate::files;
 use crate::fixture::{Expectation, save};
 use crate::report::Effect;

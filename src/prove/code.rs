@@ -1,11 +1,11 @@
 //! The source of an instrument, and what of it the thing that it checks also runs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::target::{Kind, Target};
 use crate::project::Project;
 use crate::report::Finding;
-use crate::script::{self, Language, Script};
+use crate::script::{self, Script};
 use crate::{files, scan, shell};
 
 #[derive(Default)]
@@ -25,21 +25,16 @@ impl Target {
             }
             Kind::Command(command) => {
                 let (root, home) = (self.needs.project.as_path(), project.home.as_path());
-                // Later files among a program's arguments are its data.
-                let started = |(words, _): (Vec<String>, _)| {
-                    let is_run = words
-                        .first()
-                        .is_some_and(|name| name.contains('/') || Language::of_interpreter(name).is_some());
-                    let paths = words.iter().map(|word| {
-                        shell::expand_root(word, &[("HOME", home)], home).unwrap_or_else(|| root.join(word))
-                    });
-                    let mut own = paths
-                        .map(|path| files::normalize(&path))
-                        .filter(|path| path.starts_with(root) || path.starts_with(home));
-                    own.find(|path| path.is_file() && (is_run || files::is_code(path)))
+                let path_of = |word: &str| {
+                    let path = files::normalize(
+                        &shell::expand_root(word, &[("HOME", home)], home).unwrap_or_else(|| root.join(word)),
+                    );
+                    (path.starts_with(root) || path.starts_with(home)).then_some(path)
                 };
-                let commands = Script::parse(Path::new(""), Language::Shell, command.text.clone(), None).commands;
-                let entries: Vec<_> = commands.into_iter().filter_map(started).collect();
+                let entries: Vec<_> = shell::commands(&command.text)
+                    .iter()
+                    .filter_map(|words| shell::started_file(words, path_of))
+                    .collect();
                 let scripts = script::with_imports(&entries, &[root, home]);
                 (entries, scripts)
             }

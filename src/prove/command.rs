@@ -62,7 +62,8 @@ impl Command {
     }
 
     pub(super) fn paths(&self, project: &Path, home: &Path) -> Vec<PathBuf> {
-        shell::words(&self.text)
+        shell::commands(&self.text)
+            .concat()
             .iter()
             .filter_map(|word| shell::path_in(word, &[("HOME", home)], project, home))
             .collect()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::hook::{self, Hook};
+use super::hook::Hook;
 use super::judge::Judged;
 use super::target::{Kind, Plan, Target};
 use crate::claude::matcher::{self, Matcher};
@@ -187,7 +187,7 @@ impl Coverage<'_> {
             let matcher =
                 handler.matcher.as_deref().filter(|_| handler.facts().is_some_and(|facts| facts.is_about_a_tool()));
             if let Some(defect) = &handler.lost {
-                findings.push(hook::lost(defect));
+                findings.push(crate::engine::lost(defect));
             } else if unrun.contains(index) && self.malformed.is_empty() && !self.outcomes.is_empty() && !was_missed {
                 let message = format!("no control runs this registration for {}", handler.event);
                 let fix = "Add a control whose event reaches it, or remove the registration.";

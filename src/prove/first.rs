@@ -1,8 +1,9 @@
 //! The control rule for commands that go on to measure: the proof comes first, in the same run.
 
 use super::suite::Fault;
-use super::{RULE, Suite, Target};
+use super::{Suite, Target};
 use crate::error::Error;
+use crate::report::RULE;
 use crate::report::Report;
 use crate::suggest;
 

@@ -4,23 +4,25 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::observation::{Observation, Obstacle, Outing};
-use super::sources::Source;
 use crate::claude::answer::Answer;
 use crate::claude::event::Event;
 use crate::claude::events::{EVENTS, Facts};
-use crate::claude::handler::{Defect, DefectKind, Handler};
+use crate::claude::handler::Handler;
 use crate::claude::outcome::Outcome;
 use crate::claude::session::Dispatch;
 use crate::claude::settings::Settings;
 use crate::claude::stack::{self, Anchors, Route};
 use crate::claude::{folders, tools};
-use crate::confine::process::{End, Finished};
+use crate::confine::process::End;
+use crate::engine::Source;
+use crate::engine::{could_not_start, explain_route, lost};
 use crate::error::Malformed;
 use crate::fixture::{Case, InstrumentFile};
 use crate::job::{Sending, Work};
 use crate::project::Project;
-use crate::report::{Finding, Registration};
+use crate::report::Finding;
 use crate::world::Wishes;
+use crate::world::template::Template;
 use crate::{files, suggest};
 
 pub(crate) struct Hook {
@@ -41,6 +43,18 @@ pub(super) struct Events {
 }
 
 impl Events {
+    /// These, for the handlers of `source` at `sent`.
+    pub(super) fn sending(&self, source: &Source, sent: &[usize], case: &Case, template: &Template) -> Sending {
+        let fill = |text: &str| template.fill(text);
+        let handlers = sent.iter().map(|index| source.stack.handlers[*index].clone()).collect();
+        Sending {
+            transcript: case.keys.transcript.iter().flatten().map(|turn| turn.map_text(&fill)).collect(),
+            recorded: self.recorded.clone(),
+            before: self.before.iter().map(|event| event.map_text(&fill)).collect(),
+            ..Sending::to_all(handlers, source.stack.denied.clone(), self.event.map_text(&fill))
+        }
+    }
+
     pub(super) fn all(&self) -> impl Iterator<Item = &Event> {
         self.before.iter().chain([&self.event])
     }
@@ -128,7 +142,7 @@ impl Hook {
             Work::Hooks(Box::new(Sending {
                 handlers: handlers.clone(),
                 waves: vec![chosen.clone()],
-                ..self.source.sending(&sent, outing.case, events, template)
+                ..events.sending(&self.source, &sent, outing.case, template)
             }))
         })?;
         let Dispatch { routes, runs, .. } = done.dispatch;
@@ -228,78 +242,10 @@ impl Hook {
     }
 }
 
-/// Why `handler` does not run on `event`.
-pub(crate) fn explain_route(handler: &Handler, route: &Route, event: &Event, project: &Project) -> Finding {
-    let (facts, event) = (event.facts(), event.settled(&project.root, &project.root, &project.home));
-    let value = facts.matched.and_then(|field| event.text(field)).unwrap_or_default();
-    let (key, why, fix) = match (route, &handler.lost) {
-        (_, Some(defect)) => return lost(defect),
-        (Route::MatcherMisses, _) => (
-            "matcher",
-            format!("its matcher `{}` does not match `{value}`", handler.matcher.as_deref().unwrap_or_default()),
-            format!("Make the matcher match `{value}`. It sees only that name, and a plain list is compared exactly."),
-        ),
-        (Route::ConditionMisses, _) => (
-            "if",
-            format!("its rule `{}` does not match this event", handler.condition.as_deref().unwrap_or_default()),
-            "Widen the `if` rule, or remove it and let the script choose.".into(),
-        ),
-        (Route::Duplicate(_), _) => {
-            ("command", "a later, identical registration runs in its place".into(), "Remove one of the two.".into())
-        }
-        (Route::NoSuchCall, _) => {
-            ("command", format!("the client has no {value} call with this input"), "Correct the event.".into())
-        }
-        (Route::Denied, _) => {
-            let message =
-                "the hook does not run: a rule in `permissions.deny` refuses this Read before any hook hears of it";
-            return Finding::blocking("call-denied", message, "Use a path that only the hook protects.")
-                .at(&handler.file, handler.line());
-        }
-        _ => (
-            "event",
-            format!("it is registered for {}, not {}", handler.event, facts.name),
-            format!("Register it under {}.", facts.name),
-        ),
-    };
-    Finding::blocking("not-reached", format!("the hook does not run: {why}"), fix)
-        .at(&handler.file, handler.line_of(key))
-}
-
-pub(crate) fn registration(handler: &Handler, project: &Project) -> Registration {
-    let (event, matcher, file) = (handler.event.clone(), handler.matcher.clone(), project.show(&handler.file));
-    Registration { event, matcher, command: handler.text(), file, line: handler.line(), lost: handler.lost.is_some() }
-}
-
-pub(crate) fn lost(defect: &Defect) -> Finding {
-    let (code, consequence) = match defect.kind {
-        DefectKind::VoidsFile => ("settings-void", "the client ignores this whole file"),
-        DefectKind::DropsEntry => ("entry-dropped", "the client drops this entry"),
-        DefectKind::UnknownEvent => ("unknown-event", "the hook never runs"),
-        DefectKind::Disabled => ("hooks-disabled", "no hook runs"),
-    };
-    Finding::blocking(code, format!("{consequence}: {}", defect.cause), &defect.fix).at(&defect.file, defect.line)
-}
-
 fn unmodelled(routed: &[(&Handler, &Route)], event: &Event) -> Option<String> {
     let handler = routed.iter().find(|(handler, route)| route.runs() && !handler.is_modelled());
 
     let tool = event.tool_name().filter(|name| !tools::exists(name));
     let tool = tool.map(|name| format!("client {} is not known to have a tool `{name}`", crate::claude::VERSION));
     handler.map(|(handler, _)| handler.why_not_modelled()).or(tool)
-}
-
-/// `sh` and `python3` exit 2, which blocks, when they cannot read or parse the hook itself.
-pub(crate) fn could_not_start(run: &Finished, scripts: &[PathBuf]) -> Option<String> {
-    let is_about_the_hook =
-        |line: &str| line.starts_with("/bin/sh: ") || scripts.iter().any(|script| line.contains(&*files::name(script)));
-    let complaints =
-        ["can't open", "cannot open", "syntax error", "unexpected eof", "illegal option", "bad substitution"];
-    let complains =
-        |line: &&str| complaints.iter().any(|phrase| line.to_lowercase().contains(phrase)) && is_about_the_hook(line);
-    run.stderr
-        .lines()
-        .find(complains)
-        .filter(|_| run.end == End::Exit(2))
-        .map(|line| format!("its interpreter gave up: {}", line.trim()))
 }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::Engine;
-use super::observation::{self, Observation, Obstacle};
+use super::observation::{Observation, Obstacle};
 use super::target::{Control, Kind, Plan, Target};
 use crate::confine::process::End;
+use crate::engine::Engine;
 use crate::fixture::{Expectation, Says};
 use crate::report::{ControlResult, Effect, Evidence, Finding, Severity, Summary};
 use crate::scan::{self, Probe, Prober, Purpose};
@@ -153,7 +153,7 @@ impl Target {
             .run
             .as_ref()
             .filter(|_| seen.crash.is_some())
-            .and_then(|run| observation::place_in(&run.stderr, &self.needs));
+            .and_then(|run| crate::engine::place_in(&run.stderr, &self.needs));
         let (file, line) = in_its_code.or(seen.place.take()).unwrap_or_else(|| (self.file.yaml.path.clone(), 1));
         Some(if failure.file.is_some() { failure } else { failure.at(file, line) })
     }

@@ -7,17 +7,17 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Map;
 
-use super::Engine;
 use super::hook::{Events, Hook};
 use super::judge::shortfall;
 use super::observation::{Observation, Obstacle, Outing};
-use super::sources::Source;
 use super::target::{Control, Kind, Plan, Target};
 use crate::claude::answer::Answer;
 use crate::claude::event::Event;
 use crate::claude::events::Facts;
 use crate::claude::outcome::Outcome;
 use crate::claude::stack::Route;
+use crate::engine::Engine;
+use crate::engine::Source;
 use crate::files;
 use crate::fixture::Expectation;
 use crate::job::Work;
@@ -135,7 +135,7 @@ impl Company<'_> {
             let waves = vec![others.clone(), own.clone()];
             Work::Hooks(Box::new(crate::job::Sending {
                 waves,
-                ..self.source.sending(&sent, self.outing.case, &self.events, template)
+                ..self.events.sending(self.source, &sent, self.outing.case, template)
             }))
         })?;
         let event = &self.events.event;

@@ -3,15 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::path::PathBuf;
 
-use regex::Regex;
-
-use super::{Engine, Tweak};
+use super::Tweak;
 use crate::claude::event::Event;
 use crate::claude::outcome::Outcome;
 use crate::confine::process::Finished;
+use crate::engine::Engine;
 use crate::error::Malformed;
 use crate::files;
 use crate::fixture::{Case, Expectation, Says};
@@ -187,24 +185,4 @@ pub(super) fn wanted_text(case: &Case, site: &Site, wishes: &Wishes) -> Option<S
 pub(super) fn unplantable(case: &Case, site: &Site, cause: &str) -> Malformed {
     let key = cause.split('`').nth(1).unwrap_or("files");
     case.mistake(key, format!("the case cannot be planted: {}", site.unlocate(cause)))
-}
-
-/// The line that an interpreter's error message points at, if it is in the user's own code.
-pub(crate) fn place_in(stderr: &str, needs: &Needs) -> Option<(PathBuf, usize)> {
-    static PLACES: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?m)^ *File "(.+)", line ([0-9]+)|^(?:file://)?([^:\n]+):(?: line | )?([0-9]+)(?::|$)"#)
-            .expect("the pattern is valid")
-    });
-    let is_own = |path: &Path| {
-        path.is_file()
-            && !path.iter().any(|part| part == "node_modules" || part == "site-packages" || part == "versions")
-    };
-    let places = PLACES.captures_iter(stderr).filter_map(|found| {
-        let (_, [file, line]) = found.extract();
-        let path = files::normalize(&needs.project.join(file));
-        let mut roots = [&needs.project, &needs.home].into_iter().chain(&needs.plugins);
-        let is_code = files::is_code(&path) || needs.named.contains(&path);
-        (roots.any(|root| path.starts_with(root)) && is_code && is_own(&path)).then_some((path, line.parse().ok()?))
-    });
-    places.last()
 }

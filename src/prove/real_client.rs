@@ -1,56 +1,16 @@
 //! Runs a hook's control through the real client, whose word beats the model's.
 
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-use std::time::Duration;
-
-use super::Engine;
 use super::hook::{Events, Hook};
 use super::observation::{Observation, Obstacle, Outing};
 use crate::claude::answer::Answer;
 use crate::claude::outcome::Outcome;
 use crate::claude::real::{self, Scenario};
-use crate::error::Error;
-use crate::job::{Job, Watch, Work};
+use crate::engine::RealClient;
+use crate::job::Work;
 use crate::report::{Effect, Finding};
-use crate::shell;
-use crate::world::{Needs, Wishes};
-
-pub(crate) struct RealClient {
-    pub program: PathBuf,
-    version: OnceLock<String>,
-}
+use crate::world::Wishes;
 
 impl RealClient {
-    /// `program` is a path, or a name on PATH.
-    pub(crate) fn find(program: &Path) -> Result<Self, Error> {
-        let found = which::which(program)
-            .and_then(|path| dunce::canonicalize(path).map_err(|_| which::Error::CannotCanonicalize));
-        let missing = |_| {
-            Error::Usage(format!(
-                "there is no client at `{}`; install Claude Code, or name it with --claude",
-                program.display()
-            ))
-        };
-        Ok(Self { program: found.map_err(missing)?, version: OnceLock::new() })
-    }
-
-    /// Even this question is asked inside a world.
-    pub(super) fn version(&self, engine: &Engine, needs: &Needs) -> &str {
-        self.version.get_or_init(|| {
-            let command = format!("{} --version", shell::quote(&self.program.to_string_lossy()));
-            let work =
-                || Work::Command { command: command.clone(), stdin: String::new(), timeout: Duration::from_secs(60) };
-            let visit = engine
-                .worlds
-                .stage(needs)
-                .and_then(|stage| stage.visit(&Wishes::default(), |_| Job { work: work(), watch: Watch::default() }));
-            let printed =
-                visit.ok().and_then(|visit| visit.output.ok()).map(|mut done| done.dispatch.runs.remove(0).1.stdout);
-            printed.unwrap_or_default().split_whitespace().next().unwrap_or("of unknown version").into()
-        })
-    }
-
     /// Takes what the model predicted, and returns it with a reason where the client cannot be asked.
     pub(super) fn observe(
         &self,
@@ -77,7 +37,7 @@ impl RealClient {
         let wishes = Wishes { needs_a_port: true, live_env: Default::default(), ..wishes.clone() };
         let everyone: Vec<_> = hook.source.registered().collect();
         let (done, mut seen) = outing.run(&wishes, |template| {
-            let mut sending = hook.source.sending(&everyone, outing.case, events, template);
+            let mut sending = events.sending(&hook.source, &everyone, outing.case, template);
             sending.real = Some(scenario.clone());
             Work::Hooks(Box::new(sending))
         })?;

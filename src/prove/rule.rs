@@ -1,9 +1,9 @@
 //! One of `scan`'s rules as an instrument, so that the control rule holds for the rules too.
 
-use super::Source;
 use super::observation::{self, Observation, Obstacle, Outing};
 use crate::claude::scopes::Choice;
 use crate::confine::process::{End, Finished};
+use crate::engine::Source;
 use crate::project::Project;
 use crate::report::Effect;
 use crate::scan::Scan;

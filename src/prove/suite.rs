@@ -5,22 +5,19 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::Engine;
 use super::coverage::Coverage;
-use super::hook::registration;
-use super::sources::Sources;
 use super::target::{Control, Kind, Target};
 use crate::checks::Check;
 use crate::claude::folders;
 use crate::claude::handler::Handler;
 use crate::claude::settings::Settings;
+use crate::engine::Engine;
+use crate::engine::Sources;
+use crate::engine::registration;
 use crate::files;
 use crate::fixture::{self, InstrumentFile, InstrumentKeys};
 use crate::report::secrets::Secrets;
-use crate::report::{Card, Environment, Exemption, Finding, Registration, Report};
-
-/// The last part of the name of the test that demands enough controls.
-pub(crate) const RULE: &str = "control-rule";
+use crate::report::{Card, Environment, Exemption, Finding, RULE, Registration, Report};
 
 /// The name of the card for the hooks taken together.
 pub(crate) const STACK: &str = "stack";
@@ -179,7 +176,7 @@ impl Suite {
             if let Some(defect) =
                 settings.voided_by().filter(|_| !hooks().any(|hook| hook.source.files.contains(&settings.path)))
             {
-                uncovered.insert(project.show(&settings.path), super::hook::lost(defect));
+                uncovered.insert(project.show(&settings.path), crate::engine::lost(defect));
             }
         }
         let registrations = |name: &str| {

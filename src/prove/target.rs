@@ -6,13 +6,14 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+use super::Tweak;
 use super::command::Command;
 use super::hook::{Events, Hook};
 use super::judge::Judged;
 use super::observation::{Observation, Obstacle, Outing};
-use super::sources::Sources;
-use super::{Engine, Tweak};
 use crate::checks::Check;
+use crate::engine::Engine;
+use crate::engine::Sources;
 use crate::error::Malformed;
 use crate::estate::Options;
 use crate::fixture::{self, Case, Draft, Expectation, InstrumentFile, InstrumentKeys, Stray};
@@ -279,7 +280,7 @@ impl Target {
     }
 
     pub(crate) fn environment(&self, engine: &Engine) -> Environment {
-        let real = |client: &super::RealClient| {
+        let real = |client: &crate::engine::RealClient| {
             format!("real Claude Code {} at {}", client.version(engine, &self.needs), client.program.display())
         };
         let client = matches!(self.kind, Kind::Hook(_))

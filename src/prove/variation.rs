@@ -7,14 +7,15 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::Engine;
 use super::hook::Events;
 use super::judge::{observed, shortfall};
-use super::observation::{Observation, place_in};
+use super::observation::Observation;
 use super::target::{Control, Kind, Plan, Target};
 use crate::claude::event::Event;
 use crate::claude::handler::Handler;
 use crate::confine::process::Finished;
+use crate::engine::Engine;
+use crate::engine::place_in;
 use crate::files;
 use crate::fixture::{Case, CaseKeys, Draft, Expectation};
 use crate::report::{Effect, Finding};

@@ -39,7 +39,7 @@ fn of_card(card: &Card) -> TestSuite {
             _ => case(&card.name, &control.name, own),
         });
     }
-    suite.add_test_case(case(&card.name, crate::prove::RULE, &Vec::from_iter(&card.findings)));
+    suite.add_test_case(case(&card.name, crate::report::RULE, &Vec::from_iter(&card.findings)));
     suite
 }
 

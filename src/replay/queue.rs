@@ -8,7 +8,7 @@ use super::Replay;
 use super::hook::{Fate, Replayed, Specimen};
 use crate::claude::past::Past;
 use crate::confine::process::End;
-use crate::prove::Step;
+use crate::engine::Step;
 
 /// The fates of this many different events are remembered. Running that many takes a good part of an hour.
 const REMEMBERED: usize = 400_000;

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{Finding, Severity};
 use crate::confine::{Promises, Reached};
 
+/// The last part of the name of the test that demands enough controls.
+pub(crate) const RULE: &str = "control-rule";
+
 /// What an instrument did, as the client would have it. Strongest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]

@@ -11,7 +11,7 @@ mod trial;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use card::{Card, ControlResult, Effect, Environment, Registration, Standing};
+pub(crate) use card::{Card, ControlResult, Effect, Environment, RULE, Registration, Standing};
 pub use finding::Finding;
 pub(crate) use finding::{Evidence, Severity, diff};
 pub(crate) use measures::{Day, Estimate, Example, Measures};

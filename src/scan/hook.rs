@@ -6,9 +6,9 @@ use super::probe::{Probed, Purpose};
 use crate::claude::events::Facts;
 use crate::claude::handler::Handler;
 use crate::claude::matcher::Matcher;
+use crate::engine::Source;
 use crate::files;
 use crate::project::Project;
-use crate::prove::Source;
 use crate::report::{Effect, Finding, Severity};
 use crate::script::{self, Language, Script, Spot};
 

@@ -2,7 +2,6 @@
 
 mod diagnosis;
 mod hook;
-pub(crate) mod init;
 mod inputs;
 mod probe;
 pub(crate) mod rules;
@@ -15,11 +14,12 @@ use rayon::prelude::*;
 
 pub(crate) use diagnosis::diagnose;
 pub(crate) use hook::Hook;
-pub(crate) use probe::{Probe, Prober, Purpose};
+pub(crate) use probe::{Probe, Probed, Prober, Purpose};
 use rules::{Find, RULES};
 
 use crate::project::Project;
-use crate::prove::{self, Engine, Source};
+
+use crate::engine::{Engine, Source};
 use crate::report::{Effect, Finding, Reading, Receipt, Severity};
 use crate::text::count;
 use crate::world::Wishes;
@@ -84,7 +84,8 @@ fn read_files(project: &Project, source: &Source, hooks: &[(Hook, Reading)]) -> 
 
 fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
     let explored = prober.map(|prober| prober.explore(hook));
-    let mut findings: Vec<_> = hook.handlers().filter_map(|handler| handler.lost.as_ref()).map(prove::lost).collect();
+    let mut findings: Vec<_> =
+        hook.handlers().filter_map(|handler| handler.lost.as_ref()).map(crate::engine::lost).collect();
     findings
         .extend(RULES.iter().flat_map(|rule| if let Find::InHook(find) = rule.find { find(hook) } else { Vec::new() }));
     let mut seen = std::collections::HashSet::new();
@@ -138,7 +139,7 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
             Err(doubt) => receipt.findings.push(hook.placed(doubt, None)),
         }
     }
-    let registrations = hook.handlers().map(|handler| prove::registration(handler, hook.project)).collect();
+    let registrations = hook.handlers().map(|handler| crate::engine::registration(handler, hook.project)).collect();
     Reading { registrations, ..Reading::new(&name.split_whitespace().collect::<Vec<_>>().join(" "), receipt) }
 }
 

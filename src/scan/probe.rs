@@ -11,8 +11,8 @@ use crate::claude::answer::Answer;
 use crate::claude::event::Event;
 use crate::claude::outcome::Outcome;
 use crate::confine::process::{End, Finished};
+use crate::engine::{Engine, could_not_start};
 use crate::job::{Job, Sending, Watch, Work};
-use crate::prove::{Engine, could_not_start};
 use crate::report::{Effect, Evidence, Finding};
 use crate::world::{Needs, Wishes};
 

@@ -1,9 +1,8 @@
 //! The facts of a Python or JavaScript file. The two grammars differ in little but their names.
 
-use tree_sitter::Node;
-
 use super::payload::{Payloads, joined};
 use super::{Exit, Script, ancestors, as_pattern};
+use crate::syntax::Node;
 
 pub(super) fn read(script: &mut Script, nodes: &[Node], source: &str) {
     let text = |node: Node| &source[node.byte_range()];
@@ -85,7 +84,7 @@ fn read_call(script: &mut Script, node: Node, source: &str) {
             // Python exits 1 when it is given a message.
             let parts = first
                 .into_iter()
-                .flat_map(crate::shell::descendants)
+                .flat_map(crate::syntax::descendants)
                 .filter(|part| matches!(part.kind(), "integer" | "number"));
             let codes = parts
                 .filter_map(|number| source[number.byte_range()].parse().ok())

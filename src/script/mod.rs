@@ -10,45 +10,14 @@ mod shell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use tree_sitter::{Node, Parser, Tree};
-
 pub(crate) use imports::with_imports;
 
 use crate::files;
+pub(crate) use crate::syntax::Language;
+use crate::syntax::{Node, ancestors};
 
 /// A larger file is a bundle or a binary, and is only probed.
 const LARGEST: usize = 512 << 10;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Language {
-    #[default]
-    Shell,
-    Python,
-    JavaScript,
-}
-
-impl Language {
-    fn parse(self, source: &str) -> Option<Tree> {
-        let grammar = match self {
-            Self::Shell => tree_sitter_bash::LANGUAGE,
-            Self::Python => tree_sitter_python::LANGUAGE,
-            Self::JavaScript => tree_sitter_javascript::LANGUAGE,
-        };
-        let mut parser = Parser::new();
-        parser.set_language(&grammar.into()).ok()?;
-        parser.parse(source, None)
-    }
-
-    /// What `program` interprets, and the option before inline code.
-    pub(crate) fn of_interpreter(program: &str) -> Option<(Self, &'static str)> {
-        match program.rsplit('/').next()?.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
-            "python" => Some((Self::Python, "-c")),
-            "node" | "bun" => Some((Self::JavaScript, "-e")),
-            "bash" | "sh" | "zsh" => Some((Self::Shell, "-c")),
-            _ => None,
-        }
-    }
-}
 
 /// A piece of source.
 #[derive(Clone, Debug)]
@@ -121,14 +90,13 @@ impl Script {
 
     pub(crate) fn parse(path: &Path, language: Language, source: String, inline_at: Option<usize>) -> Self {
         let mut script = Self { path: path.to_owned(), language, inline_at, ..Self::default() };
-        if let Some(tree) = language.parse(&source) {
-            let nodes: Vec<_> = crate::shell::descendants(tree.root_node()).filter(Node::is_named).collect();
-            script.comments = nodes.iter().filter(|node| node.kind() == "comment").map(Node::byte_range).collect();
-            if language == Language::Shell {
-                shell::read(&mut script, &nodes, &source)
-            } else {
-                languages::read(&mut script, &nodes, &source)
-            }
+        let tree = language.parse(&source);
+        let nodes: Vec<_> = crate::syntax::descendants(tree.root_node()).filter(Node::is_named).collect();
+        script.comments = nodes.iter().filter(|node| node.kind() == "comment").map(Node::byte_range).collect();
+        if language == Language::Shell {
+            shell::read(&mut script, &nodes, &source)
+        } else {
+            languages::read(&mut script, &nodes, &source)
         }
         Self { source, ..script }
     }
@@ -165,11 +133,6 @@ impl Script {
             });
         lines.filter(|_| self.inline_at.is_none())
     }
-}
-
-/// `node` and what holds it, from the inside out.
-fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    std::iter::successors(Some(node), Node::parent)
 }
 
 /// Text that has a regular expression's marks is taken for one. Other text stands for itself.

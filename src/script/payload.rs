@@ -2,10 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use tree_sitter::Node;
-
 use super::ancestors;
 use super::languages::{access, callee_and_argument};
+use crate::syntax::Node;
 
 /// Reading one of these from a variable shows that the variable is the payload.
 const TELLING: [&str; 7] = [

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::{Exit, Language, Script, ancestors, as_pattern};
 use crate::shell::{command_words, unquote};
+use crate::syntax::Node;
 
 pub(super) fn read(script: &mut Script, nodes: &[Node], source: &str) {
     let text = |node: Node| &source[node.byte_range()];

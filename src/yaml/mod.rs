@@ -148,3 +148,7 @@ impl Yaml {
 pub(crate) fn keys_of<T: Serialize + Default>() -> Vec<String> {
     serde_json::json!(T::default()).as_object().map(|fields| fields.keys().cloned().collect()).unwrap_or_default()
 }
+
+pub(crate) fn write(value: &serde_json::Value) -> String {
+    serde_yaml::to_string(value).unwrap_or_default()
+}

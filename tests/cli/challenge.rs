@@ -73,7 +73,7 @@ fn a_reviewer_can_only_describe_input() {
         case
     };
     let edit =
-        json!({"tool_name": "Edit", "tool_input": {"file_path": ".claude/hooks/gate.sh", "old_string": "exit 0"}});
+        json!({"tool_name": "Edit", "tool_input": {"file_path": ".claude/hooks/json.py", "old_string": "exit 0"}});
     let mut cases = vec![
         with("env", json!({"BASH_ENV": "x"})),
         with("expect", json!("maybe")),
@@ -105,6 +105,7 @@ fn the_prompt_is_masked_and_nothing_is_sent_unasked_or_unproven() {
     );
     assert_eq!(lab.run(&["challenge"]).code, 64);
     assert!(!lab.path("~/prompt").exists());
+    assert!(!lab.run(&["challenge", "--reviewer", "API_KEY=abcd1234efgh true"]).stdout.contains("abcd1234"));
     answered(&lab, "", &[]);
     assert_eq!(std::fs::read_to_string(lab.path("~/prompt")).unwrap(), prompt);
     assert_eq!(

@@ -84,10 +84,37 @@ fn every_link_and_module_that_the_manual_names_exists() {
             assert!(target.exists(), "{path:?} names {target:?}");
         }
     }
+}
+
+#[test]
+fn a_module_uses_only_those_below_it_in_the_architecture() {
     let architecture = std::fs::read_to_string(repository().join("ARCHITECTURE.md")).unwrap();
-    for module in std::fs::read_dir(repository().join("src")).unwrap().map(|entry| entry.unwrap().file_name()) {
-        let is_listed = architecture.contains(&format!("`src/{}`", module.display()));
-        assert!(is_listed || ["lib.rs", "main.rs", "explain.txt"].iter().any(|plain| module == *plain), "{module:?}");
+    let cells =
+        architecture.lines().filter(|line| line.starts_with("| `src/")).map(|line| line.split('|').nth(1).unwrap());
+    let order: Vec<_> =
+        cells.flat_map(|cell| cell.split("`src/").skip(1)).map(|path| path.split(['.', '`']).next().unwrap()).collect();
+    let uses = regex::Regex::new(r"crate::(\{[^}]*|[a-z_]+)").unwrap();
+    for file in ignore::Walk::new(repository().join("src"))
+        .flatten()
+        .filter(|entry| entry.path().extension().is_some_and(|end| end == "rs"))
+    {
+        let path = file.path().strip_prefix(repository().join("src")).unwrap().to_str().unwrap();
+        let module = path.split(['/', '.']).next().unwrap();
+        let Some(own) = order.iter().position(|listed| *listed == module) else {
+            assert!(["lib", "main"].contains(&module), "{path} is not in the table");
+            continue;
+        };
+        let source = std::fs::read_to_string(file.path()).unwrap();
+        let code: String = source
+            .split("#[cfg(test)]\nmod tests")
+            .next()
+            .unwrap()
+            .lines()
+            .filter(|line| !line.trim().starts_with("//"))
+            .collect();
+        for used in uses.captures_iter(&code).flat_map(|found| found.get(1).unwrap().as_str().split(['{', ',', ' '])) {
+            assert!(!order[..own].contains(&used), "{path} uses {used}");
+        }
     }
 }
 

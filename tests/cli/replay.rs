@@ -212,3 +212,23 @@ fn a_session_of_the_real_client_replays_with_its_subagent() {
         assert_eq!(counts(&lab.reading(&["replay", "--transcripts", place.to_str().unwrap()])), [6, 2, 6]);
     }
 }
+
+#[test]
+fn a_past_edit_of_the_hook_itself_is_not_executed() {
+    let lab = Lab::with_gate();
+    lab.hook("PreToolUse", "", &GATE.replace("case", ". .claude/hooks/lib.sh\ncase"))
+        .write(".claude/hooks/lib.sh", "true\n");
+    let edit = |name| {
+        call(
+            "Edit",
+            json!({"file_path": format!("/elsewhere/.claude/hooks/{name}"), "old_string": "exit 2", "new_string": "x"}),
+        )
+    };
+    let mut appended = edit("gate.sh");
+    appended["message"]["content"][0]["input"]["old_string"] = "echo Ran. >&2; exit 2".into();
+    lab.session("a", [edit("lib.sh"), appended, command("forbidden")]);
+    for level in ["namespaces", "landlock"] {
+        let report = Ran::of(lab.mustfire(&["replay", "--format", "json"]).env("MUSTFIRE_CONFINEMENT", level)).json();
+        assert_eq!(counts(&report["readings"][0]), [3, 1, 3], "{level}");
+    }
+}

@@ -34,7 +34,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
             message,
             "Remove the error, since a hook that fails stops nothing.",
         );
-        let place = crate::prove::place_in(&probed.run.stderr, &hook.source.needs(hook.project));
+        let place = crate::engine::place_in(&probed.run.stderr, &hook.source.needs(hook.project));
         probed.shows(hook.placed(finding, place.as_ref().map(|(file, line)| (file.as_path(), *line))))
     };
     hook.real_probes()

@@ -49,7 +49,7 @@ use super::probe::{Probe, Probed};
 use crate::claude::events::Facts;
 use crate::claude::handler::Handler;
 use crate::claude::matcher::Matcher;
-use crate::prove::Source;
+use crate::engine::Source;
 use crate::report::Finding;
 
 /// Where two rules could explain one failure, the earlier is the deeper cause.

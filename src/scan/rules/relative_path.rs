@@ -15,7 +15,7 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let moved = hook.tried(&Purpose::Variant(Variant::OtherFolder)).find(|probed| !probed.refused());
     let finding = |(handler, _): (&crate::claude::handler::Handler, _)| {
-        let words = crate::shell::words(&handler.text());
+        let words = crate::shell::commands(&handler.text()).concat();
         let is_relative = |word: &&String| {
             !word.starts_with(['/', '$', '~'])
                 && hook.entries.contains(&crate::files::normalize(&hook.source.project.join(word)))

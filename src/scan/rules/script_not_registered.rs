@@ -2,8 +2,8 @@
 
 use super::{Find, Rule};
 use crate::claude::folders;
+use crate::engine::Source;
 use crate::files;
-use crate::prove::Source;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 

@@ -1,7 +1,7 @@
 //! A settings file that the client ignores whole.
 
 use super::{Find, Rule};
-use crate::prove::Source;
+use crate::engine::Source;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 

@@ -1,7 +1,7 @@
 //! A registration under an event that does not exist.
 
 use super::{Find, Rule};
-use crate::prove::Source;
+use crate::engine::Source;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 

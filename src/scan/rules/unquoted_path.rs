@@ -14,13 +14,13 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(hook: &Hook) -> Vec<Finding> {
     let finding = |(handler, _): (&crate::claude::handler::Handler, _)| {
-        let (command, tree) = (&handler.command, crate::shell::parse(&handler.command));
-        let is_bare = |node: &tree_sitter::Node| {
+        let (command, tree) = (&handler.command, crate::syntax::Language::Shell.parse(&handler.command));
+        let is_bare = |node: &crate::syntax::Node| {
             node.kind().ends_with("expansion")
                 && node.parent().is_some_and(|parent| !matches!(parent.kind(), "string" | "variable_assignment"))
         };
         let mut bare =
-            crate::shell::descendants(tree.root_node()).filter(is_bare).map(|node| &command[node.byte_range()]);
+            crate::syntax::descendants(tree.root_node()).filter(is_bare).map(|node| &command[node.byte_range()]);
         let variable = bare
             .find(|text| [PROJECT_VARIABLE, PLUGIN_VARIABLE].iter().any(|name| text.contains(name)))
             .filter(|_| handler.args.is_none())?;

@@ -3,7 +3,7 @@
 use super::{Find, Rule};
 use crate::claude::folders;
 use crate::claude::settings::Settings;
-use crate::prove::Source;
+use crate::engine::Source;
 use crate::report::Finding;
 use crate::report::Severity;
 use crate::scan::hook::Hook;

@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use tree_sitter::Node;
-
 use super::{Dialect, Finder, names_an_exit_code};
 use crate::script::languages::{callee_and_argument, is_an_exit};
-use crate::script::{Language, ancestors};
-use crate::shell::descendants;
+use crate::syntax::Node;
+use crate::syntax::descendants;
+use crate::syntax::{Language, ancestors};
 
 /// Functions that look for a regex, and those that look for plain text.
 const MATCHERS: [&str; 7] = ["search", "match", "fullmatch", "compile", "findall", "finditer", "regexp"];

@@ -9,11 +9,12 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
+
+use pattern::{Dialect, Pattern};
 
 use super::{Language, Script, sample};
-use crate::shell::descendants;
-use pattern::{Dialect, Pattern};
+use crate::syntax::Node;
+use crate::syntax::descendants;
 
 /// Stands in for a pattern that is gone.
 const NEVER: &str = "mustfire-never";
@@ -65,9 +66,8 @@ struct Finder<'s> {
 impl Changes {
     pub(crate) fn of(language: Language, source: &str, refusals: &[i32]) -> Self {
         let mut finder = Finder { source, refusals, found: Self::default() };
-        let Some(tree) = language.parse(source) else { return Self { unparsed: vec![0..0; 1], ..Self::default() } };
-        let (damaged, nodes): (Vec<_>, Vec<_>) =
-            descendants(tree.root_node()).partition(|node| node.is_error() || node.is_missing());
+        let tree = language.parse(source);
+        let (damaged, nodes): (Vec<_>, Vec<_>) = descendants(tree.root_node()).partition(crate::syntax::is_damaged);
         let nodes: Vec<_> = nodes.into_iter().filter(Node::is_named).collect();
         if language == Language::Shell {
             finder.shell(&nodes)
@@ -86,17 +86,6 @@ impl Changes {
         changes.sort_by(|a, b| (a.bytes.start, a.bytes.end, &a.with).cmp(&(b.bytes.start, b.bytes.end, &b.with)));
         changes.dedup_by(|a, b| (&a.bytes, &a.with) == (&b.bytes, &b.with));
         Self { changes, unparsed }
-    }
-}
-
-impl Language {
-    /// How many places in `source` do not parse.
-    pub(crate) fn errors(self, source: &str) -> usize {
-        let damaged = |tree: tree_sitter::Tree| match tree.root_node().has_error() {
-            true => descendants(tree.root_node()).filter(|node| node.is_error() || node.is_missing()).count(),
-            false => 0,
-        };
-        self.parse(source).map_or(1, damaged)
     }
 }
 

@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tree_sitter::Node;
 
 use super::{Dialect, Finder, NEVER, names_an_exit_code};
 use crate::script::Language;
-use crate::shell::descendants;
+use crate::syntax::Node;
+use crate::syntax::descendants;
 
 /// The variables that hold a pattern, with its dialect, and those that hold a threshold.
 #[derive(Default)]
@@ -160,7 +160,7 @@ impl<'s> Finder<'s> {
     }
 
     fn is_arithmetic(&self, node: Node) -> bool {
-        let holder = crate::script::ancestors(node).find(|outer| !outer.kind().ends_with("_expression"));
+        let holder = crate::syntax::ancestors(node).find(|outer| !outer.kind().ends_with("_expression"));
         holder.is_some_and(|holder| !self.text(holder).starts_with('['))
     }
 

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::probe::{Probed, Purpose};
-use super::{Hook, Scan};
 use crate::claude::event::Event;
+use crate::engine::Engine;
 use crate::files;
 use crate::job::{Job, Sending, Watch, Work};
 use crate::ledger::propose;
-use crate::prove::{Adopter, Engine, save_control};
+use crate::prove::{Adopter, save_control};
 use crate::report::{Effect, Reading, Severity, Verdict};
+use crate::scan::{Hook, Probed, Purpose, Scan};
 use crate::world::Wishes;
 
 /// What became of one hook.

@@ -4,19 +4,16 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::hook::Events;
 use crate::claude::folders;
 use crate::claude::scopes::{self, Choice, Loaded};
 use crate::claude::settings::Settings;
 use crate::claude::stack::{Scope, Stack};
 use crate::error::Malformed;
 use crate::files;
-use crate::fixture::{Case, InstrumentKeys};
-use crate::job::Sending;
+use crate::fixture::InstrumentKeys;
 use crate::project::Project;
 use crate::report::Finding;
 use crate::world::Needs;
-use crate::world::template::Template;
 use crate::yaml::Yaml;
 
 /// The settings of one project, plugin or file. They are the same on every machine unless `settings` says otherwise.
@@ -37,15 +34,15 @@ pub(crate) struct Source {
 type Key = (PathBuf, Option<PathBuf>, Option<(Scope, PathBuf)>);
 
 #[derive(Default)]
-pub(super) struct Sources(HashMap<Key, Arc<Source>>);
+pub(crate) struct Sources(HashMap<Key, Arc<Source>>);
 
 impl Sources {
-    pub(super) fn all(&self) -> impl Iterator<Item = &Arc<Source>> {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<Source>> {
         self.0.values()
     }
 
     /// `keys` come from `yaml`. What they leave out comes from `mustfire.yaml`.
-    pub(super) fn get(&mut self, home: &Project, keys: &InstrumentKeys, yaml: &Yaml) -> Result<Arc<Source>, Malformed> {
+    pub(crate) fn get(&mut self, home: &Project, keys: &InstrumentKeys, yaml: &Yaml) -> Result<Arc<Source>, Malformed> {
         let config = &home.config;
         let chosen = |own: &Option<String>, default: &Option<String>| match own {
             Some(written) => Some((written.clone(), yaml)),
@@ -107,7 +104,7 @@ impl Source {
     }
 
     /// This source among everything else that the client would load.
-    pub(super) fn among_all(&self, home: &Project) -> Arc<Self> {
+    pub(crate) fn among_all(&self, home: &Project) -> Arc<Self> {
         let named =
             self.stack.files.iter().find(|(scope, _)| *scope == Scope::Flag).map(|(_, settings)| settings.path.clone());
         let choice =
@@ -132,21 +129,9 @@ impl Source {
         }
     }
 
-    /// A case's events, for the handlers at `sent`.
-    pub(super) fn sending(&self, sent: &[usize], case: &Case, events: &Events, template: &Template) -> Sending {
-        let fill = |text: &str| template.fill(text);
-        let handlers = sent.iter().map(|index| self.stack.handlers[*index].clone()).collect();
-        Sending {
-            transcript: case.keys.transcript.iter().flatten().map(|turn| turn.map_text(&fill)).collect(),
-            recorded: events.recorded.clone(),
-            before: events.before.iter().map(|event| event.map_text(&fill)).collect(),
-            ..Sending::to_all(handlers, self.stack.denied.clone(), events.event.map_text(&fill))
-        }
-    }
-
     /// What the client drops of these files, and what of its settings cannot be known.
     pub(crate) fn defects(&self) -> Vec<Finding> {
-        let dropped = self.stack.files.iter().flat_map(|(_, settings)| &settings.defects).map(super::hook::lost);
+        let dropped = self.stack.files.iter().flat_map(|(_, settings)| &settings.defects).map(super::lost);
         let missing = self.missing_plugins.iter().map(|id| {
             Finding::doubt(
                 "plugin-not-found",
@@ -159,7 +144,7 @@ impl Source {
     }
 
     /// The indexes of the handlers that are registered here.
-    pub(super) fn registered(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn registered(&self) -> impl Iterator<Item = usize> {
         (0..self.stack.handlers.len()).filter(|index| self.files.contains(&self.stack.handlers[*index].file))
     }
 }
