@@ -118,7 +118,7 @@ fn start(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result
     let mut engine =
         Engine::start(Project::around(&arguments.folder)?, FrontEnd::Binary, arguments.jobs.map(usize::from))?;
     let _ = rayon::ThreadPoolBuilder::new().num_threads(engine.jobs).build_global();
-    crate::report::secrets::Secrets::prepare();
+
     engine.instruments.extend(instruments.into_iter().map(Arc::from));
     engine.progress = progress::start;
     if let Command::Prove { client, claude, with_neighbours, .. } = &arguments.command {

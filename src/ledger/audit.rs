@@ -8,6 +8,7 @@ use super::read::Rows;
 use super::tally::{Flaws, HOUR, Tally};
 use super::{Ledger, Test, producer, silence};
 use crate::instrument::Subject;
+use crate::report::secrets::names_a_secret;
 use crate::report::{Day, Finding, Receipt, Severity};
 use crate::stats::{Rate, bound_after_none};
 use crate::text::count;
@@ -37,7 +38,7 @@ impl Audit<'_> {
             ("in_window", ledger.window.is_some(), counts.in_window),
             ("with_evidence", ledger.evidence.is_some(), counts.with_evidence),
             ("fired", true, counts.fired),
-            ("acted", ledger.acted.is_some(), self.acted()),
+            ("acted", ledger.acted.is_some(), counts.acted),
         ];
         receipt.corpus.extend(sizes.into_iter().filter(|size| size.1).map(|(name, _, size)| (name.into(), size)));
         receipt.measures.firing = ledger.fired.as_ref().and_then(|_| Rate::of(counts.fired, counts.in_window));
@@ -112,16 +113,10 @@ impl Audit<'_> {
         let describe = |(field, _): &(usize, _)| {
             let values: BTreeSet<_> =
                 self.tally.fields[*field].values.iter().map(|value| format!("`{value}`")).collect();
-            let values = Vec::from_iter(values).join(", ");
-            (!values.is_empty()).then(|| format!("; `{}` has values such as {values}", self.ledger.fields[*field]))
+            let (name, values) = (&self.ledger.fields[*field], Vec::from_iter(values).join(", "));
+            (!values.is_empty() && !names_a_secret(name)).then(|| format!("; `{name}` has values such as {values}"))
         };
         test.iter().flatten().filter_map(describe).collect()
-    }
-
-    /// Acting is recorded either on the firing's own row or, where no firing has the field, on a row of its own.
-    fn acted(&self) -> usize {
-        let counts = &self.tally.counts;
-        if counts.fired_and_answered > 0 { counts.fired_and_acted } else { counts.acted }
     }
 
     /// Follows the rows from the producer to a person, and reports where they stop.
@@ -156,7 +151,7 @@ impl Audit<'_> {
             let fix = "Commit one deliberate violation in real use, and see that it is logged as a firing.";
             findings.push(self.finding(Severity::Doubt, "never-fired", "fired", message, fix));
         }
-        if counts.fired > 0 && self.acted() == 0 && !self.is_misspelt(&ledger.acted) {
+        if counts.fired > 0 && counts.acted == 0 && !self.is_misspelt(&ledger.acted) {
             let message =
                 format!("{} gave {}, and none was acted on", count(counts.own, "run"), count(counts.fired, "finding"));
             let fix = "Put its findings where someone has to answer them, or retire it.";
@@ -201,11 +196,11 @@ impl Audit<'_> {
                 };
                 let (matches, gap) = (self.tally.counts.fired, span(silence.last, now));
                 let before = span(0, silence.longest_before);
-                format!("{matches} matches, then none for {gap}, where the longest gap before was {before}; {what}")
+                format!("{matches} matches, then none for {gap}, where no gap before was over {before}; {what}")
             }
             None => {
                 let before = span(0, of_rows?.longest_before);
-                format!("the rows stopped {} ago, where the longest gap before was {before}", span(last_row, now))
+                format!("the rows stopped {} ago, where no gap before was over {before}", span(last_row, now))
             }
         };
         let fix = "A rotted detector and a solved problem look alike. Add a recent instance as a must-fire control.";
@@ -228,12 +223,42 @@ impl Audit<'_> {
             findings.push(finding.about(format!("{field} {value}")));
         }
         let is_given = self.ledger.outcome.is_some_and(|field| self.tally.fields[field].rows > 0);
-        if counts.own > 0 && counts.with_outcome == 0 && is_given {
-            let message = format!("`{field}` has a value on 0 of its {}", count(counts.own, "row"));
+        if counts.in_window > 0 && counts.with_outcome == 0 && is_given {
+            let message = format!("`{field}` has a value on 0 of its {}", count(counts.in_window, "row"));
             let fix = "Have the hook record the outcome.";
-            findings.push(self.finding(severity(counts.own >= LARGE), "outcome-unreachable", "outcome", message, fix));
+            findings.push(self.finding(
+                severity(counts.in_window >= LARGE),
+                "outcome-unreachable",
+                "outcome",
+                message,
+                fix,
+            ));
         }
-        if let Some(action) = keys.action.as_ref().filter(|_| self.mirrors()) {
+        let Some(action) = &keys.action else { return findings };
+        if counts.paired == 0
+            && counts.with_outcome > 0
+            && self.ledger.action.is_some_and(|field| self.tally.fields[field].rows > 0)
+        {
+            let message = format!("none of its {rows} with `{field}` has `{action}`, so the two cannot be compared");
+            findings.push(
+                self.finding(
+                    Severity::Doubt,
+                    "field-missing",
+                    "outcome",
+                    message,
+                    "Name a field that the hook writes.",
+                )
+                .about(action),
+            );
+        } else if !self.mirrors() {
+            let is_early = counts.paired > 0 && counts.differing == 0;
+            notes.extend(is_early.then(|| {
+                format!(
+                    "`{field}` equals `{action}` on all {} so far, which are too few to judge by",
+                    count(counts.paired, "row")
+                )
+            }));
+        } else {
             let relation = if counts.differing == 0 { "equals" } else { "is another name for" };
             let message = format!("`{field}` {relation} `{action}` on all {}", count(counts.paired, "row"));
             let fix = "Record how it went, and not that it was done.";

@@ -48,7 +48,7 @@ pub(crate) struct OutcomeKeys {
     pub action: Option<String>,
 }
 
-/// A value, or a list that means any of them. `"*"` is any value but an empty one, `false` or `null`.
+/// A value, or a list that means any of them. `"*"` is any value but an empty one, 0, `false` or `null`.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "Value")]
 pub(crate) struct Choices(pub(super) Vec<Value>);
@@ -75,7 +75,9 @@ impl Choices {
 pub(super) fn is_met(choice: &Value, cell: Option<&Cell>) -> bool {
     let Some(Cell { text, is_list }) = cell else { return choice.is_null() };
     match choice {
-        Value::String(any) if any == "*" => !matches!(text.trim(), "" | "[]" | "{}" | "false" | "null"),
+        Value::String(any) if any == "*" => {
+            !matches!(text.trim(), "" | "[]" | "{}" | "0" | "false" | "False" | "null" | "None")
+        }
         _ if *is_list => Cell::items(text).any(|item| is_met(choice, Some(&item))),
         Value::String(wanted) => text == wanted,
         Value::Number(wanted) => text.parse().ok() == wanted.as_f64(),

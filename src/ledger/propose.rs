@@ -13,7 +13,7 @@ const REFUSALS: [&str; 6] = ["deny", "denied", "block", "blocked", "reject", "re
 /// `text` is the file after several runs. With fewer than two rows it is overwritten, and no log.
 pub(crate) fn entry(path: &str, text: &str, hook: &str) -> Option<Value> {
     static CHANGING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|20\d\d-?[01]\d(?:-?[0-3]\d)?").expect("it is valid")
+        Regex::new(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|20\d\d-?[01]\d(?:[-_T:]?\d\d)*").expect("it is valid")
     });
     let mut entry = json!({"path": CHANGING.replace_all(path, "*"), "hook": hook});
     let values: Vec<Value> = serde_json::Deserializer::from_str(text).into_iter().map_while(Result::ok).collect();
@@ -35,7 +35,10 @@ pub(crate) fn entry(path: &str, text: &str, hook: &str) -> Option<Value> {
 }
 
 fn describe(rows: &[&Map<String, Value>], entry: &mut Value) {
-    let is_a_time = |value: &Value| time::parse(value.to_string().trim_matches('"')).is_some();
+    let is_a_time = |value: &Value| {
+        time::parse(value.to_string().trim_matches('"'))
+            .is_some_and(|time| jiff::Timestamp::now().duration_since(time).as_hours().abs() < 48)
+    };
     if let Some(field) = rows[0].keys().find(|field| rows.iter().all(|row| row.get(*field).is_some_and(is_a_time))) {
         entry["time"] = field.as_str().into();
     }

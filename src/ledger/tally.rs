@@ -54,9 +54,6 @@ pub(super) struct Counts {
     pub with_evidence: usize,
     pub fired: usize,
     pub acted: usize,
-    pub fired_and_acted: usize,
-    /// Firings that say for themselves whether they were acted on.
-    pub fired_and_answered: usize,
     pub with_outcome: usize,
     /// Rows with both an outcome and an action, and those in which the two differ.
     pub paired: usize,
@@ -121,17 +118,19 @@ impl Tally {
             return Ok(());
         }
         let in_window = holds(&ledger.window);
-        let (fired, acted) = (in_window && holds(&ledger.fired), holds(&ledger.acted));
-        let answered = ledger.acted.iter().flatten().all(|(field, _)| cells[*field].is_some());
+        let fired = in_window && holds(&ledger.fired);
+        // A quiet run has nothing to act on. A row that only records the act is no run: it lacks what tells a firing.
+        let is_an_act = |(field, _): &(usize, _)| {
+            cells[*field].is_none() || ledger.acted.iter().flatten().any(|(own, _)| own == field)
+        };
+        let acted = holds(&ledger.acted) && (fired || ledger.fired.iter().flatten().any(is_an_act));
         counts.own += 1;
         counts.in_window += usize::from(in_window);
         counts.with_evidence += usize::from(in_window && holds(&ledger.evidence));
         counts.fired += usize::from(fired);
         counts.acted += usize::from(acted);
-        counts.fired_and_acted += usize::from(fired && acted);
-        counts.fired_and_answered += usize::from(fired && answered);
         let given = |field: Option<usize>| cells[field?].as_ref().filter(|cell| cell.text != "null");
-        if let Some(outcome) = given(ledger.outcome) {
+        if let Some(outcome) = given(ledger.outcome).filter(|_| in_window) {
             self.add_outcome(ledger, outcome, given(ledger.action));
         }
         let Some(field) = ledger.time else { return Ok(()) };
@@ -151,7 +150,7 @@ impl Tally {
             *count += usize::from(is_met(declared, Some(outcome)));
         }
         if let Some(action) = action {
-            let (outcome, action) = (&*outcome.text, &*action.text);
+            let (outcome, action) = (plain(&outcome.text), plain(&action.text));
             self.counts.paired += 1;
             self.counts.differing += usize::from(outcome != action);
             let is_it = |known: &(String, String)| (&*known.0, &*known.1) == (outcome, action);
@@ -164,7 +163,7 @@ impl Tally {
         macro_rules! add {
             ($($count:ident)*) => { $(ours.$count += theirs.$count;)* };
         }
-        add!(rows own in_window with_evidence fired acted fired_and_acted fired_and_answered with_outcome paired differing);
+        add!(rows own in_window with_evidence fired acted with_outcome paired differing);
         for (ours, theirs) in self.fields.iter_mut().zip(other.fields) {
             ours.rows += theirs.rows;
             theirs
@@ -195,5 +194,14 @@ impl Tally {
 fn keep<T>(kept: &mut Vec<T>, is_it: impl Fn(&T) -> bool, make: impl FnOnce() -> T, is_fit: bool) {
     if is_fit && kept.len() < VALUES_KEPT && !kept.iter().any(is_it) {
         kept.push(make());
+    }
+}
+
+/// Yes and no, however they are spelt.
+fn plain(text: &str) -> &str {
+    match text {
+        "1" | "True" | "TRUE" => "true",
+        "0" | "False" | "FALSE" => "false",
+        other => other,
     }
 }

@@ -1,6 +1,7 @@
 //! The one result of every command, and the ways to show it.
 
 mod card;
+mod credentials;
 mod finding;
 mod measures;
 mod reading;

@@ -93,6 +93,11 @@ fn evidence_on_0_of_574_rows_never_arrives() {
     assert_finds(&with(5, 0), "CANNOT_TELL", "evidence-never-arrives", "0 of 5 rows");
     assert_clean(&with(574, 1));
     assert_card(
+        &audit("evidence: {markers: '*'}", 574, |_| json!({"markers": 0})),
+        "BROKEN",
+        &["evidence-never-arrives"],
+    );
+    assert_card(
         &audit("evidence: {marker: true}", 574, |_| json!({"ts": 1})),
         "BROKEN",
         &["field-missing", "evidence-never-arrives"],
@@ -132,6 +137,13 @@ fn three_findings_in_695_runs_that_nobody_acted_on() {
     assert_finds(&with(|_| false), "BROKEN", "never-acted-on", "695 runs gave 3 findings");
     assert_card(&with(|row| row >= 3), "BROKEN", &["never-acted-on"]);
     assert_clean(&with(|row| row == 1));
+    let unanswered = |row| if row < 3 { json!({"found": true}) } else { json!({"found": false, "acknowledged": true}) };
+    assert_card(&audit(keys, 695, unanswered), "BROKEN", &["never-acted-on"]);
+    assert_clean(&audit(
+        "fired: {event: found}\nacted: {event: seen}",
+        6,
+        |row| json!({"event": if row < 5 { "found" } else { "seen" }}),
+    ));
     assert_clean(&audit(
         keys,
         695,
@@ -151,6 +163,12 @@ fn a_declared_outcome_that_never_occurs_is_unreachable() {
     assert_finds(&with(400, 0), "BROKEN", "outcome-unreachable", "`rating` is \"bad\" on 0 of 400 rows");
     assert_clean(&with(400, 1));
     assert_clean(&with(12, 0));
+    let only_in_tests = |row| json!({"live": row > 0, "rating": if row > 0 { "good" } else { "bad" }});
+    assert_card(
+        &audit("window: {live: true}\noutcome: {field: rating, values: [bad]}", 400, only_in_tests),
+        "BROKEN",
+        &["outcome-unreachable"],
+    );
 }
 
 #[test]
@@ -162,6 +180,13 @@ fn an_outcome_that_is_always_the_action_mirrors_it() {
     assert_finds(&with(|row| json!(row % 3 == 0)), "BROKEN", "outcome-mirrors-action", "on all 200 rows");
     assert_card(&with(|row| json!(if row % 3 == 0 { "good" } else { "bad" })), "BROKEN", &["outcome-mirrors-action"]);
     assert_clean(&with(|row| json!(row % 3 == 0 || row == 100)));
+    assert_card(
+        &audit(keys, 40, |row| json!({"success": row % 2, "was_delegated": row % 2 == 1})),
+        "BROKEN",
+        &["outcome-mirrors-action"],
+    );
+    let apart = |row| if row < 9 { json!({"success": true}) } else { json!({"was_delegated": true}) };
+    assert_card(&audit(keys, 40, apart), "CANNOT_TELL", &["field-missing"]);
 }
 
 #[test]
@@ -279,7 +304,7 @@ fn init_proposes_the_logs_that_it_sees_a_hook_write() {
     let script = r#"#!/bin/sh
 mkdir -p ~/.claude/logs
 verdict=OK; case $(cat) in *forbidden*) verdict=DENY;; esac
-echo "{\"at\": $(date +%s), \"hook\": \"gate\", \"verdict\": \"$verdict\"}" >> ~/.claude/logs/$(date +%F).jsonl
+echo "{\"pid\": 123456789, \"at\": $(date +%s), \"hook\": \"gate\", \"verdict\": \"$verdict\"}" >> ~/.claude/logs/$(date +%F-%H).jsonl
 echo '{"overwritten": true}' > last.json
 [ $verdict = OK ] || { echo No. >&2; exit 2; }
 "#;

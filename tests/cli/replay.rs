@@ -143,6 +143,11 @@ fn nothing_is_clean_without_events_or_without_the_proof() {
     lab.session("a", ["forbidden", "ls", "pwd"].map(command));
     assert_card(&lab.reading(&["replay", "--since", "2026-11-30"]), "CLEAN", &[]);
     assert_doubt(&["replay", "--since", "2026-12-02"], "no-events");
+    assert_card(&lab.session("b", [json!({"type": "summary"})]).reading(&["replay"]), "CLEAN", &[]);
+    for foreign in [json!({"type": "response_item"}), line("user", json!([{"type": "input_text"}]))] {
+        lab.session("b", [foreign]);
+        assert_doubt(&["replay"], "no-events");
+    }
     lab.session("b", [json!("no object")]);
     assert_doubt(&["replay"], "unreadable");
 

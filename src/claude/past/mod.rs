@@ -21,6 +21,10 @@ use crate::lines::{self, Blocks};
 /// A line can hold a picture.
 const LONGEST_LINE: usize = 64 << 20;
 
+/// How the types of lines begin that a session leaves even if nothing was said in it.
+const BOOKKEEPING: &str =
+    "agent- api- atis- cost- custom-title file-history last-prompt mode permission-mode progress queue- summary tag";
+
 /// The events that a transcript shows.
 pub(crate) const REBUILT: &str = "SessionStart UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure Stop SubagentStart SubagentStop PreCompact";
 
@@ -88,7 +92,7 @@ pub(crate) struct Census {
     pub torn: usize,
     pub unreadable: usize,
     pub first_unreadable: Option<String>,
-    /// Transcripts in which nothing was recognised, although some lines have a message.
+    /// Transcripts that have no conversation, and more than bookkeeping.
     pub foreign: usize,
 }
 
@@ -135,7 +139,7 @@ impl Census {
         let about = super::scopes::read_json(&path.with_file_name(format!("{name}.meta.json")));
         let agent_type = about["agentType"].as_str().unwrap_or("general-purpose").into();
         let mut rebuilder = Rebuilder::new(listener, name, root_of_parent(path), agent_type);
-        let (mut has_a_message, mut is_recognised) = (false, false);
+        let (mut is_strange, mut is_recognised) = (false, false);
         let outcome = Blocks::new(lines::open(path)?, LONGEST_LINE).try_for_each(|block| {
             let block = block?;
             for (text, number) in block.text().split_inclusive('\n').zip(block.first_line..) {
@@ -148,7 +152,7 @@ impl Census {
                 {
                     Ok((true, _)) => is_recognised = true,
                     Ok((false, line)) => {
-                        has_a_message |= line.message.is_some();
+                        is_strange |= !BOOKKEEPING.split_whitespace().any(|known| line.kind.starts_with(known));
                         let is_listed = self.skipped.len() < 64 || self.skipped.contains_key(&*line.kind);
                         let kind = Some(&*line.kind).filter(|kind| is_listed && (1..40).contains(&kind.len()));
                         *self.skipped.entry(kind.unwrap_or("other").into()).or_default() += 1;
@@ -163,7 +167,7 @@ impl Census {
         });
         rebuilder.finish();
         self.events += rebuilder.events;
-        self.foreign += usize::from(has_a_message && !is_recognised);
+        self.foreign += usize::from(is_strange && !is_recognised);
         outcome
     }
 }

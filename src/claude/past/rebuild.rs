@@ -14,6 +14,8 @@ use crate::claude::event::Event;
 const EARLIER_KEPT: usize = 8 << 20;
 /// A call that has no result after this many more will not get one.
 const MOST_OPEN_CALLS: usize = 64;
+const KNOWN_BLOCKS: [&str; 7] =
+    ["text", "tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document"];
 /// What the client itself writes in the user's name.
 const NO_PROMPTS: [&str; 7] = [
     "<command-name>",
@@ -104,6 +106,11 @@ impl<'a> Rebuilder<'a> {
             "user" | "assistant" => {
                 let message: Message = serde_json::from_str(line.message.map_or("null", |raw| raw.get()))?;
                 let blocks = line::blocks(message.content)?;
+                if !blocks.is_empty()
+                    && !blocks.iter().any(|block| KNOWN_BLOCKS.iter().any(|known| block.kind == *known))
+                {
+                    return Ok(false);
+                }
                 self.begin();
                 if line.kind == "user" {
                     self.read_user(line, &blocks)
