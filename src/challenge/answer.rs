@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use crate::files;
 use crate::fixture::{Draft, Expectation};
 
-const KEYS: [&str; 7] = ["why", "event", "stdin", "transcript", "files", "branch", "git"];
+pub(super) const INPUTS: [&str; 6] = ["event", "stdin", "transcript", "files", "branch", "git"];
 
 /// Every JSON object with an `expect` key, whatever prose or fences are around it.
 pub(super) fn cases(answer: &str) -> Vec<Map<String, Value>> {
@@ -21,13 +21,18 @@ pub(super) fn cases(answer: &str) -> Vec<Map<String, Value>> {
     cases
 }
 
+/// How many cases the answer begins, whether or not they can be read.
+pub(super) fn attempts(answer: &str) -> usize {
+    answer.split("\"expect\"").skip(1).filter(|rest| rest.trim_start().starts_with(':')).count()
+}
+
 /// `code` are the instrument's own files, from the project. The error is why the case cannot be used.
 pub(super) fn draft(mut keys: Map<String, Value>, code: &[PathBuf]) -> Result<Draft, String> {
     let expect = keys.shift_remove("expect").unwrap_or_default();
     let kinds = [Expectation::MustFire, Expectation::MustStayQuiet];
     let expectation =
         kinds.into_iter().find(|kind| expect == kind.folder()).ok_or("`expect` is must-fire or must-stay-quiet")?;
-    if let Some(key) = keys.keys().find(|key| !KEYS.contains(&key.as_str())) {
+    if let Some(key) = keys.keys().find(|key| *key != "why" && !INPUTS.contains(&key.as_str())) {
         return Err(format!("a reviewer may not use `{key}`"));
     }
     let keys = Value::Object(keys);

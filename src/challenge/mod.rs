@@ -3,14 +3,17 @@
 mod answer;
 pub(crate) mod prompt;
 
+use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde_json::{Value, json};
+
 use crate::confine::process::End;
 use crate::fixture::Draft;
 use crate::job::{Job, Watch, Work};
-use crate::prove::{Suite, Target};
+use crate::prove::{Control, Suite, Target};
 use crate::report::{Finding, Reading, Receipt, Severity, Topic};
 use crate::text::{count, shorten};
 use crate::world;
@@ -90,13 +93,13 @@ impl Challenge<'_> {
             };
             receipt.findings.push(no_answer(what));
         }
-        let (proposed, code) = (cases.len(), target.code(&engine.project));
+        let (proposed, code) = (cases.len().max(answer::attempts(answer)), target.code(&engine.project));
         cases.truncate(MOST_CASES);
         let own = code.scripts.into_iter().map(|script| script.path).chain(code.unread);
         let own: Vec<_> =
             own.map(|path| path.strip_prefix(&target.needs.project).unwrap_or(&path).to_owned()).collect();
         let tried = engine.map(&cases, |case| {
-            let mut case = serde_json::Value::Object(case.clone());
+            let mut case = Value::Object(case.clone());
             // What is run is what would be saved.
             self.suite.secrets.mask_settings(&mut case);
             let draft = answer::draft(case.as_object().cloned().unwrap_or_default(), &own)?;
@@ -111,14 +114,17 @@ impl Challenge<'_> {
                 Some(finding) if finding.severity == Severity::Doubt || finding.code == "malformed-fixture" => {
                     Err(finding.message.clone())
                 }
-                failure => Ok(failure.cloned().map(|failure| (draft, failure))),
+                failure => Ok(failure.cloned().map(|failure| (draft, failure, input_of(&control)))),
             }
         });
-        let mut reproduced = 0;
+        let (mut reproduced, mut known) = (0, known_gaps(target));
         for (tried, number) in tried.into_iter().zip(1..) {
             receipt.examined += usize::from(tried.is_ok());
             match tried {
-                Ok(Some((draft, failure))) => {
+                Ok(Some((_, _, input))) if !known.insert(input.clone()) => {
+                    receipt.notes.push(format!("case {number} repeats a known gap or an earlier case"));
+                }
+                Ok(Some((draft, failure, _))) => {
                     reproduced += 1;
                     receipt.findings.push(self.proposal(target, &draft, failure)?);
                 }
@@ -127,7 +133,7 @@ impl Challenge<'_> {
             }
         }
         receipt.unreadable = proposed - receipt.examined;
-        if receipt.unreadable > 0 {
+        if receipt.unreadable > 0 && !cases.is_empty() {
             receipt.findings.push(no_answer(format!(
                 "{} of its {} could not be used",
                 receipt.unreadable,
@@ -157,6 +163,17 @@ impl Challenge<'_> {
         let (code, severity, input) = ("reviewer-case".into(), Severity::Doubt, Some(draft.input()));
         Ok(Finding { code, severity, message, fix, input, evidence, reproduce: None, ..failure })
     }
+}
+
+/// What makes two cases the same, whatever is said about them.
+fn input_of(control: &Control) -> Option<Value> {
+    let draft = control.as_draft()?;
+    Some(json!([draft.expectation.folder(), answer::INPUTS.map(|key| &draft.keys[key])]))
+}
+
+fn known_gaps(target: &Target) -> HashSet<Option<Value>> {
+    let is_one = |control: &Control| control.case().is_ok_and(|case| case.keys.known_gap.is_some());
+    target.controls().into_iter().filter(|control| is_one(control)).map(input_of).collect()
 }
 
 fn no_answer(why: String) -> Finding {

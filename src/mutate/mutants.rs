@@ -135,7 +135,7 @@ impl Mutants {
             Kind::Builtin(_) | Kind::Rule(_) => {}
         }
         let code = target.code(project);
-        let unread = "it is too large, or is not shell, Python or JavaScript";
+        let unread = "it is past the limit on size or on imports, or is not shell, Python or JavaScript";
         mutants.unexamined.extend(code.unread.into_iter().map(|path| (path, 1, unread.into())));
         for script in code.scripts {
             let real = files::resolved(&script.path);

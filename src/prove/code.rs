@@ -12,7 +12,7 @@ use crate::{files, scan, shell};
 pub(crate) struct Code {
     /// The files that it starts, and the local files that those load.
     pub scripts: Vec<Script>,
-    /// Those that it starts and that are too large, or in another language.
+    /// Those that are too large or too many, or in another language.
     pub unread: Vec<PathBuf>,
 }
 
@@ -42,7 +42,8 @@ impl Target {
         };
         let is_unread =
             |entry: &PathBuf| entry.is_file() && !scripts.iter().any(|script: &Script| script.path == *entry);
-        Code { unread: entries.into_iter().filter(is_unread).collect(), scripts }
+        let left_out = script::left_out(&scripts, &[&self.needs.project, &project.home]);
+        Code { unread: entries.into_iter().filter(is_unread).chain(left_out).collect(), scripts }
     }
 
     /// A checker that runs the code which it checks shares that code's mistakes.

@@ -1,5 +1,6 @@
 //! Follows wrappers and local imports.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::{Language, Script};
@@ -22,6 +23,14 @@ pub(crate) fn with_imports(entries: &[PathBuf], roots: &[&Path]) -> Vec<Script> 
         next += 1;
     }
     scripts
+}
+
+/// The code that `scripts` load and that is not among them, because it is past a limit or in another language.
+pub(crate) fn left_out(scripts: &[Script], roots: &[&Path]) -> Vec<PathBuf> {
+    let loaded =
+        scripts.iter().flat_map(|script| script.imports.iter().filter_map(|import| resolve(import, script, roots)));
+    let paths: BTreeSet<_> = loaded.filter(|path| files::is_code(path)).collect();
+    paths.into_iter().filter(|path| scripts.iter().all(|script| script.path != *path)).collect()
 }
 
 fn resolve(import: &str, from: &Script, roots: &[&Path]) -> Option<PathBuf> {

@@ -10,7 +10,7 @@ mod shell;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-pub(crate) use imports::with_imports;
+pub(crate) use imports::{left_out, with_imports};
 
 use crate::files;
 pub(crate) use crate::syntax::Language;

@@ -33,7 +33,9 @@ fn only_a_case_that_reproduces_is_reported_and_it_can_be_accepted() {
     assert_eq!(lab.card()["controls"].as_array().unwrap().len(), 2);
 
     answered(&lab, &answer, &["--save", "known-gap"]);
+    assert_card(&answered(&lab, &answer, &["--save", "known-gap"]), "CLEAN", &[]);
     let card = lab.card();
+    assert_eq!(card["controls"].as_array().unwrap().len(), 4);
     assert_ready(&card);
     assert_holds(&card["blind_spots"][0], "A reviewer's case: It is about touch");
     let lab = Lab::with_gate();
@@ -52,6 +54,7 @@ fn prose_nonsense_nothing_and_failure_are_no_verdict() {
         b"\xff\0{{{\"expect\"",
         &b"{\"a\":".repeat(50_000),
         &b"x".repeat(2 << 20),
+        format!(r#"[{}, {{"expect": "must-fire", "event": {{"tool_"#, case("must-fire", "forbidden")).as_bytes(),
     ] {
         assert_card(&answered(&lab, answer, &[]), "CANNOT_TELL", &["reviewer-unusable"]);
     }

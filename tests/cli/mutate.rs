@@ -219,3 +219,11 @@ fn our_own_examples_have_no_survivor() {
         assert_card(&Lab::new().reading(&["mutate", "-C", repository().join(folder).to_str().unwrap()]), "CLEAN", &[]);
     }
 }
+
+#[test]
+fn a_loaded_file_that_is_too_large_to_read_is_unexamined() {
+    let lab = Lab::with_gate();
+    lab.write(".claude/hooks/large.sh", format!("#{}\n", "x".repeat(600_000)));
+    lab.write(".claude/hooks/gate.sh", GATE.replacen('\n', "\n. \"$CLAUDE_PROJECT_DIR\"/.claude/hooks/large.sh\n", 1));
+    assert_card(&lab.reading(&["mutate"]), "CANNOT_TELL", &["unexamined"]);
+}

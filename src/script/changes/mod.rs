@@ -1,5 +1,6 @@
 //! The small ways in which a script can be broken.
 
+mod flow;
 mod languages;
 mod pattern;
 mod shell;
@@ -179,6 +180,17 @@ impl<'s> Finder<'s> {
         }
     }
 
+    /// A list that is written as one text.
+    fn pieces(&mut self, bytes: Range<usize>, is_a_gap: impl Fn(char) -> bool, dialect: Dialect) {
+        let (mut entries, mut start) = (Vec::new(), bytes.start);
+        for piece in self.source[bytes].split_inclusive(&is_a_gap) {
+            let own = start..start + piece.trim_end_matches(&is_a_gap).len();
+            entries.push((own.clone(), dialect, (own, NEVER.into())));
+            start += piece.len();
+        }
+        self.list(entries);
+    }
+
     /// A decision is a word in JSON, however the script builds that.
     fn decisions(&mut self, nodes: &[Node]) {
         static DECISION: LazyLock<Regex> = LazyLock::new(|| {
@@ -342,6 +354,76 @@ out("deny", "permissionDecision")
             r#"out("allow", "permissionDecision")"#,
         ];
         pretty_assertions::assert_eq!(mutants(Language::Python, source), expected);
+    }
+
+    #[test]
+    fn a_pattern_is_found_however_it_reaches_the_match() {
+        let python = [
+            r#"P="aa|bb"; re.search(P,c)"#,
+            r#"P={"aa":"no","bb":"no"}; any(p in c for p in P)"#,
+            r#"P={"aa":"no","bb":"no"}; P.get(word)"#,
+            r#"FOR_ANOTHER_FILE={"aa":"no","bb":"no"}"#,
+            "def check(p,why): re.search(p,c)\ncheck('aa','no'); check('bb','no')",
+            r#"P=["aa","bb"]; P.append(more); any(p in c for p in P); "\n".join(P)"#,
+            "def rules(): return ['aa','bb']\nany(p in c for p in rules())",
+            r#"P=config.get("blocked",["aa","bb"]); any(p in c for p in P)"#,
+            r#"P="aa bb".split(); any(p in c for p in P)"#,
+            r#"P=[{"name":"One","pattern":"aa"},{"name":"Two","pattern":"bb"}]"#,
+        ];
+        let javascript = [
+            "const P=Object.freeze(['aa','bb']); P.some(p=>c.includes(p))",
+            "const P='aa|bb'; new RegExp(P)",
+            "new RegExp(`aa|bb`)",
+            "new RegExp(String.raw`aa|bb`)",
+            "const P=new Map([['aa','no'],['bb','no']]); P.has(c)",
+            "const P={aa:'no',bb:'no'}; P[word]",
+            "const P=config.blocked||['aa','bb']; P.some(p=>c.includes(p))",
+        ];
+        let shell = [
+            "check() { local p=$1; grep -qE \"$p\"; }; check 'aa' no; check 'bb' no",
+            "B='aa|bb'; grep -qE \"$B\\$\"",
+            "B='aa|bb'; [[ $c =~ ^$B ]]",
+            "B='aa bb'; for p in $B; do [[ $c == *\"$p\"* ]]; done",
+            "FOR_ANOTHER_FILE='aa|bb'",
+            "grep --extended-regexp 'aa|bb'",
+            "grep -iqe aa -e bb",
+            "while read -r p; do [[ $c == *\"$p\"* ]]; done <<E\naa\nbb\nE\n",
+            "P[\"aa\"]=no; P[\"bb\"]=no",
+            "[[ $c == @(aa|bb) ]]",
+            "awk '/aa|bb/ {f=1}'",
+            "jq 'IN(\"aa\", \"bb\")'",
+            "python3 - \"$c\" <<'E'\nre.search('aa|bb', c)\nE\n",
+        ];
+        let all = [(Language::Python, &python[..]), (Language::JavaScript, &javascript), (Language::Shell, &shell)];
+        let mut wrong = Vec::new();
+        for (language, source) in all.iter().flat_map(|(language, all)| all.iter().map(|source| (*language, *source))) {
+            let changes = Changes::of(language, source, &[2]).changes.into_iter();
+            let samples =
+                changes.filter(|change| change.fault == Fault::Alternative).flat_map(|change| change.clue.samples);
+            let samples: std::collections::BTreeSet<_> =
+                samples.filter(|sample| ["aa", "bb", "no"].contains(&&**sample)).collect();
+            wrong.extend((!samples.iter().eq(["aa", "bb"])).then(|| format!("{source} => {samples:?}")));
+        }
+        assert!(wrong.is_empty(), "{wrong:#?}");
+    }
+
+    #[test]
+    fn a_bar_in_plain_text_is_no_alternative() {
+        let source = r#"P = ["curl|sh"]; any(p in c for p in P)"#;
+        assert_eq!(mutants(Language::Python, source), ["P = []; any(p in c for p in P)"]);
+    }
+
+    #[test]
+    fn a_threshold_is_found_behind_a_default_or_a_key() {
+        for (language, source) in [
+            (Language::Python, r#"M = int(os.environ.get("M", "10")); len(c) > M"#),
+            (Language::Python, r#"C = {"max": 10}; len(c) > C["max"]"#),
+            (Language::JavaScript, "const M = Number(process.env.M || 10); c.length > M"),
+            (Language::JavaScript, "const C = {max: 10}; c.length > C.max"),
+            (Language::Shell, "M=$((10*3)); [ ${#c} -gt $M ]"),
+        ] {
+            assert_eq!(mutants(language, source), ["20", "5"].map(|moved| source.replace("10", moved)));
+        }
     }
 
     #[test]

@@ -51,6 +51,9 @@ impl Pattern {
                 |among: &str| chars.next_if(|(_, next)| c == '\\' && among.contains(*next)).map(|(_, next)| next);
             let piece = match dialect {
                 Dialect::Glob if c == '*' => ".*".into(),
+                Dialect::Glob if "@(|)".contains(c) && source[bytes.clone()].contains("@(") => {
+                    c.to_string().replace('@', "")
+                }
                 Dialect::Glob if "\"'\\".contains(c) => String::new(),
                 Dialect::Literal | Dialect::Glob => regex::escape(&escaped("\\\"'").unwrap_or(c).to_string()),
                 Dialect::Doubled => escaped("\\").unwrap_or(c).to_string(),

@@ -8,13 +8,13 @@ use regex::Regex;
 
 use super::{Dialect, Finder, NEVER, names_an_exit_code};
 use crate::script::Language;
-use crate::syntax::Node;
-use crate::syntax::descendants;
+use crate::syntax::{Node, ancestors, descendants};
 
 /// The variables that hold a pattern, with its dialect, and those that hold a threshold.
 #[derive(Default)]
 struct Uses<'s> {
-    patterns: Vec<(&'s str, Dialect)>,
+    /// The name of a parameter such as `$1` goes with that of its function.
+    patterns: Vec<((&'s str, &'s str), Dialect)>,
     thresholds: HashSet<&'s str>,
 }
 
@@ -50,25 +50,102 @@ impl<'s> Finder<'s> {
                 _ => {}
             }
         }
-        for assignment in nodes.iter().filter(|node| node.kind() == "variable_assignment") {
-            let Some((name, value)) =
-                assignment.child_by_field_name("name").zip(assignment.child_by_field_name("value"))
-            else {
-                continue;
-            };
+        let assignments = nodes.iter().filter(|node| node.kind() == "variable_assignment");
+        let assignments: Vec<_> = assignments
+            .filter_map(|node| node.child_by_field_name("name").zip(node.child_by_field_name("value")))
+            .collect();
+        for &(name, value) in &assignments {
+            let key = name.child_by_field_name("index").filter(|key| key.kind().ends_with("string"));
             let name = self.text(name);
-            if let Some((_, dialect)) = uses.patterns.iter().find(|(used, _)| *used == name) {
-                self.operand(value, *dialect, &mut Uses::default());
+            if let Some(bytes) = key.and_then(|key| self.literal(key)) {
+                self.pattern(bytes.clone(), Dialect::Doubled.or_literal(&self.source[bytes]), None, &[]);
             } else if uses.thresholds.contains(name) {
-                // Also the default in `${LIMIT:-50}`.
-                let text = self.text(value).trim_end_matches(['"', '}']);
-                let start = text.trim_end_matches(|c: char| c.is_ascii_digit()).len();
-                if matches!(&text[..start], "" | "\"") || text[..start].ends_with(":-") {
-                    self.threshold(value.start_byte() + start..value.start_byte() + text.len());
+                // Also the default in `${LIMIT:-50}`, and the first factor of a product.
+                static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+                    Regex::new(r#"(?-u)^"?(?:\$\(\( *(\d+) *\*|(?:\$\{\w+:-)?(\d+)[}"]*$)"#).expect("it is valid")
+                });
+                if let Some(digits) = NUMBER.captures(self.text(value)).and_then(|found| found.get(1).or(found.get(2)))
+                {
+                    self.threshold(value.start_byte() + digits.start()..value.start_byte() + digits.end());
                 }
-            } else if names_an_exit_code(name) {
+            } else if names_an_exit_code(name) && value.kind() == "number" {
                 self.refusal(value);
+            } else if self
+                .literal(value)
+                .is_some_and(|bytes| Dialect::Regex.or_literal(&self.source[bytes]) == Dialect::Regex)
+                && !["$", "${"].iter().any(|sign| self.source.contains(&format!("{sign}{name}")))
+            {
+                // Nothing here reads it, so a script that loads this one does.
+                uses.patterns.push(((name, ""), Dialect::Regex));
             }
+        }
+        let mut followed = HashSet::new();
+        while let Some((variable, dialect)) = uses.patterns.pop() {
+            if followed.insert(variable) {
+                nodes.iter().for_each(|node| self.origin(*node, variable, dialect, &mut uses));
+            }
+        }
+    }
+
+    /// Takes what `node` gives the variable for a pattern.
+    fn origin(&mut self, node: Node, (name, function): (&str, &str), dialect: Dialect, uses: &mut Uses<'s>) {
+        let is_named =
+            |field: &str, name: &str| node.child_by_field_name(field).is_some_and(|own| self.text(own) == name);
+        match node.kind() {
+            "variable_assignment" if is_named("name", name) => {
+                children(node, "value")
+                    .into_iter()
+                    .filter(|value| value.kind() != "array")
+                    .for_each(|value| self.operand(value, dialect, uses));
+            }
+            "command" if is_named("name", function) => {
+                let argument =
+                    children(node, "argument").into_iter().zip(1..).find(|(_, number)| name.parse() == Ok(*number));
+                argument.into_iter().for_each(|(word, _)| self.operand(word, dialect, uses));
+            }
+            "command"
+                if is_named("name", "read")
+                    && children(node, "argument").iter().any(|word| self.text(*word) == name) =>
+            {
+                let fed = ancestors(node).find(|outer| outer.kind() == "redirected_statement");
+                let body = fed
+                    .into_iter()
+                    .flat_map(|fed| children(fed, "redirect"))
+                    .flat_map(descendants)
+                    .find(|part| part.kind() == "heredoc_body");
+                body.into_iter().for_each(|body| self.pieces(body.byte_range(), |c| c == '\n', dialect));
+            }
+            "for_statement" if is_named("variable", name) => {
+                let split = children(node, "value").into_iter().filter(|word| word.kind().ends_with("expansion"));
+                let lists: Vec<_> = split.filter_map(|word| self.variable(word)).collect();
+                let everything = ancestors(node).last().into_iter().flat_map(descendants);
+                for assignment in everything.filter(|node| node.kind() == "variable_assignment") {
+                    let is_one =
+                        assignment.child_by_field_name("name").is_some_and(|name| lists.contains(&self.text(name)));
+                    let text = assignment
+                        .child_by_field_name("value")
+                        .filter(|_| is_one)
+                        .and_then(|value| self.literal(value));
+                    text.into_iter().for_each(|bytes| self.pieces(bytes, char::is_whitespace, dialect));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Notes that the variables in `text`, which is at `node`, hold patterns.
+    fn follow(&self, node: Node, text: &'s str, dialect: Dialect, uses: &mut Uses<'s>) {
+        static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\$\{?(\w+)").expect("it is valid"));
+        let function = ancestors(node).find(|outer| outer.kind() == "function_definition");
+        let function =
+            function.and_then(|function| function.child_by_field_name("name")).map_or("", |name| self.text(name));
+        for name in VARIABLE
+            .captures_iter(text)
+            .filter(|_| !text.contains("$("))
+            .filter_map(|found| Some(found.get(1)?.as_str()))
+        {
+            let is_a_parameter = name.starts_with(|c: char| c.is_ascii_digit());
+            uses.patterns.push(((name, if is_a_parameter { function } else { "" }), dialect));
         }
     }
 
@@ -109,9 +186,12 @@ impl<'s> Finder<'s> {
 
     fn operand(&mut self, word: Node, dialect: Dialect, uses: &mut Uses<'s>) {
         let is_a_variable = self.text(word).trim_start_matches('"').starts_with('$');
+        if word.kind() != "raw_string" {
+            self.follow(word, self.text(word), dialect, uses);
+        }
         let dialect = if word.kind() == "string" && dialect == Dialect::Regex { Dialect::Doubled } else { dialect };
         match (self.variable(word).filter(|_| is_a_variable), self.literal(word)) {
-            (Some(name), _) => uses.patterns.push((name, dialect)),
+            (Some(_), _) => {}
             (None, Some(bytes)) => self.pattern(bytes, dialect, None, &[]),
             // Its alternatives can still go, one at a time.
             (None, None)
@@ -135,13 +215,20 @@ impl<'s> Finder<'s> {
                     uses,
                 );
             }
-            ("=~", [first, ..]) => match self.variable(*first).filter(|_| self.text(*first).starts_with('$')) {
-                Some(name) => uses.patterns.push((name, Dialect::Regex)),
-                None => self.pattern(first.start_byte()..node.end_byte(), Dialect::Regex, None, &[]),
-            },
+            ("=~", [first, ..]) => {
+                let bytes = first.start_byte()..node.end_byte();
+                self.follow(node, &self.source[bytes.clone()], Dialect::Regex, uses);
+                if !self.text(*first).starts_with('$') || self.variable(*first).is_none() {
+                    self.pattern(bytes, Dialect::Regex, None, &[]);
+                }
+            }
             ("==" | "=" | "!=", [first, ..]) if first.kind() != "number" => {
                 let bytes = first.start_byte()..node.end_byte();
                 let text = &self.source[bytes.clone()];
+                // Of two variables in a comparison, one is the input.
+                if text.contains('*') || !text.contains(char::is_lowercase) {
+                    self.follow(node, text, Dialect::Literal, uses);
+                }
                 if !text.contains('$') && !text.trim_matches(['"', '\'']).is_empty() && !self.is_arithmetic(node) {
                     self.pattern(bytes, Dialect::Glob, None, &[]);
                 }
@@ -160,7 +247,7 @@ impl<'s> Finder<'s> {
     }
 
     fn is_arithmetic(&self, node: Node) -> bool {
-        let holder = crate::syntax::ancestors(node).find(|outer| !outer.kind().ends_with("_expression"));
+        let holder = ancestors(node).find(|outer| !outer.kind().ends_with("_expression"));
         holder.is_some_and(|holder| !self.text(holder).starts_with('['))
     }
 
@@ -205,17 +292,23 @@ impl<'s> Finder<'s> {
         let arguments = children(node, "argument");
         let (options, operands): (Vec<&Node>, Vec<_>) =
             arguments.iter().partition(|word| self.text(**word).starts_with('-'));
-        let has = |letters: &[char]| {
-            options.iter().any(|word| !self.text(**word).starts_with("--") && self.text(**word).contains(letters))
+        let is_short = |word: &str| word.starts_with('-') && !word.starts_with("--");
+        let has = |letters: &[char], names: &[&str]| {
+            options
+                .iter()
+                .map(|word| self.text(**word))
+                .any(|word| is_short(word) && word.contains(letters) || names.contains(&word))
         };
-        let after = |flags: &[&str]| -> Vec<Node> {
-            arguments.windows(2).filter(|pair| flags.contains(&self.text(pair[0]))).map(|pair| pair[1]).collect()
+        let after = |is_the_flag: &dyn Fn(&str) -> bool| -> Vec<Node> {
+            arguments.windows(2).filter(|pair| is_the_flag(self.text(pair[0]))).map(|pair| pair[1]).collect()
         };
         match name {
             "exit" | "return" => operands.first().into_iter().for_each(|code| self.refusal(**code)),
-            "grep" | "egrep" | "rg" if !has(&['f']) => {
-                let regex = if name != "grep" || has(&['E', 'P']) { Dialect::Regex } else { Dialect::Basic };
-                let (dialect, named) = (if has(&['F']) { Dialect::Literal } else { regex }, after(&["-e", "-qe"]));
+            "grep" | "egrep" | "rg" if !has(&['f'], &["--file"]) => {
+                let is_extended = name != "grep" || has(&['E', 'P'], &["--extended-regexp", "--perl-regexp"]);
+                let regex = if is_extended { Dialect::Regex } else { Dialect::Basic };
+                let dialect = if has(&['F'], &["--fixed-strings"]) { Dialect::Literal } else { regex };
+                let named = after(&|flag| flag == "--regexp" || is_short(flag) && flag.ends_with('e'));
                 let first = operands
                     .iter()
                     .find(|word| word.kind() != "number")
@@ -223,35 +316,47 @@ impl<'s> Finder<'s> {
                     .map(|word| **word);
                 named.into_iter().chain(first).for_each(|word| self.operand(word, dialect, uses));
             }
-            "jq" => {
-                static TEST: LazyLock<Regex> = LazyLock::new(|| {
-                    Regex::new(r#"(test|contains|startswith|endswith)\("((?:[^"\\]|\\.)*)""#).expect("it is valid")
-                });
-                for found in TEST.captures_iter(self.text(node)) {
-                    let (dialect, text) =
-                        (if &found[1] == "test" { Dialect::Doubled } else { Dialect::Literal }, found.get(2));
-                    text.into_iter().for_each(|text| {
-                        self.pattern(
-                            node.start_byte() + text.start()..node.start_byte() + text.end(),
-                            dialect,
-                            None,
-                            &[],
-                        )
-                    });
-                }
-            }
+            "jq" | "awk" | "gawk" => self.program(node, name == "jq"),
             _ => {
                 let Some((language, flag)) = Language::of_interpreter(name) else { return };
-                let inline =
-                    after(&[flag]).into_iter().map(|code| (code, usize::from(code.kind().ends_with("string"))));
-                let statement =
-                    node.parent().filter(|parent| parent.kind() == "redirected_statement" && operands.is_empty());
+                let inline = after(&|word| word == flag)
+                    .into_iter()
+                    .map(|code| (code, usize::from(code.kind().ends_with("string"))));
+                let reads_stdin = operands.is_empty() || self.text(node).contains(" - ");
+                let statement = node.parent().filter(|parent| parent.kind() == "redirected_statement" && reads_stdin);
                 let fed = statement.into_iter().flat_map(descendants).find(|part| part.kind() == "heredoc_body");
                 for (code, quotes) in inline.chain(fed.map(|body| (body, 0))).collect::<Vec<_>>() {
                     let quote = &self.text(code)[..quotes];
                     self.embedded(language, code.start_byte() + quotes..code.end_byte() - quotes, quote);
                 }
             }
+        }
+    }
+
+    /// The patterns in a jq or awk program, for which there is no parser here.
+    fn program(&mut self, command: Node, is_jq: bool) {
+        static JQ: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?:(test)\(|(?:contains|startswith|endswith|IN)\(|[=!]= *)((?:"(?:[^"\\]|\\.)*"(?:, *)?)+)"#)
+                .expect("it is valid")
+        });
+        static TEXT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""((?:[^"\\]|\\.)*)""#).expect("it is valid"));
+        static AWK: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"['~!&|] */((?:[^/\\\n]|\\.)+)/").expect("it is valid"));
+        let (text, start) = (self.text(command), command.start_byte());
+        let inside = |regex: &'static Regex, text: &'s str, start: usize| {
+            regex
+                .captures_iter(text)
+                .filter_map(move |found| found.get(1).map(|own| start + own.start()..start + own.end()))
+        };
+        if !is_jq {
+            return inside(&AWK, text, start).for_each(|bytes| self.pattern(bytes, Dialect::Regex, None, &[]));
+        }
+        for (is_a_regex, texts) in
+            JQ.captures_iter(text).filter_map(|found| Some((found.get(1).is_some(), found.get(2)?)))
+        {
+            let dialect = if is_a_regex { Dialect::Doubled } else { Dialect::Literal };
+            let entries = inside(&TEXT, texts.as_str(), start + texts.start());
+            self.list(entries.map(|bytes| (bytes.clone(), dialect, (bytes, NEVER.into()))).collect());
         }
     }
 }

@@ -1,0 +1,96 @@
+//! Where a value in a Python or JavaScript file goes, followed by name.
+
+use crate::syntax::{Node, ancestors};
+
+/// Functions whose result stands for their argument.
+const CONVERTERS: [&str; 12] =
+    ["raw", "freeze", "map", "set", "frozenset", "tuple", "list", "sorted", "int", "float", "number", "parseint"];
+
+/// What follows the last dot, in lower case.
+fn last_name(node: Node, source: &str) -> String {
+    source[node.byte_range()].rsplit('.').next().unwrap_or_default().to_lowercase()
+}
+
+fn field<'t>(node: Node<'t>, names: &[&str]) -> Option<Node<'t>> {
+    names.iter().find_map(|name| node.child_by_field_name(name))
+}
+
+/// The function that `argument` is handed to, and its position among the arguments.
+fn call_of<'t>(argument: Node<'t>) -> Option<(Node<'t>, usize)> {
+    let arguments = argument.parent().filter(|list| matches!(list.kind(), "argument_list" | "arguments"))?;
+    let position = arguments.named_children(&mut arguments.walk()).position(|other| other == argument)?;
+    Some((field(arguments.parent()?, &["function", "constructor"])?, position))
+}
+
+/// The widest expression that only passes `node` on: brackets, joins, conversions and defaults.
+pub(super) fn carried<'t>(node: Node<'t>, source: &str) -> Node<'t> {
+    let step = |inner: &Node<'t>| {
+        let outer = inner.parent()?;
+        if let Some((function, position)) = call_of(*inner) {
+            let name = last_name(function, source);
+            let is_a_default = matches!(&*name, "get" | "getenv") && position == 1;
+            return (is_a_default || position == 0 && CONVERTERS.contains(&&*name)).then_some(outer.parent()?);
+        }
+        let operator = outer.child_by_field_name("operator").map_or("", |operator| operator.kind());
+        let passes = match outer.kind() {
+            "call_expression" => last_name(outer.child(0)?, source) == "raw",
+            "parenthesized_expression" | "concatenated_string" | "string" | "template_string" => true,
+            "interpolation" | "template_substitution" => true,
+            _ => matches!(operator, "+" | "||" | "??" | "or") || operator == "*" && outer.child(0) == Some(*inner),
+        };
+        passes.then_some(outer)
+    };
+    std::iter::successors(Some(node), step).last().unwrap_or(node)
+}
+
+/// What uses `node`.
+pub(super) fn holder<'t>(node: Node<'t>, source: &str) -> Option<Node<'t>> {
+    carried(node, source).parent()
+}
+
+/// The last name of the function whose first argument is `argument`, in lower case.
+pub(super) fn function_of(argument: Node, source: &str) -> Option<String> {
+    let (function, position) = call_of(carried(argument, source))?;
+    Some(last_name(function, source)).filter(|name| position == 0 || name == "fnmatch")
+}
+
+/// The method that is called on `node`, and the call.
+pub(super) fn method_of<'t>(node: Node<'t>, source: &str) -> Option<(String, Node<'t>)> {
+    let member = holder(node, source)?;
+    let method = field(member, &["attribute", "property"]).filter(|method| *method != node)?;
+    Some((last_name(method, source), member.parent().filter(|call| call.kind().starts_with("call"))?))
+}
+
+/// The name that an assignment gives its value.
+pub(super) fn target(assignment: Node<'_>) -> Option<Node<'_>> {
+    let is_one = matches!(assignment.kind(), "assignment" | "assignment_expression" | "variable_declarator");
+    field(assignment, &["left", "name"]).filter(|_| is_one)
+}
+
+/// The name under which the value of `node`, or each of its entries, is next known.
+pub(super) fn destination<'s>(node: Node, functions: &[Node], source: &'s str) -> Option<&'s str> {
+    let value = carried(node, source);
+    let user = value.parent()?;
+    let parameter = |function: Node<'_>, position: usize| {
+        let listed = || function.child_by_field_name("parameters")?.named_child(position as _);
+        let parameter = function.child_by_field_name("parameter").or_else(listed)?;
+        Some(parameter.named_child(0).unwrap_or(parameter).byte_range())
+    };
+    let name = if let Some((callee, position)) = call_of(value) {
+        let is_it = |function: &&Node| {
+            let name = function.child_by_field_name("name").or_else(|| target(function.parent()?));
+            name.is_some_and(|name| source[name.byte_range()] == source[callee.byte_range()])
+        };
+        parameter(*functions.iter().find(is_it)?, position)?
+    } else if let Some((_, call)) = method_of(node, source) {
+        parameter(call.child_by_field_name("arguments")?.named_child(0)?, 0)?
+    } else if user.kind() == "return_statement" {
+        ancestors(user).find(|outer| outer.kind().starts_with("function"))?.child_by_field_name("name")?.byte_range()
+    } else if field(user, &["right", "value"]) == Some(value) {
+        let is_a_binding = user.kind().starts_with("for_") || user.kind().ends_with("default_parameter");
+        target(user).or(field(user, &["left", "name"]).filter(|_| is_a_binding)).or(field(user, &["key"]))?.byte_range()
+    } else {
+        return None;
+    };
+    source[name].trim_matches(['"', '\'']).rsplit('.').next()
+}
