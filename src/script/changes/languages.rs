@@ -6,31 +6,30 @@ use std::ops::Range;
 use super::flow::{self, carried, target};
 use super::{Dialect, Finder, names_an_exit_code};
 use crate::script::languages::{callee_and_argument, is_an_exit};
-use crate::syntax::{Language, Node, ancestors, descendants};
+use crate::syntax::{Language, Node, ancestors};
 
 /// Functions that look for a regex, and those that look for plain text.
 const MATCHERS: [&str; 7] = ["search", "match", "fullmatch", "compile", "findall", "finditer", "regexp"];
-const FINDERS: [&str; 8] = ["includes", "startswith", "endswith", "indexof", "find", "fnmatch", "escape", "has"];
-/// What the key of a rule's pattern has in it, as against those of its name and message.
-const PATTERN_KEYS: [&str; 8] = ["pat", "match", "regex", "command", "cmd", "glob", "word", "phrase"];
+pub(super) const FINDERS: [&str; 8] =
+    ["includes", "startswith", "endswith", "indexof", "find", "fnmatch", "escape", "has"];
 
 /// What a file does with its names.
-struct Names<'s, 't> {
+pub(super) struct Names<'s, 't> {
     functions: Vec<Node<'t>>,
-    mentions: HashMap<&'s str, Vec<Node<'t>>>,
+    pub mentions: HashMap<&'s str, Vec<Node<'t>>>,
     /// Those that input is matched against, and how.
     matched: HashMap<&'s str, Dialect>,
 }
 
 impl Names<'_, '_> {
     /// Nothing in this file reads it, so another file does.
-    fn is_for_export(&self, name: &str) -> bool {
+    pub(super) fn is_for_export(&self, name: &str) -> bool {
         let is_exported = |mention: &Node| mention.parent().and_then(target).is_some_and(|own| own == *mention);
         self.mentions.get(name).is_some_and(|mentions| mentions.len() == 1 && mentions.iter().all(is_exported))
     }
 }
 
-fn is_text(node: &Node) -> bool {
+pub(super) fn is_text(node: &Node) -> bool {
     matches!(node.kind(), "string" | "template_string" | "regex")
 }
 
@@ -109,7 +108,7 @@ impl<'s> Finder<'s> {
     }
 
     /// How input is matched against the name that `node` goes to, if it is.
-    fn dialect_by_name(&self, node: Node, names: &Names) -> Option<Dialect> {
+    pub(super) fn dialect_by_name(&self, node: Node, names: &Names) -> Option<Dialect> {
         names.matched.get(self.destination(node, names)?).copied()
     }
 
@@ -117,6 +116,9 @@ impl<'s> Finder<'s> {
     fn lone_text(&mut self, literal: Node, names: &Names) {
         let Some(bytes) = self.content(literal) else { return };
         if let Some((_, call)) = flow::method_of(literal, self.source).filter(|(method, _)| method == "split") {
+            if !self.is_a_list_of_patterns(call, names) {
+                return;
+            }
             let between = call.child_by_field_name("arguments").and_then(|all| self.content(all.named_child(0)?));
             let between = between.map(|bytes| self.source[bytes].replace("\\n", "\n"));
             let is_a_gap = |c: char| between.as_ref().map_or(c.is_whitespace(), |between| between.contains(c));
@@ -128,7 +130,10 @@ impl<'s> Finder<'s> {
             Dialect::Doubled if names.is_for_export(name) => Some(Dialect::Doubled),
             _ => None,
         });
-        let by_name = self.dialect_by_name(literal, names).map(|dialect| self.spelt(dialect, literal));
+        // Plain text that only stands in for missing input is no pattern.
+        let is_a_pattern = |dialect: &Dialect| *dialect != Dialect::Literal || carried(literal, self.source) == literal;
+        let by_name =
+            self.dialect_by_name(literal, names).filter(is_a_pattern).map(|dialect| self.spelt(dialect, literal));
         if let Some(dialect) = self.dialect_in_use(literal).or(by_name).or(by_looks) {
             self.pattern(bytes, dialect, None, &[]);
         }
@@ -174,7 +179,7 @@ impl<'s> Finder<'s> {
     }
 
     /// A literal's text, less its quotes or slashes.
-    fn content(&self, literal: Node) -> Option<Range<usize>> {
+    pub(super) fn content(&self, literal: Node) -> Option<Range<usize>> {
         match literal.kind() {
             "regex" => return Some(literal.child_by_field_name("pattern")?.byte_range()),
             "property_identifier" => return Some(literal.byte_range()),
@@ -184,7 +189,7 @@ impl<'s> Finder<'s> {
         Some(first.end_byte()..last.start_byte()).filter(|bytes| bytes.start < bytes.end)
     }
 
-    fn spelling(&self, literal: Node) -> Dialect {
+    pub(super) fn spelling(&self, literal: Node) -> Dialect {
         let prefix = self.text(literal).chars().take_while(char::is_ascii_alphabetic);
         let is_raw = literal.kind() == "string" && { prefix }.any(|c| c.eq_ignore_ascii_case(&'r'))
             || self.source[..literal.start_byte()].ends_with("String.raw");
@@ -192,12 +197,12 @@ impl<'s> Finder<'s> {
     }
 
     /// Only the literal knows whether a regex doubles its backslashes.
-    fn spelt(&self, dialect: Dialect, literal: Node) -> Dialect {
+    pub(super) fn spelt(&self, dialect: Dialect, literal: Node) -> Dialect {
         if dialect == Dialect::Doubled || literal.kind() == "regex" { self.spelling(literal) } else { dialect }
     }
 
     /// For a literal whose use is not in sight.
-    fn likely_dialect(&self, literal: Node) -> Dialect {
+    pub(super) fn likely_dialect(&self, literal: Node) -> Dialect {
         match (self.spelling(literal), self.text(literal).trim_matches(['"', '\''])) {
             (Dialect::Regex, _) => Dialect::Regex,
             (_, text) if text.starts_with("*.") || text.contains("/*") => Dialect::Glob,
@@ -206,7 +211,7 @@ impl<'s> Finder<'s> {
     }
 
     /// How input is matched against `value` where it stands, if it is.
-    fn dialect_in_use(&self, value: Node) -> Option<Dialect> {
+    pub(super) fn dialect_in_use(&self, value: Node) -> Option<Dialect> {
         let user = flow::holder(value, self.source)?;
         let function = flow::function_of(value, self.source).unwrap_or_default();
         let compares = user.kind() == "comparison_operator"
@@ -230,108 +235,5 @@ impl<'s> Finder<'s> {
             }
             _ => None,
         }
-    }
-
-    /// Whether `mention` goes through a dictionary, or looks something other than a fixed key up in it.
-    fn searches(&self, mention: Node) -> bool {
-        let Some(user) = mention.parent() else { return false };
-        let is_computed = |key: Option<Node>| key.is_some_and(|key| key != mention && !is_text(&key));
-        let method = flow::method_of(mention, self.source);
-        let walker = method.clone().map(|(method, _)| method).or(flow::function_of(mention, self.source));
-        let key = method.filter(|(method, _)| method == "get");
-        let is_written = user.parent().and_then(target) == Some(user);
-        walker.is_some_and(|name| matches!(&*name, "items" | "values" | "keys" | "entries"))
-            || mention.prev_sibling().is_some_and(|word| word.kind().ends_with("in"))
-            || is_computed(key.and_then(|(_, call)| call.child_by_field_name("arguments")?.named_child(0)))
-            || user.kind().starts_with("subscript")
-                && !is_written
-                && is_computed(user.named_child(1))
-                && user.child(0) == Some(mention)
-    }
-
-    /// As against a program's arguments, the lines of a message, or an answer.
-    fn is_a_list_of_patterns(&self, list: Node, names: &Names) -> bool {
-        let Some(user) = flow::holder(list, self.source) else { return false };
-        let name = target(user).map(|name| self.text(name));
-        let is_used_so = |forms: &[&str]| {
-            name.is_some_and(|name| forms.iter().any(|form| self.source.contains(&form.replace("{}", name))))
-        };
-        if matches!(list.kind(), "dictionary" | "object") {
-            let mentions = name.and_then(|name| names.mentions.get(name)).into_iter().flatten();
-            return name.is_some_and(|name| names.is_for_export(name))
-                || mentions.chain([&list]).any(|mention| self.searches(*mention));
-        }
-        let is_tested = flow::function_of(list, self.source).is_some_and(|function| {
-            FINDERS.contains(&&*function)
-                || function == "join" && user.parent().is_some_and(|call| self.text(call)[1..].starts_with('|'))
-        });
-        let is_joined = user.child_by_field_name("property").is_some_and(|method| self.text(method) == "join")
-            && !user.parent().is_some_and(|call| self.text(call).trim_end_matches([')', '"', '\'']).ends_with('|'));
-        let is_other = is_joined
-            || is_used_so(&[
-                "\\n\".join({}",
-                "\\n'.join({}",
-                "{}.join('\\n",
-                "{}.join(\"\\n",
-                "run({}",
-                "output({}",
-                "{}.append(",
-                "{}.push(",
-            ]);
-        let places =
-            ["comparison_operator", "for_statement", "for_in_statement", "for_in_clause", "member_expression", "pair"];
-        is_tested
-            || self.dialect_by_name(list, names).is_some()
-            || !is_other && (name.is_some() || places.contains(&user.kind()))
-    }
-
-    /// An entry may also hold a name and a message.
-    fn pattern_of<'t>(&self, item: Node<'t>) -> Option<Node<'t>> {
-        let key_of =
-            |part: &Node<'t>| part.parent()?.child_by_field_name("key").or(part.parent()?.child_by_field_name("name"));
-        let literals =
-            || descendants(item).filter(|part| is_text(part) && (item.kind() == "pair" || key_of(part) != Some(*part)));
-        let is_named_so = |literal: &Node<'t>| {
-            let key = key_of(literal).filter(|key| key != literal).map(|key| self.text(key).to_lowercase());
-            key.is_some_and(|key| PATTERN_KEYS.iter().any(|word| key.contains(word)))
-        };
-        (literals().find(|literal| self.spelling(*literal) == Dialect::Regex))
-            .or_else(|| literals().find(is_named_so))
-            .or_else(|| literals().find(|literal| self.likely_dialect(*literal) != Dialect::Literal))
-            .or_else(|| item.child_by_field_name("key").filter(|_| !self.source.contains("values(")))
-            .or_else(|| literals().next())
-    }
-
-    /// Drops each entry. Returns the literals that it took for their patterns.
-    fn entries(&mut self, list: Node, names: &Names) -> Vec<usize> {
-        let items: Vec<_> = list.named_children(&mut list.walk()).filter(|item| item.kind() != "comment").collect();
-        let (mut entries, mut taken, in_use) = (Vec::new(), Vec::new(), self.dialect_by_name(list, names));
-        for (at, &item) in items.iter().enumerate() {
-            // A group has a list of its own.
-            let has_a_list = descendants(item)
-                .skip(1)
-                .any(|part| matches!(part.kind(), "list" | "array") && self.is_a_list_of_patterns(part, names));
-            let literal = self.pattern_of(item).filter(|_| !has_a_list);
-            let Some((literal, bytes)) = literal.and_then(|literal| Some((literal, self.content(literal)?))) else {
-                continue;
-            };
-            let comma = item.next_sibling().filter(|next| next.kind() == ",");
-            let removal = match &items[..] {
-                // Without a comma, what is left would be no tuple.
-                [_, last]
-                    if at == 0
-                        && list.kind() == "tuple"
-                        && last.next_sibling().is_none_or(|next| next.kind() != ",") =>
-                {
-                    (item.start_byte()..last.end_byte(), format!("{},", self.text(*last)))
-                }
-                _ => (item.start_byte()..comma.unwrap_or(item).end_byte(), String::new()),
-            };
-            let dialect = self.dialect_in_use(literal).or(in_use.map(|dialect| self.spelt(dialect, literal)));
-            entries.push((bytes, dialect.unwrap_or_else(|| self.likely_dialect(literal)), removal));
-            taken.push(literal.id());
-        }
-        self.list(entries);
-        taken
     }
 }

@@ -2,8 +2,10 @@
 
 mod flow;
 mod languages;
+mod lists;
 mod pattern;
 mod shell;
+mod variables;
 
 use std::ops::Range;
 use std::path::Path;
@@ -405,6 +407,12 @@ out("deny", "permissionDecision")
             wrong.extend((!samples.iter().eq(["aa", "bb"])).then(|| format!("{source} => {samples:?}")));
         }
         assert!(wrong.is_empty(), "{wrong:#?}");
+    }
+
+    #[test]
+    fn a_default_and_a_command_line_are_no_patterns() {
+        let source = r#"name = os.getenv("N", "unknown"); name in known; run("git diff".split())"#;
+        assert_eq!(mutants(Language::Python, source), [""; 0]);
     }
 
     #[test]

@@ -1,24 +1,16 @@
 //! The changes to a shell script.
 
-use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Dialect, Finder, NEVER, names_an_exit_code};
+use super::variables::Uses;
+use super::{Dialect, Finder, NEVER};
 use crate::script::Language;
 use crate::syntax::{Node, ancestors, descendants};
 
-/// The variables that hold a pattern, with its dialect, and those that hold a threshold.
-#[derive(Default)]
-struct Uses<'s> {
-    /// The name of a parameter such as `$1` goes with that of its function.
-    patterns: Vec<((&'s str, &'s str), Dialect)>,
-    thresholds: HashSet<&'s str>,
-}
-
-fn children<'t>(node: Node<'t>, field: &str) -> Vec<Node<'t>> {
+pub(super) fn children<'t>(node: Node<'t>, field: &str) -> Vec<Node<'t>> {
     node.children_by_field_name(field, &mut node.walk()).filter(Node::is_named).collect()
 }
 
@@ -50,103 +42,7 @@ impl<'s> Finder<'s> {
                 _ => {}
             }
         }
-        let assignments = nodes.iter().filter(|node| node.kind() == "variable_assignment");
-        let assignments: Vec<_> = assignments
-            .filter_map(|node| node.child_by_field_name("name").zip(node.child_by_field_name("value")))
-            .collect();
-        for &(name, value) in &assignments {
-            let key = name.child_by_field_name("index").filter(|key| key.kind().ends_with("string"));
-            let name = self.text(name);
-            if let Some(bytes) = key.and_then(|key| self.literal(key)) {
-                self.pattern(bytes.clone(), Dialect::Doubled.or_literal(&self.source[bytes]), None, &[]);
-            } else if uses.thresholds.contains(name) {
-                // Also the default in `${LIMIT:-50}`, and the first factor of a product.
-                static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-                    Regex::new(r#"(?-u)^"?(?:\$\(\( *(\d+) *\*|(?:\$\{\w+:-)?(\d+)[}"]*$)"#).expect("it is valid")
-                });
-                if let Some(digits) = NUMBER.captures(self.text(value)).and_then(|found| found.get(1).or(found.get(2)))
-                {
-                    self.threshold(value.start_byte() + digits.start()..value.start_byte() + digits.end());
-                }
-            } else if names_an_exit_code(name) && value.kind() == "number" {
-                self.refusal(value);
-            } else if self
-                .literal(value)
-                .is_some_and(|bytes| Dialect::Regex.or_literal(&self.source[bytes]) == Dialect::Regex)
-                && !["$", "${"].iter().any(|sign| self.source.contains(&format!("{sign}{name}")))
-            {
-                // Nothing here reads it, so a script that loads this one does.
-                uses.patterns.push(((name, ""), Dialect::Regex));
-            }
-        }
-        let mut followed = HashSet::new();
-        while let Some((variable, dialect)) = uses.patterns.pop() {
-            if followed.insert(variable) {
-                nodes.iter().for_each(|node| self.origin(*node, variable, dialect, &mut uses));
-            }
-        }
-    }
-
-    /// Takes what `node` gives the variable for a pattern.
-    fn origin(&mut self, node: Node, (name, function): (&str, &str), dialect: Dialect, uses: &mut Uses<'s>) {
-        let is_named =
-            |field: &str, name: &str| node.child_by_field_name(field).is_some_and(|own| self.text(own) == name);
-        match node.kind() {
-            "variable_assignment" if is_named("name", name) => {
-                children(node, "value")
-                    .into_iter()
-                    .filter(|value| value.kind() != "array")
-                    .for_each(|value| self.operand(value, dialect, uses));
-            }
-            "command" if is_named("name", function) => {
-                let argument =
-                    children(node, "argument").into_iter().zip(1..).find(|(_, number)| name.parse() == Ok(*number));
-                argument.into_iter().for_each(|(word, _)| self.operand(word, dialect, uses));
-            }
-            "command"
-                if is_named("name", "read")
-                    && children(node, "argument").iter().any(|word| self.text(*word) == name) =>
-            {
-                let fed = ancestors(node).find(|outer| outer.kind() == "redirected_statement");
-                let body = fed
-                    .into_iter()
-                    .flat_map(|fed| children(fed, "redirect"))
-                    .flat_map(descendants)
-                    .find(|part| part.kind() == "heredoc_body");
-                body.into_iter().for_each(|body| self.pieces(body.byte_range(), |c| c == '\n', dialect));
-            }
-            "for_statement" if is_named("variable", name) => {
-                let split = children(node, "value").into_iter().filter(|word| word.kind().ends_with("expansion"));
-                let lists: Vec<_> = split.filter_map(|word| self.variable(word)).collect();
-                let everything = ancestors(node).last().into_iter().flat_map(descendants);
-                for assignment in everything.filter(|node| node.kind() == "variable_assignment") {
-                    let is_one =
-                        assignment.child_by_field_name("name").is_some_and(|name| lists.contains(&self.text(name)));
-                    let text = assignment
-                        .child_by_field_name("value")
-                        .filter(|_| is_one)
-                        .and_then(|value| self.literal(value));
-                    text.into_iter().for_each(|bytes| self.pieces(bytes, char::is_whitespace, dialect));
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// Notes that the variables in `text`, which is at `node`, hold patterns.
-    fn follow(&self, node: Node, text: &'s str, dialect: Dialect, uses: &mut Uses<'s>) {
-        static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\$\{?(\w+)").expect("it is valid"));
-        let function = ancestors(node).find(|outer| outer.kind() == "function_definition");
-        let function =
-            function.and_then(|function| function.child_by_field_name("name")).map_or("", |name| self.text(name));
-        for name in VARIABLE
-            .captures_iter(text)
-            .filter(|_| !text.contains("$("))
-            .filter_map(|found| Some(found.get(1)?.as_str()))
-        {
-            let is_a_parameter = name.starts_with(|c: char| c.is_ascii_digit());
-            uses.patterns.push(((name, if is_a_parameter { function } else { "" }), dialect));
-        }
+        self.variables(nodes, uses);
     }
 
     fn is_a_test(&self, node: Node) -> bool {
@@ -171,7 +67,7 @@ impl<'s> Finder<'s> {
     }
 
     /// The text of a word without its quotes, unless the shell expands something in it.
-    fn literal(&self, word: Node) -> Option<Range<usize>> {
+    pub(super) fn literal(&self, word: Node) -> Option<Range<usize>> {
         let expands =
             descendants(word).any(|part| part.kind().contains("expansion") || part.kind().contains("substitution"));
         let quotes = usize::from(matches!(word.kind(), "string" | "raw_string") && word.byte_range().len() > 1);
@@ -179,12 +75,12 @@ impl<'s> Finder<'s> {
     }
 
     /// The name in `$name`, `"${name}"` or, in arithmetic, `name`.
-    fn variable(&self, word: Node) -> Option<&'s str> {
+    pub(super) fn variable(&self, word: Node) -> Option<&'s str> {
         let name = self.text(word).trim_matches(['"', '$', '{', '}']);
         name.chars().all(|c| c.is_alphanumeric() || c == '_').then_some(name)
     }
 
-    fn operand(&mut self, word: Node, dialect: Dialect, uses: &mut Uses<'s>) {
+    pub(super) fn operand(&mut self, word: Node, dialect: Dialect, uses: &mut Uses<'s>) {
         let is_a_variable = self.text(word).trim_start_matches('"').starts_with('$');
         if word.kind() != "raw_string" {
             self.follow(word, self.text(word), dialect, uses);
