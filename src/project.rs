@@ -12,17 +12,20 @@ use crate::error::{Error, Malformed};
 use crate::estate::{self, Options};
 use crate::files;
 use crate::fixture::{self, Expectation};
+use crate::git::checkout;
 use crate::ledger::{Ledger, LedgerKeys};
 use crate::yaml::{self, Yaml};
 
 const CONFIG: &str = "mustfire";
 const FIXTURES: &str = "fixtures";
+/// Takes its place in a project whose `fixtures` belongs to other tests.
+const OTHER_FIXTURES: &str = "mustfire-fixtures";
 
 /// `mustfire.yaml`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Config {
-    /// The folder of the instruments. The default is `fixtures`.
+    /// The folder of the instruments. The default is `fixtures`, or `mustfire-fixtures` where other tests have that.
     pub fixtures: Option<String>,
     /// The default for `project` in `instrument.yaml`.
     pub project: Option<String>,
@@ -78,7 +81,7 @@ impl Project {
             }
             (_, Some(inner)) => Ok(Self::at(inner)?),
             (Some(marked), None) => Ok(marked),
-            (None, None) => Ok(Self::at(nearest(start, |path| path.join(".git").exists()).unwrap_or(start))?),
+            (None, None) => Ok(Self::at(nearest(start, checkout::is_top).unwrap_or(start))?),
         }
     }
 
@@ -107,7 +110,8 @@ impl Project {
             );
         }
         let home = home();
-        let fixtures = files::resolved(&files::written(config.fixtures.as_deref().unwrap_or(FIXTURES), root, &home));
+        let fixtures = config.fixtures.as_deref().unwrap_or_else(|| default_fixtures(root));
+        let fixtures = files::resolved(&files::written(fixtures, root, &home));
         let ledgers = config.ledgers.iter().map(|(name, keys)| Ledger::new(name, keys, &config_file).map(Arc::new));
         let ledgers = ledgers.collect::<Result<_, _>>()?;
         Ok(Self { root: root.to_owned(), home, fixtures, config, ledgers, options: config_file.parse()?, config_file })
@@ -121,6 +125,11 @@ impl Project {
     pub(crate) fn show(&self, path: &Path) -> String {
         files::shown(path, &self.root, &self.home)
     }
+}
+
+fn default_fixtures(root: &Path) -> &'static str {
+    let is_taken = root.join(OTHER_FIXTURES).is_dir() || fixture::is_foreign(&root.join(FIXTURES));
+    if is_taken { OTHER_FIXTURES } else { FIXTURES }
 }
 
 /// Without a usable HOME, worlds get one in their private `/tmp`.
@@ -137,5 +146,5 @@ fn is_marked(folder: &Path) -> bool {
 
 /// Looks upwards, as far as the top of the repository.
 fn nearest(start: &Path, wanted: impl Fn(&Path) -> bool) -> Option<&Path> {
-    start.ancestors().find(|folder| wanted(folder) || folder.join(".git").exists()).filter(|folder| wanted(folder))
+    start.ancestors().find(|folder| wanted(folder) || checkout::is_top(folder)).filter(|folder| wanted(folder))
 }

@@ -9,7 +9,8 @@ use crate::estate::numbers::{self, Inventory, Sequence};
 use crate::estate::{self, Options};
 use crate::files;
 use crate::git::checkout;
-use crate::git::live::{Repo, Revision};
+use crate::git::forks::Forks;
+use crate::git::live::Repo;
 use crate::instrument::Subject;
 use crate::report::{Finding, Receipt};
 use crate::text::count;
@@ -37,7 +38,7 @@ type Holders<'a> = Vec<(&'a str, usize)>;
 struct Audit<'a> {
     repo: &'a Repo,
     inventory: &'a Inventory,
-    trunks: Vec<Revision>,
+    trunks: Vec<Forks<'a>>,
 }
 
 fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
@@ -63,8 +64,8 @@ fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
     receipt.examined =
         inventory.trees.pairs + inventory.uncommitted.values().map(std::collections::BTreeSet::len).sum::<usize>();
 
-    let (audit, paths) =
-        (Audit { repo: &repo, inventory: &inventory, trunks: repo.trunks(config.trunk.as_deref()) }, inventory.paths());
+    let trunks = repo.trunks(config.trunk.as_deref()).into_iter().map(|trunk| Forks::new(&repo, trunk)).collect();
+    let (audit, paths) = (Audit { repo: &repo, inventory: &inventory, trunks }, inventory.paths());
     let (mut distinct, mut records) = (0, 0);
     for sequence in &sequences {
         let mut by_number: BTreeMap<_, Holders> = BTreeMap::new();
@@ -162,15 +163,16 @@ impl Audit<'_> {
     /// Whether the trunk has replaced `path` with another name, and all who still have it got it from the trunk.
     fn was_renamed(&self, path: &str, first: usize, all: &Holders) -> bool {
         let Self { repo, inventory, trunks } = self;
-        trunks.iter().any(|trunk| {
-            let inherited = |revision| repo.fork_point(revision, *trunk).is_some_and(|fork| repo.has(fork, path));
+        trunks.iter().any(|forks| {
+            let inherited = |revision| forks.of(revision).is_some_and(|fork| repo.has(fork, path));
             let is_blameless = |tip: usize| {
                 let revision = repo.revision(&inventory.tips[tip]);
                 let is_uncommitted = inventory.uncommitted.get(&tip).is_some_and(|paths| paths.contains(path));
                 let holds = tip == first || is_uncommitted || revision.is_some_and(|revision| repo.has(revision, path));
                 !holds || revision.is_some_and(inherited)
             };
-            let has_successor = !repo.has(*trunk, path) && all.iter().any(|(other, _)| repo.has(*trunk, other));
+            let has_successor =
+                !repo.has(forks.trunk, path) && all.iter().any(|(other, _)| repo.has(forks.trunk, other));
             has_successor && [first].into_iter().chain(0..inventory.tips.len()).all(is_blameless)
         })
     }

@@ -53,8 +53,7 @@ fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
             .iter()
             .map(|claim| format!("`{}` is claimed by {}, which was removed", claim.key, claim.worktree.display())),
     );
-    let known =
-        checkout::common_folder(subject.project()).map(|common| checkout::worktrees(&common)).unwrap_or_default();
+    let known = checkout::worktrees(subject.project());
     let worktrees =
         known.iter().map(|(top, _)| top.as_path()).chain(held.iter().map(|claim| claim.worktree.as_path())).collect();
     let roster = Roster::new(&registry, &worktrees);

@@ -1,6 +1,7 @@
 //! The `mustfire` command.
 
 mod arguments;
+mod cargo;
 mod check;
 mod critique;
 mod output;

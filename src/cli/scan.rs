@@ -1,6 +1,5 @@
 //! `scan` and `init`.
 
-use std::io::Write;
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -8,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::claude::scopes::{self, Choice};
 use crate::claude::stack::Scope;
+use crate::confine;
 use crate::engine::Source;
 use crate::error::Error;
 use crate::fixture::save;
@@ -15,9 +15,6 @@ use crate::init::{self, Started};
 use crate::prove::{Adopter, Suite};
 use crate::report::{Exit, Reading, Report, Standing};
 use crate::scan::{Hook, Scan};
-use crate::{confine, files};
-
-const TEST_TARGET: &str = "fn main() -> std::process::ExitCode {\n    mustfire::Harness::new(\"FIXTURES\").run()\n}\n";
 
 fn everything(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Source, Error> {
     let listed = scopes::marketplace_plugins(&suite.engine.project.root).into_iter().map(|(_, path)| path);
@@ -102,7 +99,7 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
         .filter_map(|one| Some(format!("wrote {}, for {}", project.show(one.outcome.as_ref().ok()?), one.name)))
         .collect();
     notes.extend(configure(&suite, &started, ledgers)?);
-    notes.extend(if cargo { set_up_cargo(&suite)? } else { Vec::new() });
+    notes.extend(if cargo { super::cargo::add_test_target(&project)? } else { Vec::new() });
     notes.push(match proven.len() + suite.targets.len() - new.len() {
         0 => "to do: nothing is proven yet, so `mustfire prove` fails until one hook has controls".into(),
         _ => "next: read the new cases, add the violations that matter to you, and run `mustfire prove` in CI".into(),
@@ -144,27 +141,4 @@ fn configure(suite: &Suite, started: &[Started], logs: Vec<(String, Value)>) -> 
         }
     });
     Ok(is_new.then(|| "wrote mustfire.yaml".into()).into_iter().chain(to_do).chain(proposed).collect())
-}
-
-fn set_up_cargo(suite: &Suite) -> Result<Vec<String>, Error> {
-    let project = &suite.engine.project;
-    let (manifest, test) = (project.root.join("Cargo.toml"), project.root.join("tests/controls.rs"));
-    let text = files::read_text(&manifest)?;
-    if test.exists() || !text.contains("[package]") {
-        return Ok(vec!["left Cargo alone: tests/controls.rs exists, or Cargo.toml has no package".into()]);
-    }
-    std::fs::create_dir_all(project.root.join("tests"))?;
-    std::fs::write(&test, TEST_TARGET.replace("FIXTURES", &project.show(&project.fixtures)))?;
-    let has_dependency =
-        text.lines().any(|line| line.starts_with("mustfire") || line.contains("dependencies.mustfire]"));
-    let dependency = format!(
-        "\n[dev-dependencies.mustfire]\nversion = \"{}\"\ndefault-features = false\n",
-        env!("CARGO_PKG_VERSION")
-    );
-    let addition =
-        format!("{}\n[[test]]\nname = \"controls\"\nharness = false\n", if has_dependency { "" } else { &dependency });
-    std::fs::File::options().append(true).open(&manifest)?.write_all(addition.as_bytes())?;
-    let source = (!has_dependency)
-        .then(|| "to do: unless your registry has mustfire, give that dependency a `path` or `git`".into());
-    Ok(["wrote tests/controls.rs, and added its target to Cargo.toml".into()].into_iter().chain(source).collect())
 }

@@ -13,7 +13,7 @@ use super::config::SequenceKeys;
 use crate::files;
 use crate::git::ignores::Ignores;
 use crate::git::live::{Repo, Tip};
-use crate::git::trees;
+use crate::git::{checkout, trees};
 
 /// A pattern in .NET's syntax, whose first group is the number.
 pub(crate) struct Pattern {
@@ -118,7 +118,7 @@ impl Inventory {
     }
 }
 
-/// Leaves out what git ignores, and nested repositories and worktrees.
+/// Leaves out what git ignores, and nested repositories and worktrees other than submodules.
 fn on_disk(
     top: &Path,
     folder: &Path,
@@ -130,7 +130,7 @@ fn on_disk(
         Err(cause) => return (Vec::new(), vec![Unreadable::new(folder, cause)]),
     };
     let has = |name: &str| entries.iter().any(|entry| entry.file_name() == name);
-    if folder != top && has(".git") {
+    if folder != top && has(".git") && checkout::is_top(folder) && !ignores.tracks(folder) {
         return Default::default();
     }
     let ignores = if folder != top && has(".gitignore") { &ignores.with_file_in(folder) } else { ignores };

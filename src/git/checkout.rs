@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use git2::{Index, ObjectFormat};
+use git2::{Config, Index, ObjectFormat};
 
 use crate::files;
 
@@ -20,7 +20,7 @@ pub(crate) struct Checkout {
 impl Checkout {
     /// Follows the files by hand, because libgit2 refuses a repository that another user owns.
     pub(crate) fn around(folder: &Path) -> Option<Self> {
-        let top = folder.ancestors().find(|ancestor| ancestor.join(".git").exists())?;
+        let top = folder.ancestors().find(|ancestor| is_top(ancestor))?;
         let git = follow(top, ".git").unwrap_or_else(|| files::resolved(&top.join(".git")));
         let common = follow(&git, "commondir").unwrap_or_else(|| git.clone());
         Some(Self { top: top.to_owned(), git, common, tracked: OnceLock::new() })
@@ -38,12 +38,21 @@ impl Checkout {
     }
 }
 
+/// Whether `folder` is the top of a work tree, even a damaged one. Some sandboxes leave empty `.git` folders about.
+pub(crate) fn is_top(folder: &Path) -> bool {
+    let git = folder.join(".git");
+    git.metadata().is_ok_and(|meta| match meta.is_dir() {
+        true => git.join("HEAD").exists() || git.join("objects").exists(),
+        false => meta.len() > 0,
+    })
+}
+
 /// The git folder that all work trees of `folder`'s repository share. It may be a bare one.
 pub(crate) fn common_folder(folder: &Path) -> Option<PathBuf> {
     let is_bare = |folder: &Path| {
         folder.join("HEAD").is_file() && folder.join("objects").is_dir() && folder.join("refs").is_dir()
     };
-    let nearest = folder.ancestors().find(|ancestor| ancestor.join(".git").exists() || is_bare(ancestor))?;
+    let nearest = folder.ancestors().find(|ancestor| is_top(ancestor) || is_bare(ancestor))?;
     Some(
         Checkout::around(nearest)
             .filter(|checkout| checkout.top == nearest)
@@ -51,12 +60,25 @@ pub(crate) fn common_folder(folder: &Path) -> Option<PathBuf> {
     )
 }
 
-/// Each work tree's top folder, which may be gone, and its own git folder. The primary is first.
-pub(crate) fn worktrees(common: &Path) -> Vec<(PathBuf, PathBuf)> {
-    let top_of = |dot_git: &Path| dot_git.parent().filter(|_| dot_git.ends_with(".git")).unwrap_or(dot_git).to_owned();
+/// Each work tree of `folder`'s repository: its top folder, which may be gone, and its own git folder. The primary is
+/// first. Where it has no files, or nothing records where they are, its top is its git folder.
+pub(crate) fn worktrees(folder: &Path) -> Vec<(PathBuf, PathBuf)> {
+    let Some(common) = common_folder(folder) else { return Vec::new() };
+    let here = Checkout::around(folder).filter(|checkout| checkout.git == common);
+    let primary = here.map(|checkout| checkout.top).or_else(|| primary_top(&common)).unwrap_or_else(|| common.clone());
     let linked = files::list(&common.join("worktrees")).unwrap_or_default().into_iter().filter(|git| git.is_dir());
-    let linked = linked.map(|git| (top_of(&follow(&git, "gitdir").unwrap_or_default()), git));
-    [(top_of(common), common.to_owned())].into_iter().chain(linked).collect()
+    let linked = linked.map(|git| (holder_of(&follow(&git, "gitdir").unwrap_or_default()).unwrap_or_default(), git));
+    [(primary, common)].into_iter().chain(linked).collect()
+}
+
+/// A submodule's configuration names its work tree. One made with `--separate-git-dir` does not.
+pub(super) fn primary_top(common: &Path) -> Option<PathBuf> {
+    let configured = Config::open(&common.join("config")).and_then(|config| config.get_path("core.worktree"));
+    configured.ok().map(|top| files::resolved(&common.join(top))).or_else(|| holder_of(common))
+}
+
+fn holder_of(dot_git: &Path) -> Option<PathBuf> {
+    dot_git.parent().filter(|_| dot_git.ends_with(".git")).map(Path::to_owned)
 }
 
 /// As against a clone or a submodule.

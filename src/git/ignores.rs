@@ -49,7 +49,11 @@ impl Ignores {
 
     /// A tracked file is never ignored, nor is a folder that holds one.
     pub(crate) fn ignores(&self, path: &Path, is_folder: bool) -> bool {
-        self.matches(path, is_folder) && !self.checkout.as_ref().is_some_and(|checkout| checkout.tracks(path))
+        self.matches(path, is_folder) && !self.tracks(path)
+    }
+
+    pub(crate) fn tracks(&self, path: &Path) -> bool {
+        self.checkout.as_ref().is_some_and(|checkout| checkout.tracks(path))
     }
 
     /// By the patterns alone.

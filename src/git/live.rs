@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use git2::{ErrorCode, Oid, Repository};
+use git2::{ErrorCode, Oid, Repository, RepositoryOpenFlags};
 use jiff::Timestamp;
 
 use super::checkout;
 use crate::files;
 
-pub(crate) struct Repo(Repository);
+/// It remembers the folder that it was opened from, since git does not always record where a work tree is.
+pub(crate) struct Repo(pub(super) Repository, PathBuf);
 
 /// A ref, or a worktree's HEAD.
 pub(crate) struct Tip {
@@ -23,7 +24,7 @@ pub(crate) struct Tip {
 
 /// A commit.
 #[derive(Clone, Copy)]
-pub(crate) struct Revision(Oid);
+pub(crate) struct Revision(pub(super) Oid);
 
 /// The id of a file's content.
 pub(crate) type Blob = Oid;
@@ -37,7 +38,7 @@ pub(super) fn failure(cause: git2::Error) -> io::Error {
 impl Repo {
     /// The repository that `folder` is in.
     pub(crate) fn open(folder: &Path) -> io::Result<Self> {
-        Repository::discover(folder).map(Self).map_err(failure)
+        Ok(Self(Repository::discover(folder).map_err(failure)?, folder.to_owned()))
     }
 
     pub(crate) fn common_folder(&self) -> PathBuf {
@@ -97,13 +98,20 @@ impl Repo {
         if !common.join("reftable").exists() {
             self.check_loose(&common.join("refs"), &listed, &mut broken);
         }
-        for (top, git) in checkout::worktrees(common) {
-            match Repository::open_bare(&git)
-                .and_then(|own| Ok((head(&own)?, own.config()?.get_bool("core.bare") == Ok(true))))
-            {
+        for (top, git) in checkout::worktrees(&self.1) {
+            // `open_bare` would not know a linked worktree for one, and under reftable would read the primary's HEAD.
+            let flags = RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::NO_DOTGIT | RepositoryOpenFlags::BARE;
+            let opened = Repository::open_ext(&git, flags, [""; 0]);
+            match opened.and_then(|own| Ok((head(&own)?, own.config()?.get_bool("core.bare") == Ok(true)))) {
                 Ok((id, is_bare)) => {
-                    let worktree = Some((top.clone(), git.clone())).filter(|_| git != common || !is_bare);
-                    tips.push(Tip { name: format!("worktree {}", files::name(&top)), id, worktree });
+                    if top == git && !is_bare {
+                        broken.push((
+                            git.clone(),
+                            "git does not record where its main work tree is; run this there".into(),
+                        ));
+                    }
+                    let name = format!("worktree {}", files::name(&top));
+                    tips.push(Tip { name, id, worktree: (top != git).then_some((top, git)) });
                 }
                 Err(cause) => broken.push((git.join("HEAD"), cause.message().into())),
             }

@@ -134,8 +134,8 @@ fn has_landed(id: &str, subject: &Subject, options: &Options) -> Option<bool> {
 
 fn worktree_exists(top: &std::path::Path, subject: &Subject, options: &Options) -> Option<bool> {
     let top = files::resolved(top);
-    let is_listed =
-        checkout::worktrees(&checkout::common_folder(subject.project())?).iter().any(|(other, _)| *other == top);
+    let known = Some(checkout::worktrees(subject.project())).filter(|known| !known.is_empty())?;
+    let is_listed = known.iter().any(|(other, _)| *other == top);
     if top.exists() {
         return is_listed.then_some(true);
     }

@@ -34,8 +34,7 @@ pub(crate) fn visit_real<T: Task>(
     };
     let walls = if sandbox.reached().level == Level::Namespaces {
         let git = checkout::common_folder(&needs.project);
-        let worktrees =
-            git.iter().flat_map(|common| checkout::worktrees(common)).map(|(top, _)| top).collect::<Vec<_>>();
+        let worktrees = checkout::worktrees(&needs.project).into_iter().map(|(top, _)| top);
         let wanted = reach.trees.into_iter().map(|(root, _)| root).chain(reach.kept).chain(git).chain(worktrees);
         let covered = wanted.filter(|path| path.exists() && SHARED.iter().any(|shared| path.starts_with(shared)));
         let mut mounts = super::stage::private_folders();

@@ -21,6 +21,7 @@ mod properties;
 mod real_client;
 mod replay;
 mod reports;
+mod repositories;
 mod scan;
 mod shared;
 mod stopping;
