@@ -79,9 +79,14 @@ impl Corpus {
         Ok(Self { _alive: wishes.scene.plant(&world.site)?, world, env, expected, _suite: suite.clone() })
     }
 
-    /// The repository's work tree.
+    /// The project's folder. It has the place in its repository that the real project has.
     pub fn project(&self) -> &Path {
         &self.world.site.project
+    }
+
+    /// The git folder that all of the repository's work trees share.
+    pub fn git_folder(&self) -> &Path {
+        &self.world.site.repository.common
     }
 
     /// The folder to start in, which is the project unless the corpus has a `cwd`.

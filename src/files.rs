@@ -169,6 +169,28 @@ pub(crate) fn mode(meta: &fs::Metadata) -> u32 {
     if meta.is_dir() { 0o755 } else { 0o644 }
 }
 
+/// The mode that lets this user do with a copy, which is theirs, just what they may do with `path`.
+pub(crate) fn mode_of_a_copy(path: &Path, meta: &fs::Metadata) -> u32 {
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::uid(meta) != rustix::process::geteuid().as_raw() {
+        use rustix::fs::Access;
+        let rights = [(Access::READ_OK, 0o400), (Access::WRITE_OK, 0o200), (Access::EXEC_OK, 0o100)];
+        let has = |(right, _): &(Access, u32)| rustix::fs::access(path, *right) != Err(rustix::io::Errno::ACCESS);
+        return rights.into_iter().filter(has).fold(mode(meta) & !0o700, |mode, (_, bit)| mode | bit);
+    }
+    let _ = path;
+    mode(meta)
+}
+
+/// Whether this user may write `path`, or make it where it is missing.
+pub(crate) fn is_writable(path: &Path) -> bool {
+    let Some(nearest) = path.ancestors().find(|ancestor| ancestor.exists()) else { return false };
+    #[cfg(unix)]
+    return rustix::fs::access(nearest, rustix::fs::Access::WRITE_OK) != Err(rustix::io::Errno::ACCESS);
+    #[cfg(not(unix))]
+    nearest.metadata().is_ok_and(|meta| !meta.permissions().readonly())
+}
+
 pub(crate) fn is_executable(meta: &fs::Metadata) -> bool {
     mode(meta) & 0o100 != 0
 }

@@ -175,7 +175,7 @@ fn times_placeholders_and_secrets() {
     let (site, scene) = Default::default();
     fuzz(&texts, |text| {
         let _ = (time::parse(text), text.parse::<crate::age::Age>(), template::bad_time(text));
-        crate::report::secrets::Secrets::default().mask_text(text, true);
+        crate::report::secrets::Secrets::default().mask_theirs(text);
         assert_eq!(template::Template::new(&site, &scene).fill(&template::escape(text)), text);
     });
 }

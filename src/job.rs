@@ -10,10 +10,11 @@ use crate::claude::handler::Handler;
 use crate::claude::real::{Scenario, Trace};
 use crate::claude::session::{Dispatch, Session};
 use crate::claude::transcript::Turn;
-use crate::confine::process::{Channel, Finished, Launch};
-use crate::files;
+use crate::confine::process::{Channel, Launch};
 use crate::site::Site;
-use crate::world::{self, Task};
+use crate::world::template::Template;
+use crate::world::{self, Snapshot, Task};
+use crate::{confine, files};
 
 /// How long a record may take to appear, since a logger often writes from a detached child.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -46,20 +47,14 @@ pub(crate) struct Sending {
     pub real: Option<Scenario>,
 }
 
-impl Sending {
-    pub(crate) fn to_all(handlers: Vec<Handler>, denied: Vec<String>, event: Event) -> Self {
-        let waves = vec![(0..handlers.len()).collect()];
-        Self { handlers, denied, transcript: Vec::new(), recorded: None, before: Vec::new(), event, waves, real: None }
-    }
-}
-
 /// Text that may be newly written to files.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Watch {
     /// Absolute paths, in which `*` stands for any part of a name, and the text for each.
     pub files: Vec<(String, String)>,
+    /// All of them are to appear. Otherwise none is, and any one counts.
     pub expected: bool,
-    /// With this, every file that was written outside these folders is brought back.
+    /// With this, every file that was written outside these real folders is brought back.
     pub all_but: Option<Vec<PathBuf>>,
 }
 
@@ -67,64 +62,113 @@ pub(crate) struct Watch {
 pub(crate) struct Done {
     /// A command is reported as the one run of its dispatch.
     pub dispatch: Dispatch,
-    /// Every watched text appeared.
+    /// One for each event of `before`.
+    pub earlier: Vec<Dispatch>,
+    /// The watched text appeared.
     pub recorded: bool,
     pub written: Vec<(PathBuf, String)>,
+    /// The paths that the output calls missing, and that are missing still.
+    pub missed: Vec<PathBuf>,
     pub trace: Option<Result<Trace, String>>,
+}
+
+impl Done {
+    pub(crate) fn printed(&self) -> String {
+        self.dispatch.runs.iter().flat_map(|(_, run)| [&run.stdout, "\n", &run.stderr, "\n"]).collect()
+    }
 }
 
 impl Task for Job {
     type Output = Done;
 
     fn perform(self, site: &Site) -> Done {
-        let only = |dispatch| Done { dispatch, ..Done::default() };
-        match self.work {
-            Work::Hooks(sending) => {
-                let Sending { handlers, denied, transcript, recorded, before, event, waves, real } = *sending;
-                let mut session = Session::new(site, &denied, transcript);
-                session.recorded = recorded;
-                before
-                    .iter()
-                    .for_each(|earlier| drop(session.send(earlier, &handlers, &[(0..handlers.len()).collect()])));
-                self.watch.around(site, || match real {
-                    Some(scenario) => Done {
-                        trace: Some(scenario.play(site, &event, &session.turns).map_err(|cause| cause.to_string())),
-                        ..Done::default()
-                    },
-                    None => only(session.send(&event, &handlers, &waves)),
-                })
+        let snapshot = self.watch.all_but.as_ref().map(|folders| (Snapshot::take(site), folders));
+        let (mut done, staged) = match self.work {
+            Work::Hooks(sending) => sending.send(site, &self.watch),
+            Work::Command { command, stdin, timeout } => {
+                let run = || Done { dispatch: run_command(site, &command, &stdin, timeout), ..Done::default() };
+                (self.watch.around(run), Vec::new())
             }
-            Work::Command { command, stdin, timeout } => self.watch.around(site, || {
-                only(Dispatch { runs: vec![(0, run_command(site, &command, &stdin, timeout))], ..Dispatch::default() })
-            }),
+        };
+        if let Some((snapshot, folders)) = snapshot {
+            linger(|| !confine::has_stragglers());
+            done.written = snapshot.written_since(site, folders);
+            done.written.retain(|file| !staged.contains(file));
         }
+        Done { missed: world::missed_paths(&done.printed(), site), ..done }
     }
 }
 
-fn run_command(site: &Site, command: &str, stdin: &str, timeout: Duration) -> Finished {
+impl Sending {
+    /// Also returns the files that it wrote itself, to agree with the events.
+    fn send(self, site: &Site, watch: &Watch) -> (Done, Vec<(PathBuf, String)>) {
+        let Self { handlers, denied, transcript, recorded, before, event, waves, real } = self;
+        let mut session = Session::new(site, &denied, transcript, &event);
+        session.recorded = recorded;
+        let everyone = [(0..handlers.len()).collect()];
+        let earlier = before.iter().map(|earlier| session.send(earlier, &handlers, &everyone)).collect();
+        let done = watch.around(|| match real {
+            Some(scenario) => {
+                let trace = scenario.play(site, &event, &session).map_err(|cause| cause.to_string());
+                Done { trace: Some(trace), ..Done::default() }
+            }
+            None => Done { dispatch: session.send(&event, &handlers, &waves), ..Done::default() },
+        });
+        (Done { earlier, ..done }, session.staged)
+    }
+}
+
+fn run_command(site: &Site, command: &str, stdin: &str, timeout: Duration) -> Dispatch {
     let words = [site.wrapper.clone(), vec!["/bin/sh".into(), "-c".into(), site.relocate(command)]].concat();
-    Launch { words: &words, cwd: &site.cwd, env: &site.env, stdin: stdin.as_bytes(), channel: Channel::Pipes, timeout }
-        .run()
+    let launch = Launch {
+        words: &words,
+        cwd: &site.cwd,
+        env: &site.env,
+        stdin: stdin.as_bytes(),
+        channel: Channel::Pipes,
+        timeout,
+    };
+    let attempts = confine::network_attempts();
+    let runs = vec![(0, launch.run())];
+    let wanted_network = attempts.map(|before| confine::network_attempts() > Some(before));
+    Dispatch { runs, wanted_network, ..Dispatch::default() }
+}
+
+fn linger(is_over: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !is_over() && started.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }
 
 impl Watch {
-    fn around(&self, site: &Site, work: impl FnOnce() -> Done) -> Done {
+    /// The same, for paths and text that may have placeholders.
+    pub(crate) fn filled(&self, template: &Template) -> Self {
+        let fill = |(path, text): &(String, String)| (files::slashed(&template.path(path)), template.fill(text));
+        Self { files: self.files.iter().map(fill).collect(), ..self.clone() }
+    }
+
+    fn around(&self, work: impl FnOnce() -> Done) -> Done {
         let before = self.counts();
         let done = work();
-        let appeared = || !before.is_empty() && self.counts().iter().zip(&before).all(|(now, before)| now > before);
-        let started = Instant::now();
-        while self.expected && !done.dispatch.runs.is_empty() && !appeared() && started.elapsed() < PATIENCE {
-            std::thread::sleep(Duration::from_millis(10));
+        if before.is_empty() {
+            return done;
         }
-        let written = self.all_but.as_ref().map(|folders| world::written(site, folders)).unwrap_or_default();
-        Done { recorded: appeared(), written, ..done }
+        let appeared = || {
+            let grown = self.counts().iter().zip(&before).filter(|(now, before)| now > before).count();
+            if self.expected { grown == before.len() } else { grown > 0 }
+        };
+        linger(|| done.dispatch.runs.is_empty() || appeared() || !self.expected && !confine::has_stragglers());
+        Done { recorded: appeared(), ..done }
     }
 
     fn counts(&self) -> Vec<usize> {
         let count = |(path, text): &(String, String)| {
             let pattern = path.split('*').map(glob::Pattern::escape).collect::<Vec<_>>().join("*");
             let found = glob::glob(&pattern).into_iter().flatten().flatten();
-            found.filter_map(|file| files::read_text(&file).ok()).map(|content| content.matches(text).count()).sum()
+            // Empty text stands for any, so then the file has to grow.
+            let count = |content: String| if text.is_empty() { content.len() } else { content.matches(text).count() };
+            found.filter_map(|file| files::read_text(&file).ok()).map(count).sum()
         };
         self.files.iter().map(count).collect()
     }

@@ -47,6 +47,7 @@ mod prove;
 mod render;
 mod replay;
 mod report;
+mod run;
 mod scan;
 mod script;
 mod shell;

@@ -42,7 +42,8 @@ pub(crate) fn expand_root(word: &str, roots: &[(&str, &Path)], home: &Path) -> O
 /// The file that `word` names, if it looks like a path.
 pub(crate) fn path_in(word: &str, roots: &[(&str, &Path)], cwd: &Path, home: &Path) -> Option<PathBuf> {
     let word = word.strip_prefix('-').and_then(|option| option.split_once('=')).map_or(word, |(_, value)| value);
-    let is_plain = !word.contains(['$', '\n', '`', '(', ';', '{', '|']) && !word.starts_with('-');
+    let is_plain =
+        !word.contains(['$', '\n', '`', '(', ';', '{', '|']) && !word.starts_with('-') && !word.contains("://");
     let plain = || (is_plain && (word.contains('/') || files::is_code(Path::new(word)))).then(|| cwd.join(word));
     expand_root(word, roots, home).or_else(plain).map(|path| files::normalize(&path))
 }

@@ -15,7 +15,15 @@ pub(crate) struct Site {
     pub copy: Option<PathBuf>,
     /// The outermost real folders that were copied.
     pub copied: Vec<PathBuf>,
+    /// The real folders whose paths [`Self::relocate`] changes.
+    pub moved: Vec<PathBuf>,
+    /// Where the files that are written in this world land, each with the folder that it stands for.
+    pub writable: Vec<(PathBuf, PathBuf)>,
     pub project: PathBuf,
+    /// Where the repository is, if the world has one.
+    pub repository: Layout,
+    pub has_git: bool,
+    pub trunk: String,
     pub cwd: PathBuf,
     pub home: PathBuf,
     /// The client's folder for this user.
@@ -39,11 +47,25 @@ impl Site {
         self.copy.as_ref().map_or_else(|| path.to_owned(), |copy| copy.join(names.collect::<PathBuf>()))
     }
 
+    /// The project's path from the top of its repository.
+    pub(crate) fn folder_in_repository(&self) -> &Path {
+        self.project.strip_prefix(&self.repository.top).unwrap_or(Path::new(""))
+    }
+
+    /// The branch, as the client's transcripts give it.
+    pub(crate) fn branch_as_recorded(&self) -> &str {
+        if self.has_git { &self.branch } else { "HEAD" }
+    }
+
     /// Points the absolute paths in a command at the copies.
-    pub(crate) fn relocate(&self, command: &str) -> String {
-        self.copied.iter().fold(command.to_owned(), |command, real| {
-            command.replace(&format!("{}/", real.display()), &format!("{}/", self.place_of(real).display()))
-        })
+    pub(crate) fn relocate(&self, text: &str) -> String {
+        let Some(copy) = self.copy.as_ref().map(|copy| copy.to_string_lossy()) else { return text.into() };
+        let (mut relocated, mut done) = (String::new(), 0);
+        for at in crate::text::paths_below(text, &self.moved).filter(|at| !text[*at..].starts_with(&*copy)) {
+            relocated.extend([&text[done..at], &copy]);
+            done = at;
+        }
+        relocated + &text[done..]
     }
 
     /// The reverse, for what an instrument printed: a report names real paths at every level.
@@ -54,6 +76,11 @@ impl Site {
     /// The stand-in programs, first on PATH.
     pub(crate) fn stand_ins(&self) -> PathBuf {
         self.tmp.join(".stand-ins")
+    }
+
+    /// Where git lists the commands that it was given.
+    pub(crate) fn git_trace(&self) -> PathBuf {
+        self.tmp.join(".git-trace")
     }
 
     /// A copied world has links to real folders, and not every level stops a write through one.
@@ -67,8 +94,26 @@ impl Site {
     }
 
     pub(crate) fn make_folder(&self, path: &Path) -> io::Result<()> {
+        self.open_links(path)?;
         self.fence(path)?;
         if path.is_dir() { Ok(()) } else { fs::create_dir_all(path).map_err(files::at(path)) }
+    }
+
+    /// Turns each link to a real folder on the way to `path` into a folder of links, which can be planted in.
+    fn open_links(&self, path: &Path) -> io::Result<()> {
+        let Some(copy) = &self.copy else { return Ok(()) };
+        let inside: Vec<_> = path.ancestors().take_while(|folder| folder.starts_with(copy)).collect();
+        for folder in inside.into_iter().rev() {
+            if let Some(real) = fs::read_link(folder).ok().filter(|real| self.place_of(real) == folder && real.is_dir())
+            {
+                fs::remove_file(folder)?;
+                fs::create_dir(folder)?;
+                for entry in fs::read_dir(real)?.flatten() {
+                    files::symlink(&entry.path(), &folder.join(entry.file_name()))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Makes room for a new file at `path`.
@@ -84,5 +129,40 @@ impl Site {
         self.clear(path)?;
         fs::write(path, bytes).map_err(files::at(path))?;
         before.map_or(Ok(()), |before| files::set_mode(path, files::mode(&before)))
+    }
+}
+
+/// A repository's folders.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Layout {
+    pub top: PathBuf,
+    /// The work tree's own git folder.
+    pub git: PathBuf,
+    /// The git folder that all work trees share.
+    pub common: PathBuf,
+}
+
+impl Layout {
+    /// As `git init` in `top` leaves it.
+    pub(crate) fn plain(top: &Path) -> Self {
+        Self { top: top.to_owned(), git: top.join(".git"), common: top.join(".git") }
+    }
+
+    pub(crate) fn is_plain(&self) -> bool {
+        self.git == self.top.join(".git") && self.git == self.common
+    }
+
+    /// Writes the files by which a work tree and its git folder find each other.
+    pub(crate) fn connect(&self) -> io::Result<()> {
+        if self.is_plain() {
+            return Ok(());
+        }
+        let dot_git = self.top.join(".git");
+        fs::write(&dot_git, format!("gitdir: {}\n", self.git.display()))?;
+        if self.git != self.common {
+            fs::write(self.git.join("gitdir"), format!("{}\n", dot_git.display()))?;
+            fs::write(self.git.join("commondir"), "../..\n")?;
+        }
+        Ok(())
     }
 }

@@ -4,16 +4,15 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use crate::claude::answer::Answer;
 use crate::claude::event::Event;
 use crate::claude::events::{EVENTS, Facts};
-use crate::claude::outcome::Outcome;
-use crate::claude::stack::Route;
+use crate::claude::rule;
+use crate::claude::stack::{Anchors, Route};
 use crate::claude::tools::{self, Tool};
-use crate::engine::{Engine, Source, explain_route};
+use crate::engine::{Engine, Source};
 use crate::error::Error;
-use crate::job::{Job, Sending, Watch, Work};
 use crate::report::{Effect, Environment, Trial, TriedHook};
+use crate::run::{self, Delivery, Ending, Events, HookRun, RunResult};
 use crate::world::Wishes;
 use crate::{files, suggest};
 
@@ -79,53 +78,50 @@ pub(crate) fn portable(mut fields: Map<String, Value>, project: &Path) -> Result
 }
 
 pub(crate) fn run(engine: &Engine, source: &Source, event: &Event) -> Result<Trial, Error> {
-    let (project, handlers) = (&engine.project, &source.stack.handlers);
-    let stage = engine.worlds.stage(&source.needs(project))?;
-    let wishes = Wishes { live_env: source.stack.env.clone(), ..Wishes::default() };
-    let visit = stage.visit(&wishes, |template| {
-        let sending =
-            Sending::to_all(handlers.clone(), source.stack.denied.clone(), event.map_text(&|text| template.fill(text)));
-        Job { work: Work::Hooks(Box::new(sending)), watch: Watch::default() }
-    })?;
-    let dispatch = visit.output.map_err(std::io::Error::other)?.dispatch;
-    let answers: Vec<_> =
-        dispatch.runs.iter().map(|(index, run)| Answer::read(&handlers[*index], event, run)).collect();
-    let tried = |(index, route): (usize, &Route)| {
-        let handler = &handlers[index];
-        let mut hook = TriedHook::of(handler.text(), project.show(&handler.file), handler.line(), index);
-        if let Some(at) = dispatch.runs.iter().position(|(ran, _)| *ran == index) {
-            let (run, answer) = (&dispatch.runs[at].1, &answers[at]);
-            hook.observed = Outcome::of(event.facts(), &[answer]).effects.first().copied().unwrap_or(Effect::Quiet);
-            (hook.ran, hook.end, hook.milliseconds) = (true, Some(run.end.to_string()), run.took.as_millis() as u64);
-            (hook.stdout, hook.stderr) = (visit.site.unlocate(&run.stdout), visit.site.unlocate(&run.stderr));
-            let excuse = answer.failure.as_ref().and_then(|_| stage.blame(visit.wanted_network, &hook.stderr, ""));
-            if let Some(why) = answer.unknown.clone().or(excuse) {
-                (hook.observed, hook.why) = (Effect::CannotTell, Some(why));
-            }
-            hook.why = hook.why.or_else(|| {
-                answer.failure.clone().filter(|why| Some(why) != hook.end.as_ref()).or(answer.unheeded.clone())
-            });
-        } else if route.runs() {
-            (hook.observed, hook.why) = (Effect::CannotTell, Some(handler.why_not_modelled()));
-        } else {
-            hook.why = Some(explain_route(handler, route, event, project).message);
-        }
-        hook
+    let (project, everyone) = (&engine.project, Vec::from_iter(0..source.stack.handlers.len()));
+    let (needs, events) = (source.needs(project), Events::only(event.clone()));
+    let delivery = Delivery::new(source, &needs, Wishes::default(), &events, &everyone);
+    let run = run::send(engine, &delivery).map_err(std::io::Error::from)?;
+    let tried = |hook: &HookRun| {
+        let handler = hook.handler;
+        let tried = TriedHook::of(handler.text(), project.show(&handler.file), handler.line(), hook.index);
+        with_result(tried, run.result(|other| other.index == hook.index))
     };
-    let hooks: Vec<_> =
-        dispatch.routes.iter().enumerate().filter(|(_, route)| **route != Route::OtherEvent).map(tried).collect();
-    let outcome = Outcome::of(event.facts(), &answers.iter().collect::<Vec<_>>());
-    let is_unsure = !source.missing_plugins.is_empty() || hooks.iter().any(|hook| hook.observed == Effect::CannotTell);
-    let unlocated = |texts: &[String]| texts.iter().map(|text| visit.site.unlocate(text)).collect();
+    let mut hooks: Vec<_> = run.hooks.iter().filter(|hook| hook.route != Route::OtherEvent).map(tried).collect();
+    hooks.sort_by_key(|hook| hook.index);
+    let root = &source.project;
+    let call =
+        event.map_text(&|text| text.replace("${project}", &files::slashed(root))).settled(root, root, &project.home);
+    let is_denied =
+        rule::is_denied(&call, Anchors { project: root, home: &project.home, denied: &source.stack.denied });
+    // One refusal is enough, whatever the others would say.
+    let is_stopped = is_denied == Some(true) || !run.result(|hook| hook.is_conclusive()).outcome.proceeds();
+    let is_sure =
+        is_denied.is_some() && source.missing_plugins.is_empty() && run.hooks.iter().all(HookRun::is_conclusive);
+    let outcome = run.result(|_| true).outcome;
     Ok(Trial {
         input: event.to_value(),
         environment: Environment::confined(engine.worlds.sandbox.reached(), Some(crate::claude::simulated())),
-        // One refusal is enough, whatever the others would say.
-        proceeds: Some(outcome.proceeds()).filter(|proceeds| !is_unsure || !proceeds),
-        model_sees: unlocated(&outcome.model_sees),
-        user_sees: unlocated(&outcome.user_sees),
+        proceeds: (is_stopped || is_sure).then_some(!is_stopped),
+        model_sees: outcome.model_sees,
+        user_sees: outcome.user_sees,
         effects: outcome.effects.into_iter().collect(),
         rewrite: outcome.rewrite,
         hooks,
     })
+}
+
+fn with_result(mut hook: TriedHook, result: RunResult) -> TriedHook {
+    hook.observed = result.observed(Effect::Quiet);
+    if let Some(run) = result.finished {
+        (hook.ran, hook.end, hook.milliseconds) = (true, Some(run.end.to_string()), run.took.as_millis() as u64);
+        (hook.stdout, hook.stderr) = (run.stdout, run.stderr);
+    }
+    hook.why = match result.ending {
+        Ending::NotReached(why) => why.map(|finding| finding.message),
+        Ending::Decided => result.answer.unheeded,
+        Ending::Crashed(crash) => Some(crash.cause).filter(|cause| Some(cause) != hook.end.as_ref()),
+        Ending::Inconclusive(doubt) => Some(doubt.why),
+    };
+    hook
 }

@@ -15,7 +15,7 @@ fn run(corpus: &Corpus, command: &mut Command) -> std::io::Result<Output> {
 
 fn git_runs_the_leak_gate_on_commit(file: &Path) -> datatest_stable::Result<()> {
     let corpus = Corpus::build(file)?;
-    std::fs::copy(corpus.project().join("pre-commit"), corpus.project().join(".git/hooks/pre-commit"))?;
+    std::fs::copy(corpus.project().join("pre-commit"), corpus.git_folder().join("hooks/pre-commit"))?;
     let path = format!("PATH={}", std::env::var("PATH")?);
     let output = run(&corpus, Command::new("/usr/bin/env").args([&path, "git", "commit", "--message", "Try"]))?;
     let printed = String::from_utf8(output.stderr)?;

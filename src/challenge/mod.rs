@@ -14,7 +14,7 @@ use crate::confine::process::End;
 use crate::fixture::Draft;
 use crate::job::{Job, Watch, Work};
 use crate::prove::{Control, Suite, Target};
-use crate::report::{Finding, Reading, Receipt, Severity, Topic};
+use crate::report::{Finding, Reading, Receipt, Severity, Topic, secrets};
 use crate::text::{count, shorten};
 use crate::world;
 
@@ -59,7 +59,7 @@ impl Challenge<'_> {
         let again = engine.command_for(
             "challenge",
             &target.name,
-            &["--reviewer", &self.suite.secrets.mask_text(self.reviewer, false)],
+            &["--reviewer", &self.suite.secrets.mask_ours(self.reviewer)],
         );
         Ok(reading.finished(&engine.project.root, &engine.project.home, &again))
     }
@@ -80,7 +80,7 @@ impl Challenge<'_> {
     }
 
     fn excerpt(&self, text: &str) -> String {
-        shorten(self.suite.secrets.mask_text(text, true).trim(), 300)
+        shorten(self.suite.secrets.mask_theirs(text).trim(), 300)
     }
 
     fn try_cases(&self, target: &Target, answer: &str) -> io::Result<Receipt> {
@@ -101,6 +101,9 @@ impl Challenge<'_> {
         let tried = engine.map(&cases, |case| {
             let mut case = Value::Object(case.clone());
             // What is run is what would be saved.
+            if let Some(event) = case.get_mut("event") {
+                secrets::refer_by_name(event, target.live_env());
+            }
             self.suite.secrets.mask_settings(&mut case);
             let draft = answer::draft(case.as_object().cloned().unwrap_or_default(), &own)?;
             let draft = target.expecting(draft.expectation, draft);

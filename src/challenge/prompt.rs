@@ -57,5 +57,6 @@ pub(crate) fn of(suite: &Suite, target: &Target) -> String {
     }
     let own_keys =
         if matches!(target.kind, Kind::Hook(_)) { FOR_A_HOOK } else { "- \"stdin\" (optional): its input\n" };
-    format!("{}# Your answer\n\n{ANSWER}{own_keys}", suite.secrets.mask_text(&prompt, true))
+    let secrets = suite.secrets.with_those_in(&prompt.as_str().into());
+    format!("{}# Your answer\n\n{ANSWER}{own_keys}", secrets.mask_theirs(&prompt))
 }

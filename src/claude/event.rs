@@ -7,10 +7,12 @@ use serde_json::{Map, Value};
 
 use super::events::{Detail, EVENTS, Facts};
 use super::handler::PROJECT_VARIABLE;
+use super::shapes;
 use super::tools::{self, Tool};
 use crate::{files, suggest};
 
 const NAME: &str = "hook_event_name";
+pub(super) const SUBAGENT_ID: &str = "a5f0c2d19e7b34a68";
 
 /// Its `hook_event_name` is always a real one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,16 +97,13 @@ impl Event {
         })
     }
 
-    /// Without what another version of the client put in its tool's input or response.
+    /// Without the fields that this version of the client never sends.
     pub(crate) fn with_known_fields(&self) -> Self {
-        let mut event = self.clone();
-        let tool = self.tool_name().and_then(Tool::named);
-        for (field, known) in tool
-            .iter()
-            .flat_map(|tool| [("tool_input", tool.input_fields()), ("tool_response", tool.response_fields())])
-        {
-            if let Some(Value::Object(given)) = event.0.get_mut(field).filter(|_| !known.is_empty()) {
-                given.retain(|name, _| known.contains(name));
+        let (mut event, known) = (self.clone(), fields_of(self.facts()));
+        event.0.retain(|field, _| known.contains(field));
+        for part in shapes::PARTS {
+            if let Some((tool, given)) = self.tool_name().zip(event.0.get_mut(part)) {
+                shapes::keep_known(tool, part, given);
             }
         }
         event
@@ -135,6 +134,14 @@ impl Event {
             .chain(self.facts().matched)
             .find_map(|field| self.text(field));
         subject.or(own).unwrap_or(self.facts().name)
+    }
+
+    /// The id of the subagent in whose conversation it happens.
+    pub(super) fn subagent(&self) -> Option<&str> {
+        let facts = self.facts();
+        let is_in_one = facts.name == "SubagentStop"
+            || facts.detail == Detail::Model && (self.0.contains_key("agent_type") || self.0.contains_key("agent_id"));
+        is_in_one.then(|| self.text("agent_id").unwrap_or(SUBAGENT_ID))
     }
 
     /// The same call, before it has run.
@@ -187,24 +194,16 @@ impl Event {
         {
             return unreal("tool_name", format!("the client has no tool `{name}`; did you mean `{near}`?"));
         }
+        for part in shapes::PARTS {
+            shapes::check(name, part, self.0.get(part).unwrap_or(&Value::Null))?;
+        }
         let Some(tool) = Tool::named(name) else { return Ok(()) };
-        let object = |field: &str| self.0.get(field).and_then(Value::as_object).cloned().unwrap_or_default();
-        only_known(&object("tool_input"), &tool.input_fields(), &format!("the input of {name}"))?;
         let mut input = tool.filled();
-        input.extend(object("tool_input"));
+        input.extend(self.0.get("tool_input").and_then(Value::as_object).cloned().unwrap_or_default());
         if !tool.accepts(&input) {
-            let cause = format!("{name} needs `tool_input.{}`, and text in its text fields", tool.subject);
-            return unreal("tool_input", cause);
+            return unreal("tool_input", format!("{name} needs `tool_input.{}`", tool.subject));
         }
-        match (self.0.get("tool_response"), tool.response_fields()) {
-            (Some(Value::Object(response)), known) if !known.is_empty() => {
-                only_known(response, &known, &format!("the response of {name}"))
-            }
-            (Some(response), known) if !known.is_empty() && !response.is_object() => {
-                unreal("tool_response", format!("the response of {name} is an object, with `{}` and more", known[0]))
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
     /// With the event's own fields filled in, and its input as the client would present it.

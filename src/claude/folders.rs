@@ -63,6 +63,15 @@ pub(crate) fn transcripts(user_folder: &Path, project: &Path) -> PathBuf {
     user_folder.join("projects").join(&name[..name.len().min(LONGEST_NAME)])
 }
 
+/// The folder of a session's subagents, among a project's `transcripts`.
+pub(super) fn subagents(transcripts: &Path, session: &str) -> PathBuf {
+    transcripts.join(session).join("subagents")
+}
+
+pub(super) fn subagent_transcript(transcripts: &Path, session: &str, agent: &str) -> PathBuf {
+    subagents(transcripts, session).join(format!("agent-{agent}.jsonl"))
+}
+
 /// The folders that hold the transcripts of `project`. The client adds a hash to a name that it has cut short.
 pub(crate) fn past_sessions(home: &Path, project: &Path) -> Vec<PathBuf> {
     let usual = transcripts(&user_folder(home), project);

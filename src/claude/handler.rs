@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::events::Facts;
 use crate::shell;
+use crate::text::{MASK, wildcard};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Handler {
@@ -97,11 +98,14 @@ impl Handler {
         std::iter::once(&self.command).chain(self.args.iter().flatten()).cloned().collect::<Vec<_>>().join(" ")
     }
 
-    /// Whether the command holds `wanted` as whole words or path parts. Quotes do not count.
+    /// Whether the command holds `wanted` as whole words or path parts. Quotes do not count, and a mask stands for any text.
     pub(crate) fn is_named_by(&self, wanted: &str) -> bool {
         let plain = |text: &str| text.replace(['"', '\''], "").replace("\\ ", " ");
         let (text, wanted) = (plain(&self.text()), plain(wanted));
         let wanted = wanted.trim().trim_start_matches("./").trim_start_matches("~/");
+        if wanted.contains(MASK) {
+            return wanted.contains(char::is_alphanumeric) && wildcard(&format!("*{wanted}*"), &text);
+        }
         let inside_a_word = |c: char| c.is_alphanumeric() || "_-.".contains(c);
         !wanted.is_empty()
             && text.match_indices(wanted).any(|(at, _)| {
@@ -116,7 +120,7 @@ impl Handler {
     }
 
     /// The scripts and programs that it starts.
-    pub(super) fn started(&self, project: &Path, home: &Path) -> Vec<PathBuf> {
+    pub(crate) fn started(&self, project: &Path, home: &Path) -> Vec<PathBuf> {
         self.commands()
             .iter()
             .filter_map(|words| shell::started_file(words, |word| self.path_in(word, project, home)))
@@ -135,15 +139,12 @@ impl Handler {
         shell::path_in(word, &[(PROJECT_VARIABLE, project), (PLUGIN_VARIABLE, plugin), ("HOME", home)], project, home)
     }
 
-    /// The longest end of its label that picks it as an instrument's `hook`.
+    /// The longest end of its script's path that picks it as an instrument's `hook`, or else the command.
     pub(crate) fn name(&self, project: &Path, home: &Path) -> String {
-        let label = self.label(project, home);
-        let ends = label.match_indices('/').map(|(at, _)| &label[at + 1..]);
-        [label.as_str()]
-            .into_iter()
-            .chain(ends)
-            .find(|end| self.is_named_by(end))
-            .map_or_else(|| self.text(), String::from)
+        let script = self.script_among(&self.paths(project, home), project, home).unwrap_or_default();
+        let ends = script.match_indices('/').map(|(at, _)| &script[at + 1..]);
+        let name = [script.as_str()].into_iter().chain(ends).find(|end| self.is_named_by(end));
+        name.map_or_else(|| self.text(), String::from)
     }
 
     /// A short name for reports: the last script that it names, or else the command.
@@ -153,9 +154,18 @@ impl Handler {
 
     /// The same, where its [`Self::paths`] are known already.
     pub(crate) fn label_among(&self, paths: &[PathBuf], project: &Path, home: &Path) -> String {
-        let is_script = |path: &&PathBuf| crate::files::is_code(path);
-        let script = paths.iter().rfind(is_script).or(paths.first().filter(|path| path.starts_with(project)));
-        script.map_or_else(|| self.text(), |path| crate::files::shown(path, project, home))
+        self.script_among(paths, project, home).unwrap_or_else(|| self.text())
+    }
+
+    /// An argument that merely has a slash will not do. It may be a secret, which only the words around it give away.
+    fn script_among(&self, paths: &[PathBuf], project: &Path, home: &Path) -> Option<String> {
+        let is_a_program = |path: &PathBuf| {
+            let programs = self.commands().into_iter().filter_map(|words| words.into_iter().next());
+            programs.filter_map(|word| self.path_in(&word, project, home)).any(|program| program == *path)
+        };
+        let is_own = |path: &&PathBuf| path.starts_with(project) && (path.is_file() || is_a_program(path));
+        let script = paths.iter().rfind(|path| crate::files::is_code(path)).or_else(|| paths.first().filter(is_own));
+        script.map(|path| crate::files::shown(path, project, home))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Everything that mustfire knows about Claude Code: its settings, events, tools and verdict rules.
 
 pub(crate) mod answer;
+mod env_values;
 pub(crate) mod event;
 pub(crate) mod events;
 pub(crate) mod folders;
@@ -11,11 +12,12 @@ pub(crate) mod outcome;
 mod output;
 pub(crate) mod past;
 pub(crate) mod real;
-mod rule;
+pub(crate) mod rule;
 mod schema;
 pub(crate) mod scopes;
 pub(crate) mod session;
 pub(crate) mod settings;
+pub(crate) mod shapes;
 pub(crate) mod stack;
 mod tool_call;
 pub(crate) mod tools;

@@ -1,4 +1,4 @@
-//! A handler's `if`: one permission rule.
+//! One permission rule: a handler's `if`, or an entry of `permissions.deny`.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -8,10 +8,42 @@ use super::stack::Anchors;
 use super::tools::Tool;
 use crate::shell;
 use crate::syntax::Node;
+use crate::text::wildcard;
 
 /// Programs that only start another, which is then matched as well.
 const WRAPPERS: &str =
     "builtin command doas env exec flock ionice nice noglob nohup setsid stdbuf strace sudo time timeout watch xargs";
+
+/// Whether a deny rule refuses the call of a settled `event`. `None` where the command cannot be read well enough.
+pub(crate) fn is_denied(event: &Event, anchors: Anchors) -> Option<bool> {
+    let Some(tool) = event.tool_name().filter(|_| event.facts().refusable) else { return Some(false) };
+    // Only `Read` and `Edit` take paths, and each of them speaks for other tools too.
+    let names: &[&str] = match tool {
+        "Write" | "Edit" => &["Read", "Edit"],
+        "NotebookEdit" => &["Edit"],
+        "Glob" | "Grep" => &[],
+        _ => &[tool],
+    };
+    let covers = |rule: &String| match rule.split_once('(') {
+        Some((name, rest)) if rest != "*)" && names.contains(&name) => {
+            holds(&format!("{tool}({rest}"), tool, event, anchors)
+        }
+        Some((_, rest)) if rest != "*)" => false,
+        _ => holds(rule, tool, event, anchors) || tool.strip_prefix(rule).is_some_and(|rest| rest.starts_with("__")),
+    };
+    let is_opaque = || event.input("command").is_some_and(|command| command_matches("\0", command));
+    match anchors.denied.iter().find(|rule| covers(rule)) {
+        Some(rule) if rule.contains('(') && is_opaque() => None,
+        found => Some(found.is_some()),
+    }
+}
+
+/// Whether a rule for Bash holds for `command`.
+pub(crate) fn holds_for_command(rule: &str, command: &str) -> bool {
+    rule.strip_suffix(')')
+        .and_then(|rule| rule.split_once('('))
+        .is_none_or(|(_, pattern)| command_matches(pattern, command))
+}
 
 pub(super) fn holds(rule: &str, tool: &str, event: &Event, anchors: Anchors) -> bool {
     let (name, pattern) = match rule.strip_suffix(')').and_then(|rule| rule.split_once('(')) {
@@ -112,14 +144,6 @@ fn is_opaque(node: Node, command: &str, variables: &HashMap<&str, Option<String>
         "heredoc_start" => !text.contains(['\'', '"', '\\']),
         _ => false,
     }
-}
-
-/// `*` stands for any text; nothing else is special.
-fn wildcard(pattern: &str, text: &str) -> bool {
-    let Some((head, tail)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, last) = tail.rsplit_once('*').unwrap_or(("", tail));
-    let between = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(last));
-    between.and_then(|rest| middle.split('*').try_fold(rest, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
 
 #[cfg(test)]

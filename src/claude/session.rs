@@ -8,15 +8,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
-use super::event::Event;
+use super::event::{Event, SUBAGENT_ID};
 use super::events::Detail;
 use super::handler::{Handler, PLUGIN_VARIABLE, PROJECT_VARIABLE};
 use super::stack::{self, Anchors, Route};
-use super::transcript::{self, Heading, Turn};
+use super::transcript::{self, Heading, Transcript, Turn};
 use super::{folders, tool_call, tools};
 use crate::confine::process::{Channel, End, Finished, Launch};
 use crate::site::Site;
-use crate::{files, script};
+use crate::{confine, files, script};
 
 /// What became of one event.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -27,19 +27,33 @@ pub(crate) struct Dispatch {
     pub runs: Vec<(usize, Finished)>,
     /// Why the files could not be made to agree with the event.
     pub disagreement: Option<String>,
+    /// Whether something tried to reach an address meanwhile. `None` where that cannot be seen.
+    pub wanted_network: Option<bool>,
 }
 
 pub(crate) struct Session<'a> {
     site: &'a Site,
     denied: &'a [String],
     pub turns: Vec<Turn>,
+    /// The conversation of the subagent, which has a file of its own.
+    pub subagent_turns: Vec<Turn>,
     /// A real transcript, which hooks get in place of the turns.
     pub recorded: Option<String>,
+    /// The files that were made to agree with events, and their text then.
+    pub staged: Vec<(PathBuf, String)>,
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn new(site: &'a Site, denied: &'a [String], earlier: Vec<Turn>) -> Self {
-        Self { site, denied, turns: earlier, recorded: None }
+    /// The `earlier` turns belong to whoever raises the `last` event: a subagent, or the session itself.
+    pub(crate) fn new(site: &'a Site, denied: &'a [String], earlier: Vec<Turn>, last: &Event) -> Self {
+        let mut session =
+            Self { site, denied, turns: Vec::new(), subagent_turns: Vec::new(), recorded: None, staged: Vec::new() };
+        *session.turns_of(last) = earlier;
+        session
+    }
+
+    fn turns_of(&mut self, event: &Event) -> &mut Vec<Turn> {
+        if event.subagent().is_some() { &mut self.subagent_turns } else { &mut self.turns }
     }
 
     /// Sends `event` to those of `handlers` that it reaches and that are in one of `waves`. A wave runs at once.
@@ -61,9 +75,11 @@ impl<'a> Session<'a> {
             false => tool_call::stage(&event, site),
         });
         let disagreement = staged.as_ref().err().map(ToString::to_string);
+        let change = staged.unwrap_or_default();
         if event.0.contains_key("tool_response") {
-            event.0["tool_response"] = tool_call::response(&event, &staged.unwrap_or_default());
+            event.0["tool_response"] = tool_call::response(&event, &change);
         }
+        self.staged.extend(event.input("file_path").map(|path| (path.into(), change.after)));
         let payload = self.payload(&event, &cwd);
         self.record(&event, &payload, &cwd);
 
@@ -75,7 +91,7 @@ impl<'a> Session<'a> {
             let finished = self.launch(&handlers[index], &event, &payload, &cwd);
             (Instant::now(), index, finished)
         };
-        let mut runs = Vec::new();
+        let (mut runs, attempts) = (Vec::new(), confine::network_attempts());
         for wave in waves {
             let due: Vec<_> =
                 wave.iter().filter(|index| routes[**index].runs() && handlers[**index].is_modelled()).collect();
@@ -86,7 +102,9 @@ impl<'a> Session<'a> {
             });
         }
         runs.sort_by_key(|(finished_at, ..)| *finished_at);
-        Dispatch { routes, runs: runs.into_iter().map(|(_, index, run)| (index, run)).collect(), disagreement }
+        let runs = runs.into_iter().map(|(_, index, run)| (index, run)).collect();
+        let wanted_network = attempts.map(|before| confine::network_attempts() > Some(before));
+        Dispatch { routes, runs, disagreement, wanted_network }
     }
 
     /// Making a hook's own code agree with a Write or an Edit would have the event's text executed.
@@ -108,10 +126,11 @@ impl<'a> Session<'a> {
     /// A stop that does not give the last message takes it from the transcript.
     fn with_last_message(&mut self, event: &Event) -> Event {
         let mut event = event.clone();
-        let last = self.turns.last().filter(|turn| turn.tool_name.is_none()).and_then(|turn| turn.assistant.clone());
+        let turns = self.turns_of(&event);
+        let last = turns.last().filter(|turn| turn.tool_name.is_none()).and_then(|turn| turn.assistant.clone());
         if let Some(last) = last.filter(|_| event.facts().is_stop())
             && *event.0.entry("last_assistant_message").or_insert(last.as_str().into()) == last
-            && let Some(turn) = self.turns.last_mut()
+            && let Some(turn) = turns.last_mut()
         {
             turn.assistant = None;
         }
@@ -140,14 +159,14 @@ impl<'a> Session<'a> {
         payload.extend(super::json::constant(occasional).into_iter().chain(event.0.clone()));
         payload["cwd"] = json!(cwd);
         if payload.contains_key("agent_type") {
-            payload.entry("agent_id").or_insert("a5f0c2d19e7b34a68".into());
+            payload.entry("agent_id").or_insert(SUBAGENT_ID.into());
         }
         if event.text("tool_use_id") == Some("") {
             payload["tool_use_id"] = transcript::tool_use_id(self.turns.len()).into();
         }
         if event.text("agent_transcript_path") == Some("") {
-            let name = format!("{session}/subagents/agent-{}.jsonl", event.text("agent_id").unwrap_or_default());
-            payload["agent_transcript_path"] = json!(transcripts.join(name));
+            let agent = event.subagent().unwrap_or_default();
+            payload["agent_transcript_path"] = json!(folders::subagent_transcript(&transcripts, session, agent));
         }
         if let Some(server) = event.tool_name().and_then(tools::mcp_server) {
             payload.entry("mcp_server").or_insert(json!({"name": server, "source": "dynamic"}));
@@ -157,24 +176,36 @@ impl<'a> Session<'a> {
 
     /// Writes the transcript as far as the client has by now: it lacks a prompt or a call that is only about to happen.
     fn record(&mut self, event: &Event, payload: &Map<String, Value>, cwd: &Path) {
-        let facts = event.facts();
-        if facts.is_stop() && self.turns.is_empty() {
-            self.turns.push(Turn { user: Some("Do the task.".into()), ..Turn::default() });
+        let (facts, agent) = (event.facts(), event.subagent());
+        let (turns, mut turn) = (self.turns_of(event), Turn::of(event));
+        // Every subagent begins with its task.
+        if facts.is_stop() && turns.is_empty()
+            || agent.is_some() && turns.first().is_none_or(|first| first.user.is_none())
+        {
+            turns.insert(0, Turn::prompt("Do the task."));
         }
-        let mut turn = Turn::of(event);
-        self.turns.extend(turn.take_if(|turn| turn.user.is_none()));
+        turns.extend(turn.take_if(|turn| turn.user.is_none()));
+        if agent.is_some() && self.turns.is_empty() {
+            self.turns.push(Turn::prompt("Do the task."));
+        }
+        let (site, session) = (self.site, payload["session_id"].as_str().unwrap_or_default());
+        let heading = Heading { session, cwd, branch: site.branch_as_recorded(), agent: None };
         let too_early = self.turns.is_empty()
             && self.recorded.as_ref().is_none_or(String::is_empty)
             && matches!(facts.name, "SessionStart" | "UserPromptSubmit");
-        for (field, sidechain) in [("transcript_path", false), ("agent_transcript_path", true)] {
-            // A path that the case gives is a file that the case plants.
-            let ours = event.text(field).is_none_or(str::is_empty) && !too_early;
-            if let Some(path) = payload.get(field).and_then(Value::as_str).filter(|_| ours) {
-                let session = payload["session_id"].as_str().unwrap_or_default();
-                let heading = Heading { session, cwd, branch: &self.site.branch, sidechain };
-                let text = self.recorded.clone().unwrap_or_else(|| transcript::render(&self.turns, &heading));
-                let _ = self.site.write(Path::new(path), text.as_bytes());
-            }
+        // A path that the case gives is a file that the case plants.
+        let is_ours = |field: &str| event.text(field).is_none_or(str::is_empty) && !too_early;
+        if let Some(path) = payload["transcript_path"].as_str().filter(|_| is_ours("transcript_path")) {
+            let running = agent.map(|_| event.text("agent_type").unwrap_or("general-purpose"));
+            let recorded = self.recorded.clone().filter(|_| agent.is_none());
+            let text = recorded.unwrap_or_else(|| Transcript::whole(&self.turns, &heading, running));
+            let _ = site.write(Path::new(path), text.as_bytes());
+        }
+        if let Some(id) = agent.filter(|_| is_ours("agent_transcript_path")) {
+            let path =
+                folders::subagent_transcript(&folders::transcripts(&site.user_folder, &site.project), session, id);
+            let own = || Transcript::whole(&self.subagent_turns, &Heading { agent, ..heading }, None);
+            let _ = site.write(&path, self.recorded.clone().unwrap_or_else(own).as_bytes());
         }
         self.turns.extend(turn);
     }

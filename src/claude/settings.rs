@@ -19,7 +19,6 @@ pub(crate) struct Settings {
     /// Every handler that is written there, the lost ones too.
     pub handlers: Vec<Handler>,
     pub defects: Vec<Defect>,
-    /// Read even from a void file, because its values must be masked all the same.
     pub env: BTreeMap<String, String>,
     /// `disableAllHooks`, and its line.
     pub disable_all: Option<(bool, usize)>,
@@ -56,6 +55,13 @@ impl Settings {
             }
         }
         paths.iter().filter_map(|path| Self::read(path, Some(plugin.clone()))).collect()
+    }
+
+    /// The names and values of all that may be meant as `env`, even in a file that does not parse.
+    pub(crate) fn private_values(&self) -> Vec<(String, String)> {
+        // A report quotes the file as it was meant to be read, which for UTF-16 is not as the client reads it.
+        let meant = self.voided_by().and_then(|_| files::read_text(&self.path).ok());
+        self.env.clone().into_iter().chain(super::env_values::in_text(meant.as_ref().unwrap_or(&self.text))).collect()
     }
 
     /// The defect for which the client ignores all of it.

@@ -13,7 +13,7 @@ use crate::site::Site;
 #[derive(Default)]
 pub(super) struct Change {
     before: Option<String>,
-    after: String,
+    pub after: String,
 }
 
 /// The client only raises an Edit whose `old_string` is in the file, and raises PostToolUse after the write.

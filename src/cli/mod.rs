@@ -28,6 +28,7 @@ use crate::git::checkout::Checkout;
 use crate::instrument::Instrument;
 use crate::project::Project;
 use crate::prove::Suite;
+use crate::report::secrets::Secrets;
 use crate::report::text::inert;
 use crate::report::{Exit, Report};
 
@@ -52,17 +53,19 @@ pub fn main(instruments: Vec<Box<dyn Instrument>>) -> ExitCode {
         }
     };
     // A panic exits 101, which no script would take for a verdict.
-    let exit = run(&arguments, instruments).unwrap_or_else(|error| {
+    let mut secrets = Secrets::default();
+    let exit = run(&arguments, instruments, &mut secrets).unwrap_or_else(|error| {
         let _ = std::io::Write::write_all(
             &mut std::io::stderr(),
-            format!("error: {}\n", inert(&error.to_string())).as_bytes(),
+            format!("error: {}\n", inert(&secrets.mask_ours(&error.to_string()))).as_bytes(),
         );
         if matches!(error, Error::Io(_)) { Exit::CannotTell } else { Exit::Usage }
     });
     exit.into()
 }
 
-fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<Exit, Error> {
+/// It leaves the project's `secrets` there, for an error to be masked with.
+fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>, secrets: &mut Secrets) -> Result<Exit, Error> {
     let folder = std::path::absolute(&arguments.folder)?;
     let printed = |text: &str| Ok(output::print(text).map(|()| Exit::Clean)?);
     let load = || Ok::<_, Error>(Suite::load(start(arguments, instruments)?, None));
@@ -88,6 +91,7 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<E
         Command::Challenge(review) if review.print_prompt => return printed(&inert(&review.prompts(&load()?)?)),
         _ => load()?,
     };
+    secrets.clone_from(&suite.secrets);
     let report = match &arguments.command {
         Command::Scan { no_run, choice } => scan::scan(&mut suite, choice, &folder, !no_run)?,
         Command::Init { cargo } => {
@@ -159,6 +163,6 @@ fn whole_stack(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Sour
     let choice =
         Choice { plugin_dirs, settings: choice.settings.as_ref().map(existing).transpose()?, ..choice.clone() };
     let source = Source::whole(&project.path(project.config.project.as_deref().unwrap_or(".")), project, &choice);
-    suite.secrets.add(source.stack.files.iter().flat_map(|(_, settings)| settings.env.values().cloned()));
+    suite.add_secrets_of(&source);
     Ok(source)
 }

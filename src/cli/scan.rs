@@ -7,14 +7,15 @@ use serde_json::{Value, json};
 
 use crate::claude::scopes::{self, Choice};
 use crate::claude::stack::Scope;
-use crate::confine;
 use crate::engine::Source;
 use crate::error::Error;
 use crate::fixture::save;
 use crate::init::{self, Started};
-use crate::prove::{Adopter, Suite};
+use crate::prove::{Adopter, Suite, exempted};
+use crate::report::secrets::Secrets;
 use crate::report::{Exit, Reading, Report, Standing};
-use crate::scan::{Hook, Scan};
+use crate::scan::{Hook, Purpose, Scan};
+use crate::{confine, text};
 
 fn everything(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Source, Error> {
     let listed = scopes::marketplace_plugins(&suite.engine.project.root).into_iter().map(|(_, path)| path);
@@ -25,9 +26,20 @@ fn everything(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Sourc
     )
 }
 
+fn note_made_up_keys(secrets: &mut Secrets, scan: &Scan) {
+    for (hook, _) in &scan.hooks {
+        let sources: Vec<_> = hook.scripts.iter().map(|script| script.source.as_str()).collect();
+        let made = hook.probes.iter().filter(|probed| probed.probe.purpose == Purpose::Violation);
+        for input in made.map(|probed| probed.probe.event.to_value()) {
+            text::strings(&input).into_iter().for_each(|text| secrets.add_made_up(text, &sources));
+        }
+    }
+}
+
 pub(super) fn scan(suite: &mut Suite, choice: &Choice, folder: &Path, runs: bool) -> Result<Report, Error> {
     let source = everything(suite, choice, folder)?;
     let (engine, scan) = (&suite.engine, Scan::of(&suite.engine, &suite.engine.project, &source, runs));
+    note_made_up_keys(&mut suite.secrets, &scan);
     let is_empty = scan.hooks.is_empty();
     let plugins: Vec<_> =
         choice.plugin_dirs.iter().map(|path| format!("--plugin-dir={}", folder.join(path).display())).collect();
@@ -52,6 +64,7 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
     let source = everything(&mut suite, &Choice::default(), folder)?;
     let (mut started, ledgers) = {
         let scan = Scan::of(&suite.engine, &suite.engine.project, &source, true);
+        note_made_up_keys(&mut suite.secrets, &scan);
         // CI has only the hooks that are in the project. Someone who has none there means their own.
         let is_shared = |hook: &Hook| {
             source.stack.files.iter().any(|(scope, settings)| {
@@ -61,9 +74,8 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
             })
         };
         let has_shared = scan.hooks.iter().any(|(hook, _)| is_shared(hook));
-        let is_exempt = |hook: &Hook| {
-            hook.handlers().all(|handler| project.config.exempt.keys().any(|name| handler.is_named_by(name)))
-        };
+        let exempt: Vec<_> = project.config.exempt.keys().flat_map(|name| exempted(name, &source, &project)).collect();
+        let is_exempt = |hook: &Hook| hook.chosen.iter().all(|index| exempt.contains(index));
         let wanted = |hook: &Hook| is_shared(hook) || !has_shared;
         let hooks: Vec<_> = scan.hooks.iter().map(|(hook, _)| hook).filter(|hook| wanted(hook)).collect();
         let ledgers = suite.engine.map(&hooks, |hook| init::ledgers(&suite.engine, hook));
@@ -73,7 +85,7 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
             ledgers,
         )
     };
-    // What does not prove now would only turn CI red.
+    // The controls of a sound hook have to pass now, and those of a broken one have to fail.
     let secrets = suite.secrets;
     let suite = Suite { secrets, ..Suite::load(suite.engine.afresh(), None) };
     let new: Vec<_> = suite
@@ -89,8 +101,8 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
         .map(|(target, _)| &target.file.folder)
         .collect();
     for one in &mut started {
-        if let Some(unproven) = one.outcome.as_ref().ok().filter(|folder| !proven.contains(folder)) {
-            confine::remove_tree(unproven);
+        if let Some(wrong) = one.outcome.as_ref().ok().filter(|folder| proven.contains(folder) == one.fault.is_some()) {
+            confine::remove_tree(wrong);
             one.outcome = Err("Unproven: what the probes found is not enough for a firing and a quiet control.".into());
         }
     }
@@ -98,6 +110,10 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
         .iter()
         .filter_map(|one| Some(format!("wrote {}, for {}", project.show(one.outcome.as_ref().ok()?), one.name)))
         .collect();
+    let broken = started.iter().filter_map(|one| Some((&one.name, one.fault.as_ref()?)));
+    notes.extend(
+        broken.map(|(name, fault)| format!("to do: {name} is {fault}. `mustfire prove` fails until it is mended")),
+    );
     notes.extend(configure(&suite, &started, ledgers)?);
     notes.extend(if cargo { super::cargo::add_test_target(&project)? } else { Vec::new() });
     notes.push(match proven.len() + suite.targets.len() - new.len() {
@@ -112,13 +128,14 @@ fn configure(suite: &Suite, started: &[Started], logs: Vec<(String, Value)>) -> 
     let project = &suite.engine.project;
     let left: serde_json::Map<_, _> = started
         .iter()
-        .filter_map(|one| Some((one.name.clone(), suite.secrets.mask_text(one.outcome.as_ref().err()?, false).into())))
+        .filter(|one| one.fault.is_none())
+        .filter_map(|one| Some((one.name.clone(), suite.secrets.mask_ours(one.outcome.as_ref().err()?).into())))
         .collect();
     let mut ledgers = serde_json::Map::new();
     for (name, mut entry) in logs {
-        suite.secrets.mask_data(&mut entry);
+        text::map_strings(&mut entry, &|text| suite.secrets.mask_name(text));
         let is_known = project.config.ledgers.values().any(|known| entry["path"] == known.path);
-        let mut names = crate::text::numbered(&name);
+        let mut names = text::numbered(&name);
         ledgers.extend(names.find(|name| !ledgers.contains_key(name)).filter(|_| !is_known).map(|name| (name, entry)));
     }
     let is_new = !project.config_file.path.exists();

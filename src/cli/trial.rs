@@ -11,8 +11,8 @@ use crate::claude::event::Event;
 use crate::claude::scopes::Choice;
 use crate::engine::Source;
 use crate::error::Error;
-use crate::prove::{Adopter, Suite, save_control};
-use crate::report::{Effect, Report, Trial};
+use crate::prove::{Adopter, NEEDS_THE_SECRET, NewControl, Suite};
+use crate::report::{Effect, Finding, Report, Trial};
 use crate::{files, trial};
 
 #[derive(Args)]
@@ -48,10 +48,13 @@ impl Try {
         let source = super::whole_stack(suite, &self.choice, folder)?;
         let tried = trial::run(&suite.engine, &source, &event)?;
         let again = suite.engine.command_line(&["try", &self.what]);
-        let finish = |finding: crate::report::Finding| {
-            finding.finished(&suite.engine.project.root, &suite.engine.project.home, &again)
-        };
+        let finish =
+            |finding: Finding| finding.finished(&suite.engine.project.root, &suite.engine.project.home, &again);
         let mut report = Report { findings: source.defects().into_iter().map(finish).collect(), ..Report::default() };
+        if let Err(unreal) = event.check() {
+            let fix = "A hook that answers this may never answer a real call.";
+            report.findings.push(finish(Finding::advisory("unreal-event", unreal.cause, fix)));
+        }
         if let Some(name) = &self.save {
             report.notes = self.save(suite, &source, &event, &tried, name.as_deref())?;
         }
@@ -95,9 +98,18 @@ impl Try {
                 _ if hook.observed.is_firing() => Some(hook.observed),
                 kind => kind.map(|_| usual),
             };
-            let instrument = adopter.instrument(handler(hook.index), Value::Null)?;
+            let control = NewControl { name: name.map(String::from), ..NewControl::new(event.clone(), effect) };
+            let (handler, env) = (handler(hook.index), adopter.env_of(handler(hook.index)));
+            if let Some(sent) = control.disguised(&suite.secrets, &env) {
+                let again = trial::run(&suite.engine, source, &sent)?.hooks;
+                if !again.iter().any(|other| (other.index, other.observed) == (hook.index, hook.observed)) {
+                    notes.push(format!("not saved for {}: {NEEDS_THE_SECRET}", adopter.name_of(handler)));
+                    continue;
+                }
+            }
+            let instrument = adopter.instrument(handler, Value::Null)?;
             if !saved_in.contains(&instrument) {
-                notes.push(save_control(suite, &instrument, event, effect, name, Value::Null)?);
+                notes.push(control.save(suite, &instrument, &env)?);
                 saved_in.push(instrument);
             }
         }

@@ -29,6 +29,9 @@ use windows as os;
 /// Names the strongest level to try, for tests and for systems where a level misbehaves.
 const LEVEL_VARIABLE: &str = "MUSTFIRE_CONFINEMENT";
 
+/// Where a cell mounts the memory that takes all its writes.
+const STORE: &str = "/dev/.cell";
+
 /// Answers one request. It runs inside the walls.
 pub(crate) type Serve = fn(&[u8]) -> Vec<u8>;
 
@@ -107,13 +110,6 @@ pub(crate) enum MountKind {
     Hidden,
 }
 
-/// What came back from behind the walls.
-pub(crate) struct Reply {
-    pub bytes: Vec<u8>,
-    /// Something tried to reach an address and could not. Only namespaces can tell.
-    pub wanted_network: bool,
-}
-
 /// A pool of confined workers.
 pub(crate) struct Sandbox {
     pool: os::Pool,
@@ -171,7 +167,7 @@ impl Sandbox {
     }
 
     /// Serves one request in a fresh process. An empty request only builds the walls.
-    pub(crate) fn run(&self, walls: &Walls, request: &[u8]) -> io::Result<Reply> {
+    pub(crate) fn run(&self, walls: &Walls, request: &[u8]) -> io::Result<Vec<u8>> {
         self.pool.run(walls, request)
     }
 }
@@ -190,6 +186,38 @@ pub(crate) fn whiteout(path: &std::path::Path) -> io::Result<()> {
     return linux::mounts::whiteout(path);
     #[cfg(not(target_os = "linux"))]
     Err(io::Error::other(format!("cannot hide {}: overlays need Linux", path.display())))
+}
+
+/// Inside the walls: a count that grows whenever something tries the network in vain. `None` where that cannot be seen.
+pub(crate) fn network_attempts() -> Option<u64> {
+    #[cfg(target_os = "linux")]
+    return match rustix::process::getpid().is_init() {
+        true => Some(linux::namespaces::refused_connections()),
+        false => linux::connections::refused(),
+    };
+    #[cfg(not(target_os = "linux"))]
+    None
+}
+
+/// Inside the walls: whether a program that was started there left a process behind.
+pub(crate) fn has_stragglers() -> bool {
+    #[cfg(unix)]
+    return unix::has_stragglers();
+    #[cfg(not(unix))]
+    false
+}
+
+/// Where a cell with `mounts` keeps what is written, each with the folder that it stands for.
+pub(crate) fn writable_layers(mounts: &[Mount]) -> Vec<(PathBuf, PathBuf)> {
+    let is_writable =
+        |(_, mount): &(usize, &Mount)| matches!(mount.kind, MountKind::Private | MountKind::Overlay { .. });
+    let layer = |(number, mount): (usize, &Mount)| (room(number), mount.target.clone());
+    mounts.iter().enumerate().filter(is_writable).map(layer).collect()
+}
+
+/// The folder that takes the writes to a cell's mount of this number.
+fn room(number: usize) -> PathBuf {
+    std::path::Path::new(STORE).join(number.to_string())
 }
 
 /// The sockets that other processes are listening on, which a read-only mount does not close.

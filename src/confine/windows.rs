@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::process::{Captured, End, LINGER, Launch, OUTPUT_LIMIT};
-use super::{Reply, Scratch, Serve, Walls};
+use super::{Scratch, Serve, Walls};
 
 pub(super) struct Pool(Serve);
 
@@ -16,8 +16,8 @@ impl Pool {
         Ok(Self(serve))
     }
 
-    pub(super) fn run(&self, _: &Walls, request: &[u8]) -> io::Result<Reply> {
-        Ok(Reply { bytes: self.0(request), wanted_network: false })
+    pub(super) fn run(&self, _: &Walls, request: &[u8]) -> io::Result<Vec<u8>> {
+        Ok(self.0(request))
     }
 }
 

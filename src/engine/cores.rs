@@ -1,21 +1,31 @@
 //! A timeout that our own parallelism caused is not the instrument's fault.
 
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{PoisonError, RwLock};
 
 /// Every run shares them, but for one that timed out in company.
 #[derive(Default)]
-pub(super) struct Cores(RwLock<()>);
+pub(super) struct Cores {
+    turn: RwLock<()>,
+    begun: AtomicUsize,
+    ended: AtomicUsize,
+}
 
 impl Cores {
-    /// Does `work` beside the other jobs. If it `deserves` that, it gets a second try alone.
+    /// Does `work` beside the other jobs. If there were any and it `deserves` that, it gets a second try alone.
     pub(super) fn share<T, E>(&self, work: impl Fn() -> Result<T, E>, deserves: impl Fn(&T) -> bool) -> Result<T, E> {
-        let in_company = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        let done = work()?;
+        let in_company = self.turn.read().unwrap_or_else(PoisonError::into_inner);
+        let ended_before = self.ended.load(SeqCst);
+        self.begun.fetch_add(1, SeqCst);
+        let done = work();
+        let was_alone = self.begun.load(SeqCst) == ended_before + 1;
+        self.ended.fetch_add(1, SeqCst);
         drop(in_company);
-        if !deserves(&done) {
+        let done = done?;
+        if was_alone || !deserves(&done) {
             return Ok(done);
         }
-        let _alone = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let _alone = self.turn.write().unwrap_or_else(PoisonError::into_inner);
         work()
     }
 }

@@ -8,7 +8,6 @@ use regex::Regex;
 use crate::claude::event::Event;
 use crate::claude::handler::{Defect, DefectKind, Handler};
 use crate::claude::stack::Route;
-use crate::confine::process::{End, Finished};
 use crate::files;
 use crate::project::Project;
 use crate::report::{Finding, Registration};
@@ -65,21 +64,6 @@ pub(crate) fn lost(defect: &Defect) -> Finding {
         DefectKind::Disabled => ("hooks-disabled", "no hook runs"),
     };
     Finding::blocking(code, format!("{consequence}: {}", defect.cause), &defect.fix).at(&defect.file, defect.line)
-}
-
-/// `sh` and `python3` exit 2, which blocks, when they cannot read or parse the hook itself.
-pub(crate) fn could_not_start(run: &Finished, scripts: &[PathBuf]) -> Option<String> {
-    let is_about_the_hook =
-        |line: &str| line.starts_with("/bin/sh: ") || scripts.iter().any(|script| line.contains(&*files::name(script)));
-    let complaints =
-        ["can't open", "cannot open", "syntax error", "unexpected eof", "illegal option", "bad substitution"];
-    let complains =
-        |line: &&str| complaints.iter().any(|phrase| line.to_lowercase().contains(phrase)) && is_about_the_hook(line);
-    run.stderr
-        .lines()
-        .find(complains)
-        .filter(|_| run.end == End::Exit(2))
-        .map(|line| format!("its interpreter gave up: {}", line.trim()))
 }
 
 /// The line that an interpreter's error message points at, if it is in the user's own code.

@@ -1,6 +1,7 @@
 //! What every command runs on: the project, its settings, the worlds and the cores.
 
 mod client;
+mod code;
 mod cores;
 mod faults;
 mod sources;
@@ -9,7 +10,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) use client::RealClient;
-pub(crate) use faults::{could_not_start, explain_route, lost, place_in, registration};
+pub(crate) use code::HookCode;
+pub(crate) use faults::{explain_route, lost, place_in, registration};
 pub(crate) use sources::{Source, Sources};
 
 use crate::error::Error;
@@ -63,7 +65,7 @@ impl Engine {
 
     /// Does `work` beside the other jobs. If it `timed_out`, that may be our doing, so it gets a second try alone.
     pub(crate) fn fairly<T, E>(&self, work: impl Fn() -> Result<T, E>, timed_out: impl Fn(&T) -> bool) -> Result<T, E> {
-        self.cores.share(work, |done| self.jobs > 1 && timed_out(done))
+        self.cores.share(work, timed_out)
     }
 
     /// For after the project's files have changed.

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use super::HookCode;
 use crate::claude::folders;
 use crate::claude::scopes::{self, Choice, Loaded};
 use crate::claude::settings::Settings;
@@ -28,6 +29,7 @@ pub(crate) struct Source {
     pub stack: Stack,
     /// The paths that each of the stack's handlers mentions.
     pub paths: Vec<Vec<PathBuf>>,
+    code: Vec<OnceLock<HookCode>>,
     among_all: OnceLock<Arc<Self>>,
 }
 
@@ -94,7 +96,13 @@ impl Source {
     fn of(project: PathBuf, stack: Stack, home: &Project) -> Self {
         let paths = stack.handlers.iter().map(|handler| handler.paths(&project, &home.home)).collect();
         let files = stack.files.iter().map(|(_, settings)| settings.path.clone()).collect();
-        Self { project, plugin: None, missing_plugins: Vec::new(), files, stack, paths, among_all: OnceLock::new() }
+        let (code, among_all) = (stack.handlers.iter().map(|_| OnceLock::new()).collect(), OnceLock::new());
+        Self { project, plugin: None, missing_plugins: Vec::new(), files, stack, paths, code, among_all }
+    }
+
+    /// The code of the handler at `index`. It is read on first use.
+    pub(crate) fn code(&self, index: usize, home: &Path) -> &HookCode {
+        self.code[index].get_or_init(|| HookCode::of(self, &[index], home))
     }
 
     /// Everything that the client would load in `project`.

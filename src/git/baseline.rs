@@ -6,31 +6,40 @@ use std::{fs, io};
 use git2::{Index, IndexEntry, IndexTime, Oid};
 use rayon::prelude::*;
 
-use super::pack::{Id, Kind, Object, PACK, Pack};
-use super::{AUTHOR, EMAIL, TRUNK};
+use super::outline::Outline;
+use super::pack::{self, Id, Kind, Object, PACK, Pack};
+use super::{AUTHOR, EMAIL};
 use crate::files;
+use crate::site::Layout;
 
 /// Old enough not to count as recent work.
 const AGE_SECONDS: i64 = 90 * 86_400;
+/// So many files are read at once, and none larger than this is held in memory.
+const BATCH: usize = 256;
+const LARGEST_HELD: u64 = 64 << 10;
 
-/// The files that nothing can learn the repository's contents without reading, from the git folder.
-pub(crate) fn contents_files() -> [PathBuf; 2] {
-    ["index".into(), Path::new(PACK).with_extension("idx")]
+/// The files that nothing can learn the repository's contents without reading.
+pub(crate) fn contents_files(layout: &Layout) -> [PathBuf; 2] {
+    [layout.git.join("index"), layout.common.join(PACK).with_extension("idx")]
 }
 
-/// Makes the git folder `git`, with `committed` (paths from `project`) in its commit and `excluded` ignored.
-pub(crate) fn write(git: &Path, project: &Path, committed: &[&Path], excluded: &[&Path]) -> io::Result<()> {
-    for folder in ["objects/pack", "refs/heads", "refs/tags", "info", "hooks"] {
-        fs::create_dir_all(git.join(folder))?;
+/// Makes the common git folder `git`, with `committed` in its commit and `excluded` ignored. Both are real paths.
+pub(crate) fn write(git: &Path, outline: &Outline, committed: &[PathBuf], excluded: &[PathBuf]) -> io::Result<()> {
+    let Outline { layout, trunk, .. } = outline;
+    let own = git.join(layout.git.strip_prefix(&layout.common).unwrap_or(Path::new("")));
+    for folder in ["objects/pack", "refs/heads", "refs/tags", "info", "hooks"].map(|name| git.join(name)) {
+        fs::create_dir_all(folder)?;
     }
+    fs::create_dir_all(&own)?;
     let mut pack = Pack::create(git)?;
-    let mut excluded = excluded.to_vec();
+    let mut excluded: Vec<_> = excluded.iter().collect();
     let mut entries = Vec::new();
-    for batch in committed.chunks(256) {
-        let read: Vec<_> = batch.par_iter().with_min_len(32).map(|path| read(project, path)).collect();
+    for batch in committed.chunks(BATCH) {
+        let read: Vec<_> = batch.par_iter().with_min_len(32).map(|path| read(path, &layout.top)).collect();
         for (path, found) in batch.iter().zip(read) {
             match found {
-                Ok((object, entry)) => entries.push((pack.add(&object)?, entry)),
+                Ok((Content::Held(object), entry)) => entries.push((pack.add(&object)?, entry)),
+                Ok((Content::OnDisk(id, size), entry)) => entries.push((pack.add_file(id, path, size)?, entry)),
                 Err(_) => excluded.push(path),
             }
         }
@@ -40,41 +49,88 @@ pub(crate) fn write(git: &Path, project: &Path, committed: &[&Path], excluded: &
     let signature = format!("{AUTHOR} <{EMAIL}> {} +0000", jiff::Timestamp::now().as_second() - AGE_SECONDS);
     let commit = format!("tree {tree}\nauthor {signature}\ncommitter {signature}\n\nStart\n");
     let commit =
-        Oid::from_bytes(&pack.add(&Object::new(Kind::Commit, commit.as_bytes()))?).map_err(io::Error::other)?;
+        Oid::from_bytes(&pack.add(&Object::new(Kind::Commit, commit.as_bytes())?)?).map_err(io::Error::other)?;
     pack.finish()?;
 
-    let mut index = Index::open(&git.join("index")).map_err(io::Error::other)?;
+    let mut index = Index::open(&own.join("index")).map_err(io::Error::other)?;
     entries
         .iter()
         .try_for_each(|(_, entry)| index.add(entry))
         .and_then(|()| index.write())
         .map_err(io::Error::other)?;
-    // Inode numbers and change times differ in every world; size and modification time do not.
-    let config = format!(
-        "[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tcheckStat = minimal\n\ttrustctime = false\n\
-         [user]\n\tname = {AUTHOR}\n\temail = {EMAIL}\n"
-    );
-    fs::write(git.join("config"), config)?;
-    let pattern = |path: &&Path| format!("/{}\n", glob::Pattern::escape(&files::slashed(path)));
-    fs::write(git.join("info/exclude"), excluded.iter().map(pattern).collect::<String>())?;
-    fs::write(git.join("refs/heads").join(TRUNK), format!("{commit}\n"))?;
-    fs::write(git.join("HEAD"), format!("ref: refs/heads/{TRUNK}\n"))
+    fs::write(git.join("config"), config(outline))?;
+    let pattern = |path: &&PathBuf| {
+        Some(format!("/{}\n", glob::Pattern::escape(&files::slashed(path.strip_prefix(&layout.top).ok()?))))
+    };
+    fs::write(git.join("info/exclude"), excluded.iter().filter_map(pattern).collect::<String>())?;
+    write_refs(git, outline, commit)?;
+    // Beside a linked worktree the primary is detached, which leaves every branch free.
+    fs::write(git.join("HEAD"), format!("{commit}\n"))?;
+    fs::write(own.join("HEAD"), format!("ref: refs/heads/{trunk}\n"))
 }
 
-fn read(project: &Path, relative: &Path) -> io::Result<(Object, IndexEntry)> {
-    let path = project.join(relative);
-    let meta = path.symlink_metadata()?;
-    let (mode, content) = match meta.is_symlink() {
-        true => (0o120_000, fs::read_link(&path)?.into_os_string().into_encoded_bytes()),
-        false => (if files::is_executable(&meta) { 0o100_755 } else { 0o100_644 }, files::read(&path)?),
+fn config(outline: &Outline) -> String {
+    // Inode numbers and change times differ in every world; size and modification time do not.
+    // Git maps a pack a gigabyte at a time unless it is told otherwise, and this one has all the files.
+    let mut config = format!(
+        "[core]\n\trepositoryformatversion = 0\n\tbare = false\n\tcheckStat = minimal\n\ttrustctime = false\n\
+         \tpackedGitWindowSize = 16m\n\tpackedGitLimit = 64m\n[user]\n\tname = {AUTHOR}\n\temail = {EMAIL}\n"
+    );
+    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
+    for remote in &outline.remotes {
+        let fetch = quoted(&format!("+refs/heads/*:refs/remotes/{}/*", remote.name));
+        config += &format!("[remote {}]\n\turl = {}\n\tfetch = {fetch}\n", quoted(&remote.name), quoted(&remote.url));
+    }
+    if let Some(upstream) = outline.remotes.iter().find(|remote| remote.has_trunk) {
+        let [trunk, remote, merge] =
+            [&outline.trunk, &upstream.name, &format!("refs/heads/{}", outline.trunk)].map(|text| quoted(text));
+        config += &format!("[branch {trunk}]\n\tremote = {remote}\n\tmerge = {merge}\n");
+    }
+    config
+}
+
+/// The trunk, and each remote's trunk and default branch, are all at the one commit.
+fn write_refs(git: &Path, outline: &Outline, commit: Oid) -> io::Result<()> {
+    let put = |name: &str, content: String| {
+        let path = git.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(git)).and_then(|()| fs::write(path, content + "\n"))
     };
-    let object = Object::new(Kind::Blob, &content);
+    put(&format!("refs/heads/{}", outline.trunk), commit.to_string())?;
+    for remote in &outline.remotes {
+        let full = |branch: &str| format!("refs/remotes/{}/{branch}", remote.name);
+        for branch in remote.head.iter().chain(remote.has_trunk.then_some(&outline.trunk)) {
+            put(&full(branch), commit.to_string())?;
+        }
+        if let Some(branch) = &remote.head {
+            put(&full("HEAD"), format!("ref: {}", full(branch)))?;
+        }
+    }
+    Ok(())
+}
+
+enum Content {
+    Held(Object),
+    OnDisk(Id, u64),
+}
+
+fn read(path: &Path, top: &Path) -> io::Result<(Content, IndexEntry)> {
+    let meta = path.symlink_metadata()?;
+    let mode = if files::is_executable(&meta) { 0o100_755 } else { 0o100_644 };
+    let (mode, content) = if meta.is_symlink() {
+        (0o120_000, Content::Held(Object::new(Kind::Blob, fs::read_link(path)?.as_os_str().as_encoded_bytes())?))
+    } else if meta.len() > LARGEST_HELD {
+        (mode, Content::OnDisk(pack::id_of_file(path, meta.len())?, meta.len()))
+    } else {
+        (mode, Content::Held(Object::new(Kind::Blob, &files::read(path)?)?))
+    };
+    let (Content::Held(Object { id, .. }) | Content::OnDisk(id, _)) = &content;
+    let relative = path.strip_prefix(top).map_err(io::Error::other)?;
     let name = relative.iter().map(|part| part.as_encoded_bytes()).collect::<Vec<_>>().join(&b'/');
-    let mut entry = index_entry(name, mode, Oid::from_bytes(&object.id).map_err(io::Error::other)?);
+    let mut entry = index_entry(name, mode, Oid::from_bytes(id).map_err(io::Error::other)?);
     let modified = filetime::FileTime::from_last_modification_time(&meta);
     entry.mtime = IndexTime::new(modified.unix_seconds() as i32, modified.nanoseconds());
-    entry.file_size = content.len() as u32;
-    Ok((object, entry))
+    entry.file_size = meta.len() as u32;
+    Ok((content, entry))
 }
 
 pub(super) fn index_entry(path: Vec<u8>, mode: u32, id: Oid) -> IndexEntry {
@@ -110,5 +166,5 @@ fn write_tree(pack: &mut Pack, entries: &[(Id, IndexEntry)], depth: usize) -> io
         };
         content.extend([format!("{mode:o} ").as_bytes(), name, b"\0", &id].concat());
     }
-    pack.add(&Object::new(Kind::Tree, &content))
+    pack.add(&Object::new(Kind::Tree, &content)?)
 }

@@ -26,6 +26,11 @@ impl Checkout {
         Some(Self { top: top.to_owned(), git, common, tracked: OnceLock::new() })
     }
 
+    /// For a linked worktree: the top of the primary one, where that is known.
+    pub(crate) fn primary_top(&self) -> Option<PathBuf> {
+        primary_top(&self.common).filter(|_| self.git != self.common)
+    }
+
     /// Whether the index has `path`, or something below it.
     pub(crate) fn tracks(&self, path: &Path) -> bool {
         let tracked = self.tracked.get_or_init(|| {
@@ -72,7 +77,7 @@ pub(crate) fn worktrees(folder: &Path) -> Vec<(PathBuf, PathBuf)> {
 }
 
 /// A submodule's configuration names its work tree. One made with `--separate-git-dir` does not.
-pub(super) fn primary_top(common: &Path) -> Option<PathBuf> {
+fn primary_top(common: &Path) -> Option<PathBuf> {
     let configured = Config::open(&common.join("config")).and_then(|config| config.get_path("core.worktree"));
     configured.ok().map(|top| files::resolved(&common.join(top))).or_else(|| holder_of(common))
 }

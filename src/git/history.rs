@@ -9,7 +9,7 @@ use git2::{Commit, FileMode, Repository, Signature, Time, Tree, WorktreeAddOptio
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AUTHOR, EMAIL, TRUNK};
+use super::{AUTHOR, EMAIL};
 use crate::age::Age;
 use crate::files;
 use crate::site::Site;
@@ -38,7 +38,7 @@ pub(crate) struct History {
 pub(crate) struct NewCommit {
     /// A branch, or a full ref name. The default is the branch that is checked out.
     pub branch: Option<String>,
-    /// Where a new branch starts. The default is `main`.
+    /// Where a new branch starts. The default is the trunk.
     pub from: Option<String>,
     pub message: Option<String>,
     pub age: Age,
@@ -61,9 +61,14 @@ pub(crate) struct Worktree {
 }
 
 impl History {
+    /// The project's folder in the worktree `name`.
     pub(crate) fn worktree_path(&self, name: &str, site: &Site) -> PathBuf {
+        files::normalize(&self.worktree_top(name, site).join(site.folder_in_repository()))
+    }
+
+    fn worktree_top(&self, name: &str, site: &Site) -> PathBuf {
         match self.worktrees.get(name).is_some_and(|worktree| worktree.nested) {
-            true => site.project.join(super::NESTED_WORKTREES).join(name),
+            true => site.repository.top.join(super::NESTED_WORKTREES).join(name),
             false => site.home.join("worktrees").join(name),
         }
     }
@@ -74,21 +79,21 @@ impl History {
     }
 
     fn try_build(&self, site: &Site, planted: &[&Path]) -> Result<(), Failure> {
-        let repo = Repository::open(&site.project)?;
+        let repo = Repository::open(&site.repository.top)?;
         let start = repo.head()?.peel_to_tree()?;
+        let head = full_name(&site.branch);
         for commit in &self.commits {
             commit.make(&repo, site)?;
         }
-        let head = full_name(&site.branch);
-        let tip = ensure(&repo, &head, TRUNK)?;
+        let tip = ensure(&repo, &head, &site.trunk)?;
         repo.set_head(&head)?;
         catch_up(&repo, site, (&start, &tip.tree()?), planted)?;
-        stage(&repo, &self.staged)?;
+        stage(&repo, site, &self.staged)?;
         for (name, revision) in &self.refs {
             repo.reference(name, repo.revparse_single(revision)?.id(), true, "")?;
         }
         for (name, worktree) in &self.worktrees {
-            worktree.add(&repo, name, &self.worktree_path(name, site), site)?;
+            worktree.add(&repo, name, &self.worktree_top(name, site), site)?;
         }
         if self.packed {
             repo.refdb()?.compress()?;
@@ -100,21 +105,21 @@ impl History {
 impl NewCommit {
     fn make(&self, repo: &Repository, site: &Site) -> Result<(), Failure> {
         let name = full_name(self.branch.as_ref().unwrap_or(&site.branch));
-        let parent = ensure(repo, &name, self.from.as_deref().unwrap_or(TRUNK))?;
+        let parent = ensure(repo, &name, self.from.as_deref().unwrap_or(&site.trunk))?;
         let mut update = TreeUpdateBuilder::new();
         for path in &self.add {
             let file = site.project.join(path);
             let executable = files::is_executable(&fs::metadata(&file).map_err(files::at(Path::new(path)))?);
             update.upsert(
-                path,
+                from_top(site, path),
                 repo.blob(&files::read(&file)?)?,
                 if executable { FileMode::BlobExecutable } else { FileMode::Blob },
             )?;
         }
         for (path, text) in &self.files {
             match text {
-                Some(text) => update.upsert(path, repo.blob(text.as_bytes())?, FileMode::Blob),
-                None => update.remove(path),
+                Some(text) => update.upsert(from_top(site, path), repo.blob(text.as_bytes())?, FileMode::Blob),
+                None => update.remove(from_top(site, path)),
             }?;
         }
         let tree = repo.find_tree(update.create_updated(repo, &parent.tree()?)?)?;
@@ -127,7 +132,7 @@ impl NewCommit {
 impl Worktree {
     fn add(&self, repo: &Repository, name: &str, path: &Path, site: &Site) -> Result<(), Failure> {
         let branch = full_name(self.branch.as_deref().unwrap_or(name));
-        let tip = ensure(repo, &branch, TRUNK)?;
+        let tip = ensure(repo, &branch, &site.trunk)?;
         let mut reference = repo.find_reference(&branch)?;
         site.make_folder(path.parent().unwrap_or(path))?;
         let added = repo.worktree(name, path, Some(WorktreeAddOptions::new().reference(Some(&reference))))?;
@@ -138,12 +143,17 @@ impl Worktree {
         }
         for (file, text) in &self.files {
             match text {
-                Some(text) => site.write(&path.join(file), text.as_bytes())?,
-                None => site.clear(&path.join(file))?,
+                Some(text) => site.write(&path.join(from_top(site, file)), text.as_bytes())?,
+                None => site.clear(&path.join(from_top(site, file)))?,
             }
         }
-        stage(&own, &self.staged)
+        stage(&own, site, &self.staged)
     }
+}
+
+/// A case's paths are from the project, which need not be the top of its repository.
+fn from_top(site: &Site, path: &str) -> String {
+    files::slashed(&site.folder_in_repository().join(path))
 }
 
 fn full_name(branch: &str) -> String {
@@ -165,7 +175,7 @@ fn catch_up(repo: &Repository, site: &Site, (old, new): (&Tree, &Tree), planted:
     for change in repo.diff_tree_to_tree(Some(old), Some(new), None)?.deltas() {
         let file = change.new_file();
         let Some(relative) = file.path() else { continue };
-        let path = site.project.join(relative);
+        let path = site.repository.top.join(relative);
         let ours = !planted.contains(&path.as_path());
         if !file.exists() {
             index.remove_path(relative)?;
@@ -188,16 +198,17 @@ fn catch_up(repo: &Repository, site: &Site, (old, new): (&Tree, &Tree), planted:
     Ok(index.write()?)
 }
 
-fn stage(repo: &Repository, paths: &[String]) -> Result<(), Failure> {
+fn stage(repo: &Repository, site: &Site, paths: &[String]) -> Result<(), Failure> {
     if paths.is_empty() {
         return Ok(());
     }
     let mut index = repo.index()?;
-    for path in paths.iter().map(Path::new) {
+    for written in paths {
+        let path = &PathBuf::from(from_top(site, written));
         match repo.workdir().is_some_and(|top| top.join(path).symlink_metadata().is_ok()) {
             true => index.add_path(path)?,
             false if index.get_path(path, 0).is_some() => index.remove_path(path)?,
-            false => return Err(format!("`staged` names {}, which is not planted", path.display()).into()),
+            false => return Err(format!("`staged` names {written}, which is not planted").into()),
         }
     }
     Ok(index.write()?)

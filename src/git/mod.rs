@@ -6,10 +6,12 @@ pub(crate) mod forks;
 pub(crate) mod history;
 pub(crate) mod ignores;
 pub(crate) mod live;
+pub(crate) mod outline;
 mod pack;
+pub(crate) mod revisions;
 pub(crate) mod trees;
 
-/// The branch that holds a world's first commit.
+/// The branch that holds a world's first commit, unless the real repository has another trunk.
 pub(crate) const TRUNK: &str = "main";
 const AUTHOR: &str = "mustfire";
 const EMAIL: &str = "mustfire@example.invalid";

@@ -5,11 +5,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{self, BufWriter, Read, Seek, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use flate2::Crc;
+use flate2::{Crc, CrcWriter};
 use sha1::{Digest, Sha1};
+
+use crate::files;
 
 pub(super) type Id = [u8; 20];
 
@@ -30,27 +32,45 @@ pub(super) struct Object {
 }
 
 impl Object {
-    pub(super) fn new(kind: Kind, content: &[u8]) -> Self {
-        let word = ["commit", "tree", "blob"][kind as usize - 1];
-        let id =
-            Sha1::new().chain_update(format!("{word} {}\0", content.len())).chain_update(content).finalize().into();
-        let mut packed = vec![(kind as u8) << 4 | content.len() as u8 & 0x0f];
-        let mut rest = content.len() >> 4;
-        while rest > 0 {
-            packed.last_mut().into_iter().for_each(|byte| *byte |= 0x80);
-            packed.push(rest as u8 & 0x7f);
-            rest >>= 7;
-        }
-        // Stored blocks, by hand: setting up a compressor costs more than reading a small file.
-        packed.extend([0x78, 0x01]);
-        for block in content.chunks(usize::from(u16::MAX)) {
-            let length = block.len() as u16;
-            packed.extend([&[0][..], &length.to_le_bytes(), &(!length).to_le_bytes(), block].concat());
-        }
-        packed.extend([1, 0, 0, 0xff, 0xff]);
-        packed.extend(adler2::adler32_slice(content).to_be_bytes());
-        Self { id, packed }
+    pub(super) fn new(kind: Kind, content: &[u8]) -> io::Result<Self> {
+        let mut packed = Vec::with_capacity(content.len() + 32);
+        encode(kind, content.len() as u64, content, &mut packed)?;
+        Ok(Self { id: hasher(kind, content.len() as u64).chain_update(content).finalize().into(), packed })
     }
+}
+
+/// The id of the `size` bytes of a file that is too large to hold.
+pub(super) fn id_of_file(path: &Path, size: u64) -> io::Result<Id> {
+    let mut hasher = hasher(Kind::Blob, size);
+    io::copy(&mut BufReader::with_capacity(1 << 16, files::open(path)?.take(size)), &mut hasher)?;
+    Ok(hasher.finalize().into())
+}
+
+fn hasher(kind: Kind, size: u64) -> Sha1 {
+    let word = ["commit", "tree", "blob"][kind as usize - 1];
+    Sha1::new().chain_update(format!("{word} {size}\0"))
+}
+
+fn encode(kind: Kind, size: u64, mut content: impl Read, packed: &mut impl Write) -> io::Result<()> {
+    let (mut byte, mut rest) = ((kind as u8) << 4 | size as u8 & 0x0f, size >> 4);
+    while rest > 0 {
+        packed.write_all(&[byte | 0x80])?;
+        (byte, rest) = (rest as u8 & 0x7f, rest >> 7);
+    }
+    // Stored blocks, by hand: setting up a compressor costs more than reading a small file.
+    packed.write_all(&[byte, 0x78, 0x01])?;
+    let (mut checksum, mut block, mut left) = (adler2::Adler32::new(), Vec::new(), size);
+    while left > 0 {
+        let length = u16::try_from(left).unwrap_or(u16::MAX);
+        block.resize(length.into(), 0);
+        content.read_exact(&mut block)?;
+        checksum.write_slice(&block);
+        packed.write_all(&[&[0][..], &length.to_le_bytes(), &(!length).to_le_bytes()].concat())?;
+        packed.write_all(&block)?;
+        left -= u64::from(length);
+    }
+    packed.write_all(&[1, 0, 0, 0xff, 0xff])?;
+    packed.write_all(&checksum.checksum().to_be_bytes())
 }
 
 pub(super) struct Pack {
@@ -80,6 +100,17 @@ impl Pack {
         Ok(object.id)
     }
 
+    /// Adds the file of [`id_of_file`], a piece at a time.
+    pub(super) fn add_file(&mut self, id: Id, path: &Path, size: u64) -> io::Result<Id> {
+        if !self.objects.contains_key(&id) {
+            let mut counted = CrcWriter::new(&mut self.file);
+            encode(Kind::Blob, size, files::open(path)?, &mut counted)?;
+            self.objects.insert(id, (counted.crc().sum(), self.length));
+            self.length = self.file.stream_position()?;
+        }
+        Ok(id)
+    }
+
     /// Fills in the count, appends the checksum and writes the version 2 index.
     pub(super) fn finish(self) -> io::Result<()> {
         let mut file = self.file.into_inner()?;
@@ -87,7 +118,7 @@ impl Pack {
         file.write_all(&(self.objects.len() as u32).to_be_bytes())?;
         file.rewind()?;
         let mut hasher = Sha1::new();
-        io::copy(&mut Read::by_ref(&mut file), &mut hasher)?;
+        io::copy(&mut BufReader::with_capacity(1 << 16, &file), &mut hasher)?;
         let checksum = hasher.finalize();
         file.write_all(&checksum)?;
 

@@ -18,9 +18,9 @@ pub(super) fn read(suite: &Suite, target: &Target, command: &Command, subject: &
         work: Work::Command { command: template.fill(&command.text), stdin: String::new(), timeout: command.timeout },
         watch: Watch::default(),
     });
-    let done = visit.and_then(|visit| Ok((visit.output.map_err(std::io::Error::other)?, visit.wanted_network)));
+    let done = visit.and_then(|visit| visit.output.map_err(std::io::Error::other));
     let mut receipt = match done {
-        Ok((done, wanted_network)) => receipt(target, command, &done.dispatch.runs[0].1, wanted_network),
+        Ok(done) => receipt(target, command, &done.dispatch.runs[0].1, done.dispatch.wanted_network == Some(true)),
         Err(cause) => super::could_not_run(&cause),
     };
     receipt.source = format!("`{}` in {}", command.text, needs.project.display());

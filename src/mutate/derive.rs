@@ -28,7 +28,7 @@ pub(super) fn control(
     varied.sort_by_key(|(rank, ..)| *rank);
     // Text that was made up to fit a pattern is no secret. Text that stands in the source may be.
     let source = mutant.texts().0;
-    varied.retain(|(_, text, _)| !source.contains(text) || suite.secrets.mask_text(text, false) == *text);
+    varied.retain(|(_, text, _)| !source.contains(text) || suite.secrets.mask_ours(text) == *text);
 
     let mut seen = std::collections::HashSet::new();
     let inputs = varied.into_iter().filter(|(.., draft)| seen.insert(draft.keys.to_string())).take(MOST_TRIES);

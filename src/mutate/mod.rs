@@ -95,7 +95,7 @@ impl Mutation<'_> {
             .filter(|control| control.case().is_ok_and(|case| case.keys.known_gap.is_none()))
             .collect();
         let with = |patches: Vec<Patch>| {
-            let tweak = Tweak { patches, time_limit: None };
+            let tweak = Tweak { patches, ..Tweak::default() };
             let passed = |control: &&Control| match target.retry(engine, control, tweak.clone()) {
                 Ok(retried) => retried.failure.map_or(Ok(retried.took), |_| {
                     Err(format!("{} fails on any change to it, or at random", control.name))
@@ -133,8 +133,10 @@ impl Mutation<'_> {
 
 impl Hunt<'_> {
     fn fate(&self, suite: &Suite, mutant: &Mutant) -> Fate {
-        let (tweak, likeliest) =
-            (Tweak { patches: vec![mutant.patch()], time_limit: Some(self.time_limit) }, self.likeliest(mutant));
+        let (tweak, likeliest) = (
+            Tweak { patches: vec![mutant.patch()], time_limit: Some(self.time_limit), patience: None },
+            self.likeliest(mutant),
+        );
         for (control, runs) in likeliest.iter().zip(1..) {
             match self.target.retry(&suite.engine, control, tweak.clone()) {
                 // It is run first, because the parser also rejects some valid code.

@@ -96,10 +96,10 @@ fn survivor(suite: &Suite, hunt: &Hunt, mutant: &Mutant, draft: Option<&Draft>, 
         ),
         (None, None) => format!("Add {}. If there can be none, write {dismissal}.", mutant.wanting),
     };
-    let (before, after) = mutant.texts();
+    let (_, after) = mutant.texts();
     let finding = Finding::blocking(SURVIVOR, format!("no control notices when {}", mutant.what), fix);
     let finding = Finding {
-        diff: diff(&suite.engine.project.show(&mutant.file), &before, &after),
+        diff: diff(&mutant.file, &suite.engine.project.root, |_| after),
         input: draft.map(Draft::input),
         ..finding
     };

@@ -1,8 +1,8 @@
 //! Turns an event that was seen into a control of the hook that saw it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -15,6 +15,11 @@ use crate::engine::Source;
 use crate::files;
 use crate::fixture::{Expectation, save};
 use crate::report::Effect;
+use crate::report::secrets::{Secrets, with_values};
+use crate::world::template;
+
+/// Why an event cannot become a control.
+pub(crate) const NEEDS_THE_SECRET: &str = "it answers otherwise with a made-up secret, and a real one is never saved";
 
 pub(crate) struct Adopter<'a> {
     pub suite: &'a Suite,
@@ -34,11 +39,25 @@ impl<'a> Adopter<'a> {
         self.suite.targets.iter().find(|target| covers(&target.kind)).map(|target| target.file.folder.clone())
     }
 
+    /// What an instrument's `hook`, or an exemption, calls `handler`.
+    pub(crate) fn name_of(&self, handler: &Handler) -> String {
+        self.suite.secrets.mask_name(&handler.name(&self.source.project, &self.suite.engine.project.home))
+    }
+
+    /// The settings values that an instrument for `handler` has wherever it runs.
+    pub(crate) fn env_of(&self, handler: &Handler) -> BTreeMap<String, String> {
+        let files = self.source.stack.files.iter();
+        let loaded = files.filter(|(scope, settings)| *scope == Scope::Project || settings.path == handler.file);
+        loaded
+            .filter(|(_, settings)| settings.voided_by().is_none())
+            .flat_map(|(_, settings)| settings.env.clone())
+            .collect()
+    }
+
     /// That instrument, or a new one with `more` keys.
     pub(crate) fn instrument(&mut self, handler: &Handler, more: Value) -> io::Result<PathBuf> {
         let project = &self.suite.engine.project;
-        let mut keys =
-            json!({"hook": self.suite.secrets.mask_text(&handler.name(&self.source.project, &project.home), false)});
+        let mut keys = json!({"hook": self.name_of(handler)});
         let scope =
             self.source.stack.files.iter().find(|(_, settings)| settings.path == handler.file).map(|(scope, _)| *scope);
         match (scope, &handler.plugin) {
@@ -64,25 +83,47 @@ impl<'a> Adopter<'a> {
     }
 }
 
-/// Writes a masked case, and says so. Without an `effect`, the control must stay quiet.
-pub(crate) fn save_control(
-    suite: &Suite,
-    instrument: &std::path::Path,
-    event: &Event,
-    effect: Option<Effect>,
-    name: Option<&str>,
-    more: Value,
-) -> io::Result<String> {
-    let event = event.without_session();
-    let masked = event.map_values(&|value| suite.secrets.mask_data(value));
-    let mut keys = json!({"why": null, "effect": effect, "event": masked});
-    more.as_object().into_iter().flatten().for_each(|(key, value)| keys[key] = value.clone());
-    let kind = if effect.is_some() { Expectation::MustFire } else { Expectation::MustStayQuiet };
-    let folder = save::case(instrument, kind, name.unwrap_or(&masked.gist().replace("${project}", "")), &keys)?;
-    let caution = if masked == event {
-        ""
-    } else {
-        "; a secret in it was masked, so put a made-up one there if the hook needs it"
-    };
-    Ok(format!("saved {}{caution}", suite.engine.project.show(&folder)))
+/// An event that is to become a control.
+pub(crate) struct NewControl {
+    pub event: Event,
+    /// Without one, the control must stay quiet.
+    pub effect: Option<Effect>,
+    /// The default is made of the event.
+    pub name: Option<String>,
+    /// Its other keys.
+    pub more: Value,
+}
+
+impl NewControl {
+    pub(crate) fn new(event: Event, effect: Option<Effect>) -> Self {
+        Self { event: event.without_session(), effect, name: None, more: Value::Null }
+    }
+
+    /// Its `case.yaml`, with no secret in it. `env` is what the instrument's settings provide.
+    fn keys(&self, secrets: &Secrets, env: &BTreeMap<String, String>) -> Value {
+        let mut input = json!({"event": self.event, "transcript": self.more["transcript"]});
+        secrets.disguise(&mut input, env);
+        let mut keys = json!({"why": null, "effect": self.effect, "event": null});
+        for (key, value) in [&self.more, &input].into_iter().filter_map(Value::as_object).flatten() {
+            keys[key] = value.clone();
+        }
+        keys
+    }
+
+    /// The event that the saved control will send, if a secret in it has become a made-up one.
+    pub(crate) fn disguised(&self, secrets: &Secrets, env: &BTreeMap<String, String>) -> Option<Event> {
+        let saved: Event = serde_json::from_value(self.keys(secrets, env)["event"].take()).ok()?;
+        Some(saved.map_text(&|text| with_values(text, env, template::escape))).filter(|sent| *sent != self.event)
+    }
+
+    /// Writes it, and says so.
+    pub(crate) fn save(&self, suite: &Suite, instrument: &Path, env: &BTreeMap<String, String>) -> io::Result<String> {
+        let kind = if self.effect.is_some() { Expectation::MustFire } else { Expectation::MustStayQuiet };
+        let masked = self.event.map_values(&|value| suite.secrets.mask_data(value));
+        let name = self.name.clone().unwrap_or_else(|| masked.gist().replace("${project}", ""));
+        let folder = save::case(instrument, kind, &name, &self.keys(&suite.secrets, env))?;
+        let caution =
+            self.disguised(&suite.secrets, env).map_or("", |_| ", with a made-up secret in place of the real one");
+        Ok(format!("saved {}{caution}", suite.engine.project.show(&folder)))
+    }
 }

@@ -1,37 +1,33 @@
 //! A check that runs in this process as an instrument.
 
-use super::observation::{self, Observation, Obstacle, Outing};
+use super::observation::{Attempt, Observation, Obstacle};
 use crate::confine::process::{End, Finished};
 use crate::instrument::{Instrument, Subject};
 use crate::report::{Effect, Receipt, Summary, Verdict};
-use crate::world::Wishes;
+use crate::run::{Crash, Ending};
 
-pub(super) fn observe(instrument: &dyn Instrument, outing: &Outing, wishes: &Wishes) -> Result<Observation, Obstacle> {
-    let copied = outing.engine.worlds.stage(outing.needs)?.copy_here(wishes)?;
+pub(super) fn observe(instrument: &dyn Instrument, attempt: &Attempt) -> Result<Observation, Obstacle> {
+    let copied = attempt.engine.worlds.stage(attempt.needs)?.copy_here(attempt.wishes)?;
     let site = &copied.site;
-    let _alive =
-        wishes.scene.plant(site).map_err(|cause| observation::unplantable(outing.case, site, &cause.to_string()))?;
+    let _alive = attempt.wishes.scene.plant(site).map_err(|cause| attempt.unplantable(site, &cause))?;
     let subject = Subject::new(&site.project, &site.home, site.env.clone());
-    let mut seen = Observation {
-        ran: true,
-        wanted_text: observation::wanted_text(outing.case, site, wishes),
-        ..Observation::default()
-    };
+    let mut seen = attempt.observation(site, &[])?;
     match subject.read_by(instrument).map(Receipt::explained) {
         Ok(receipt) => {
             seen.summary = Some(Summary::of(&receipt, true));
-            seen.effects.extend(match receipt.verdict() {
-                Verdict::Broken => Some(outing.case.keys.effect.unwrap_or(Effect::Block)),
+            seen.told = site.unlocate(&describe(&receipt));
+            seen.result.ending = Ending::Decided;
+            seen.result.outcome.effects.extend(match receipt.verdict() {
+                Verdict::Broken => Some(attempt.plan.effect()),
                 Verdict::CannotTell => Some(Effect::CannotTell),
                 Verdict::Clean => None,
             });
-            seen.told = site.unlocate(&describe(&receipt));
-            seen.run =
+            seen.result.finished =
                 Some(Finished { stdout: seen.told.clone(), ..Finished::never(End::Exit(receipt.verdict() as i32)) });
         }
         Err(cause) => {
-            seen.effects.insert(Effect::Error);
-            seen.crash = Some(site.unlocate(&cause.to_string()));
+            let cause = site.unlocate(&cause.to_string());
+            seen.result.ending = Ending::Crashed(Crash { cause, timed_out: false, place: None });
         }
     }
     Ok(seen)

@@ -1,18 +1,22 @@
 //! Any program as an instrument: a CI gate, a git hook, a monitor.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use regex::{Regex, RegexBuilder};
 
-use super::observation::{Observation, Obstacle, Outing};
+use super::observation::{Attempt, Observation, Obstacle};
 use crate::confine::process::{End, Finished};
+use crate::engine::place_in;
 use crate::error::Malformed;
-use crate::fixture::{Case, ExitCodes, Expectation, InstrumentFile};
-use crate::job::Work;
+use crate::fixture::{Case, ExitCodes, Expectation, InstrumentFile, Says};
+use crate::job::{Done, Job, Work};
 use crate::report::{Effect, Summary, Verdict};
+use crate::run::{self, Crash, Ending, Program};
+use crate::script::{Language, Script};
 use crate::shell;
-use crate::world::Wishes;
+use crate::world::template::Template;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -86,36 +90,33 @@ impl Command {
         Ok(())
     }
 
-    pub(super) fn observe(&self, outing: &Outing, wishes: &Wishes) -> Result<Observation, Obstacle> {
-        let stdin = outing.case.keys.stdin.as_deref().unwrap_or_default();
-        let work = |template: &crate::world::template::Template| Work::Command {
-            command: template.fill(outing.tweak.command(&self.text)),
-            stdin: template.fill(stdin),
-            timeout: outing.tweak.time_limit.map_or(self.timeout, |limit| limit.min(self.timeout)),
-        };
-        let (mut done, mut seen) = outing.run(wishes, work)?;
+    pub(super) fn observe(&self, attempt: &Attempt) -> Result<Observation, Obstacle> {
+        let (program, wishes) = (InControl { command: self, attempt }, attempt.wishes_with_code()?);
+        let (mut done, site, difference) = run::perform(attempt.engine, attempt.needs, &wishes, &program)
+            .map_err(|failure| attempt.obstacle(failure))?;
+        let mut seen = attempt.observation(&site, &done.missed)?;
         let (_, run) = done.dispatch.runs.remove(0);
         let says =
             |printed: &str| done.recorded || seen.wanted_text.as_ref().is_some_and(|text| printed.contains(text));
         let Meaning { effect, why, printed } = self.meaning(&run, says);
-        match effect {
-            Effect::Block => drop(seen.effects.insert(outing.case.keys.effect.unwrap_or(effect))),
-            Effect::Error | Effect::Timeout => seen.crash.clone_from(&why),
-            _ => seen.unheeded = why,
-        }
-        seen.effects.extend(Some(effect).filter(|effect| !matches!(effect, Effect::Block | Effect::Quiet)));
-        let verdict = match effect {
-            Effect::Block => Verdict::Broken,
-            Effect::Quiet => Verdict::Clean,
-            _ => Verdict::CannotTell,
+        let result = &mut seen.result;
+        result.ending = match (difference, effect) {
+            (Some(difference), _) => Ending::Inconclusive(difference.into()),
+            (None, Effect::Error | Effect::Timeout) => Ending::Crashed(Crash {
+                cause: why.clone().unwrap_or_default(),
+                timed_out: effect == Effect::Timeout,
+                place: place_in(&run.stderr, attempt.needs),
+            }),
+            (None, _) => Ending::Decided,
         };
-        Ok(Observation {
-            told: printed,
-            summary: Some(Summary::only(verdict)),
-            run: Some(run),
-            place: Some(self.place.clone()),
-            ..seen
-        })
+        let (claimed, verdict) = match effect {
+            Effect::Block => (Some(attempt.plan.effect()), Verdict::Broken),
+            Effect::Quiet => (None, Verdict::Clean),
+            other => (Some(other), Verdict::CannotTell),
+        };
+        result.outcome.effects.extend(claimed.into_iter().chain(done.recorded.then_some(Effect::Record)));
+        (result.answer.unheeded, result.finished, result.place) = (why, Some(run), Some(self.place.clone()));
+        Ok(Observation { told: printed, summary: Some(Summary::only(verdict)), ..seen })
     }
 
     /// `says` tells a firing from a crash where there is no `fires` pattern.
@@ -151,6 +152,43 @@ impl Command {
     /// The number in its last receipt.
     pub(crate) fn count(&self, printed: &str) -> Option<usize> {
         self.examined.as_ref()?.captures_iter(printed).last()?.get(1)?.as_str().replace([',', '_'], "").parse().ok()
+    }
+}
+
+/// A command as one control runs it.
+struct InControl<'a> {
+    command: &'a Command,
+    attempt: &'a Attempt<'a>,
+}
+
+impl Program for InControl<'_> {
+    fn job(&self, template: &Template) -> Job {
+        let (Command { text, timeout, .. }, plan) = (self.command, self.attempt.plan);
+        let work = Work::Command {
+            command: template.fill(plan.tweak.command(text)),
+            stdin: template.fill(&self.input()),
+            timeout: plan.tweak.time_limit.map_or(*timeout, |limit| limit.min(*timeout)),
+        };
+        Job { work, watch: self.attempt.target.watch(plan).filled(template) }
+    }
+
+    fn code(&self) -> Vec<Script> {
+        let (file, line) = &self.command.place;
+        let mut scripts = self.attempt.target.code(&self.attempt.engine.project).scripts;
+        scripts.push(Script::parse(file, Language::Shell, self.command.text.clone(), Some(*line)));
+        scripts
+    }
+
+    fn input(&self) -> String {
+        self.attempt.plan.case.keys.stdin.clone().unwrap_or_default()
+    }
+
+    fn effects(&self, done: &Done) -> BTreeSet<(usize, Effect)> {
+        let says = |printed: &str| match &self.attempt.plan.case.keys.says {
+            Some(Says::Text(text)) => printed.contains(text),
+            _ => done.recorded,
+        };
+        done.dispatch.runs.iter().map(|(place, run)| (*place, self.command.meaning(run, says).effect)).collect()
     }
 }
 

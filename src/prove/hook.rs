@@ -3,26 +3,20 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::observation::{Observation, Obstacle, Outing};
-use crate::claude::answer::Answer;
+use super::observation::{Attempt, Observation, Obstacle};
 use crate::claude::event::Event;
 use crate::claude::events::{EVENTS, Facts};
 use crate::claude::handler::Handler;
-use crate::claude::outcome::Outcome;
-use crate::claude::session::Dispatch;
 use crate::claude::settings::Settings;
 use crate::claude::stack::{self, Anchors, Route};
 use crate::claude::{folders, tools};
-use crate::confine::process::End;
-use crate::engine::Source;
-use crate::engine::{could_not_start, explain_route, lost};
+use crate::engine::{Source, lost};
 use crate::error::Malformed;
 use crate::fixture::{Case, InstrumentFile};
-use crate::job::{Sending, Work};
 use crate::project::Project;
-use crate::report::Finding;
-use crate::world::Wishes;
-use crate::world::template::Template;
+use crate::report::{Effect, Finding, secrets};
+use crate::run::{self, Delivery, Ending, Events, Run, RunResult};
+use crate::world::template;
 use crate::{files, suggest};
 
 pub(crate) struct Hook {
@@ -31,33 +25,6 @@ pub(crate) struct Hook {
     pub source: Arc<Source>,
     /// Its registrations, as indexes into the source's handlers.
     pub chosen: Vec<usize>,
-}
-
-/// What one control sends.
-#[derive(Clone)]
-pub(super) struct Events {
-    pub before: Vec<Event>,
-    pub event: Event,
-    /// A real transcript.
-    pub recorded: Option<String>,
-}
-
-impl Events {
-    /// These, for the handlers of `source` at `sent`.
-    pub(super) fn sending(&self, source: &Source, sent: &[usize], case: &Case, template: &Template) -> Sending {
-        let fill = |text: &str| template.fill(text);
-        let handlers = sent.iter().map(|index| source.stack.handlers[*index].clone()).collect();
-        Sending {
-            transcript: case.keys.transcript.iter().flatten().map(|turn| turn.map_text(&fill)).collect(),
-            recorded: self.recorded.clone(),
-            before: self.before.iter().map(|event| event.map_text(&fill)).collect(),
-            ..Sending::to_all(handlers, source.stack.denied.clone(), self.event.map_text(&fill))
-        }
-    }
-
-    pub(super) fn all(&self) -> impl Iterator<Item = &Event> {
-        self.before.iter().chain([&self.event])
-    }
 }
 
 impl Hook {
@@ -93,9 +60,10 @@ impl Hook {
     pub(super) fn events(&self, case: &Case) -> Result<Vec<Result<Events, Malformed>>, Malformed> {
         let mut registered: Vec<_> = self.handlers().filter_map(Handler::facts).collect();
         registered.dedup_by_key(|facts| facts.name);
+        let fill = |text: &str| secrets::with_values(text, &self.source.stack.env, template::escape);
         let read = |fields: &serde_json::Map<_, _>, among: &[&'static Facts]| {
             let event = Event::new(fields.clone(), among).and_then(|event| event.check().map(|()| event));
-            event.map_err(|unreal| case.mistake(&unreal.field, unreal.cause))
+            event.map(|event| event.map_text(&fill)).map_err(|unreal| case.mistake(&unreal.field, unreal.cause))
         };
         let all: Vec<_> = self.source.stack.handlers.iter().filter_map(Handler::facts).collect();
         let all: Vec<_> = EVENTS.iter().filter(|facts| all.iter().any(|used| used.name == facts.name)).collect();
@@ -104,11 +72,13 @@ impl Hook {
         if case.keys.stdin.is_some() {
             return Err(case.mistake("stdin", "`stdin` is for a `command`; a hook gets its `event`"));
         }
+        let transcript = Vec::from_iter(case.keys.transcript.iter().flatten().map(|turn| turn.map_text(&fill)));
+        for turn in &transcript {
+            turn.check().map_err(|unreal| case.mistake(&unreal.field, unreal.cause))?;
+        }
+        let earlier = |event| Events { transcript: transcript.clone(), before: before.clone(), ..Events::only(event) };
         let written = case.keys.events.clone().unwrap_or_else(|| vec![case.keys.event.clone().unwrap_or_default()]);
-        Ok(written
-            .iter()
-            .map(|fields| Ok(Events { before: before.clone(), event: read(fields, &registered)?, recorded: None }))
-            .collect())
+        Ok(written.iter().map(|fields| read(fields, &registered).map(earlier)).collect())
     }
 
     /// The registrations that `events` reach, without running anything.
@@ -131,79 +101,37 @@ impl Hook {
             .collect()
     }
 
-    pub(super) fn observe(&self, outing: &Outing, wishes: &Wishes, events: &Events) -> Result<Observation, Obstacle> {
-        let all = &self.source.stack.handlers;
-        // Neighbours only travel along when there are earlier events for them to get.
-        let is_sent = |index: &usize| self.chosen.contains(index) || !events.before.is_empty();
-        let sent: Vec<_> = self.source.registered().filter(is_sent).collect();
-        let handlers: Vec<_> = sent.iter().map(|index| outing.tweak.handler(*index, &all[*index])).collect();
-        let chosen: Vec<_> = (0..sent.len()).filter(|place| self.chosen.contains(&sent[*place])).collect();
-        let (done, mut seen) = outing.run(wishes, |template| {
-            Work::Hooks(Box::new(Sending {
-                handlers: handlers.clone(),
-                waves: vec![chosen.clone()],
-                ..events.sending(&self.source, &sent, outing.case, template)
-            }))
-        })?;
-        let Dispatch { routes, runs, .. } = done.dispatch;
-        let event = &events.event;
-        let routed: Vec<_> = chosen.iter().map(|place| (&handlers[*place], &routes[*place])).collect();
-        seen.unknown = unmodelled(&routed, event);
-        if runs.is_empty() {
-            seen.unreached = Some(self.why_not_run(&routed, event, &outing.engine.project));
-            return Ok(seen);
+    /// What `attempt` sends to this hook, alone and as the control has it.
+    pub(super) fn delivery<'a>(&'a self, attempt: &Attempt<'a>, events: &'a Events) -> Result<Delivery<'a>, Malformed> {
+        let (plan, wishes) = (attempt.plan, attempt.wishes_with_code()?);
+        let mut delivery = Delivery::new(&self.source, attempt.needs, wishes, events, &self.chosen);
+        for (index, handler) in &mut delivery.handlers {
+            *handler = plan.tweak.handler(*index, handler);
         }
-        let answers: Vec<_> = runs.iter().map(|(place, run)| Answer::read(&handlers[*place], event, run)).collect();
-        let outcome = Outcome::of(event.facts(), &answers.iter().collect::<Vec<_>>());
-        // The run to show is one that failed, or else one that decided.
-        let telling = (0..runs.len())
-            .max_by_key(|at| (answers[*at].failure.is_some(), answers[*at].decision))
-            .unwrap_or_default();
-        let (handler, run, answer) = (&handlers[runs[telling].0], &runs[telling].1, &answers[telling]);
-        seen.unknown = seen.unknown.or_else(|| answers.iter().find_map(|answer| answer.unknown.clone()));
-        seen.place = Some((
-            handler.file.clone(),
-            handler.line_of(if handler.background {
-                "async"
-            } else if answer.timed_out {
-                "timeout"
-            } else {
-                "command"
-            }),
-        ));
-        seen.unheeded.clone_from(&answer.unheeded);
-        let on_purpose = answer.failed_closed
-            && handler.fails_closed
-            && !matches!(run.end, End::Exit(126 | 127) | End::NotStarted(_));
-        seen.crash = could_not_start(run, outing.scripts).or(answer.failure.clone().filter(|_| !on_purpose));
-        if on_purpose {
-            let message = format!(
-                "it blocks by failing ({}), through `onFailure: block`",
-                answer.failure.as_deref().unwrap_or_default()
-            );
-            let finding = Finding::advisory(
-                "blocks-by-failing",
-                message,
-                "Refuse with exit 2 and a reason, so that a real crash stands out.",
-            );
-            seen.advisories.push(finding.at(&handler.file, handler.line_of("onFailure")));
-        }
-        seen.told = outing.heard(event, &outcome);
-        seen.effects.extend(outcome.effects);
-        seen.run = Some(run.clone());
-        Ok(seen)
+        Ok(Delivery { watch: attempt.target.watch(plan), patience: plan.tweak.patience, ..delivery })
     }
 
-    fn why_not_run(&self, routed: &[(&Handler, &Route)], event: &Event, project: &Project) -> Finding {
-        let nearness = |route: &Route| {
-            [Route::OtherEvent, Route::MatcherMisses, Route::ConditionMisses, Route::Denied, Route::Lost]
-                .iter()
-                .position(|other| other == route)
-        };
-        let Some((handler, route)) = routed.iter().max_by_key(|(_, route)| nearness(route)) else {
-            return self.unregistered(project);
-        };
-        explain_route(handler, route, event, project)
+    pub(super) fn observe(&self, attempt: &Attempt, events: &Events) -> Result<Observation, Obstacle> {
+        let (engine, executes) = (attempt.engine, attempt.plan.case.keys.execute == Some(true));
+        let real_client = engine.real_client.as_ref().map(|client| (client, executes));
+        let delivery = Delivery { real_client, ..self.delivery(attempt, events)? };
+        let run = run::send(engine, &delivery).map_err(|failure| attempt.obstacle(failure))?;
+        let mut result = run.result(|_| true);
+        if matches!(result.ending, Ending::NotReached(None)) {
+            result.ending = Ending::NotReached(Some(Box::new(self.unregistered(&engine.project))));
+        }
+        let earlier_crash = run.earlier_crash.as_ref().map(|(handler, crash)| {
+            let name = handler.label(&self.source.project, &engine.project.home);
+            let message = format!("{name} failed on an earlier {} ({})", handler.event, crash.cause);
+            let (file, line) = crash.place.clone().unwrap_or_else(|| (handler.file.clone(), handler.line()));
+            Finding::advisory(
+                "earlier-hook-crashed",
+                message,
+                "Mend that hook first: the state that it leaves may be missing.",
+            )
+            .at(file, line)
+        });
+        Ok(Observation { earlier_crash, ..observation(attempt, &run, result, &events.event)? })
     }
 
     /// Why no registration names the hook.
@@ -242,10 +170,16 @@ impl Hook {
     }
 }
 
-fn unmodelled(routed: &[(&Handler, &Route)], event: &Event) -> Option<String> {
-    let handler = routed.iter().find(|(handler, route)| route.runs() && !handler.is_modelled());
-
-    let tool = event.tool_name().filter(|name| !tools::exists(name));
-    let tool = tool.map(|name| format!("client {} is not known to have a tool `{name}`", crate::claude::VERSION));
-    handler.map(|(handler, _)| handler.why_not_modelled()).or(tool)
+pub(super) fn observation(
+    attempt: &Attempt,
+    run: &Run,
+    result: RunResult,
+    event: &Event,
+) -> std::io::Result<Observation> {
+    // Where the model is never asked again, the user is the one who is told.
+    let tells_the_user = !event.facts().tells_why() || attempt.plan.case.keys.effect == Some(Effect::Notify);
+    let outcome = &result.outcome;
+    let heard = outcome.model_sees.iter().chain(outcome.user_sees.iter().filter(|_| tells_the_user)).cloned();
+    let told = heard.chain(outcome.rewrite.iter().map(ToString::to_string)).collect::<Vec<_>>().join("\n");
+    Ok(Observation { told, result, ..attempt.observation(&run.site, &run.missed)? })
 }

@@ -1,18 +1,17 @@
 //! Runs one control and decides whether it passed.
 
-use std::time::Duration;
-
-use super::observation::{Observation, Obstacle};
+use super::observation::{Attempt, Observation, Obstacle};
 use super::target::{Control, Kind, Plan, Target};
 use crate::confine::process::End;
 use crate::engine::Engine;
 use crate::fixture::{Expectation, Says};
 use crate::report::{ControlResult, Effect, Evidence, Finding, Severity, Summary};
+use crate::run::{Crash, Doubt, Ending, RunResult};
 use crate::scan::{self, Probe, Prober, Purpose};
-use crate::world::Wishes;
+use crate::world::{Needs, Wishes};
 
-/// A shorter timeout may be our own doing. The client's default of ten minutes is not.
-const WORTH_RETRYING: Duration = Duration::from_secs(600);
+/// How many files that a world left out are tried, to see whether a failure comes of that.
+const MOST_LEFT_OUT: usize = 4;
 
 pub(crate) struct Judged {
     pub result: ControlResult,
@@ -56,16 +55,23 @@ impl Target {
     }
 
     fn try_control(&self, engine: &Engine, plan: &Plan, judged: &mut Judged) -> Result<(), Obstacle> {
-        let case = &plan.case;
-        let mut wishes = self.wishes(plan)?;
-        let mut seen = self.observe_fairly(engine, plan, &wishes)?;
+        let (case, wishes) = (&plan.case, self.wishes(plan)?);
+        let attempt = Attempt { engine, target: self, plan, needs: &self.needs, wishes: &wishes };
+        let mut seen = attempt.observe()?;
+        if shortfall(plan, &seen).is_some_and(|finding| finding.severity == Severity::Blocking)
+            && case.keys.known_gap.is_none()
+            && let Some(doubt) = attempt.passes_with_what_was_left_out(&seen)?
+        {
+            seen.result.ending = Ending::Inconclusive(doubt);
+        }
         let result = &mut judged.result;
-        result.observed = observed(&seen, result.expected);
-        result.simulated_because = seen.simulated_because.take();
-        judged.findings.extend(seen.disagreement.take());
-        (judged.ran, judged.summary) = (seen.ran, seen.summary.take());
-        let failure = match (self.failure(plan, &mut seen), &case.keys.known_gap) {
-            (Some(finding), Some(_)) if finding.severity == Severity::Blocking => None,
+        result.observed = seen.result.observed(result.expected);
+        result.simulated_because = seen.result.simulated_because.take();
+        judged.findings.extend(seen.result.disagreement.take());
+        (judged.ran, judged.summary) = (seen.result.finished.is_some(), seen.summary.take());
+        let is_a_verdict = matches!(seen.result.ending, Ending::Decided | Ending::NotReached(_));
+        let failure = match (shortfall(plan, &seen), &case.keys.known_gap) {
+            (Some(_), Some(_)) if is_a_verdict => None,
             (None, Some(_)) => {
                 let place = case.mistake("known_gap", "");
                 let fix = "Remove `known_gap`, so that the control counts.";
@@ -79,112 +85,138 @@ impl Target {
         result.passed = failure.is_none();
         result.proves = result.passed && case.keys.known_gap.is_none();
         if result.proves && case.expectation == Expectation::MustFire {
-            judged.findings.extend(advice(plan, &mut seen));
-            let live = wishes.live_env.clone();
-            let invented: Vec<_> =
-                wishes.env.extract_if(.., |name, value| live.get(name) != Some(value)).map(|(name, _)| name).collect();
-            if !invented.is_empty() && shortfall(plan, &self.observe_fairly(engine, plan, &wishes)?).is_some() {
-                (result.proves, judged.propped_up_by) = (false, invented);
-            }
+            judged.findings.extend(attempt.advice(&seen));
+            judged.propped_up_by = attempt.needed_variables()?;
+            result.proves = judged.propped_up_by.is_empty();
         }
-        let failure =
-            failure.map(|failure| if seen.ran { self.diagnosed(engine, plan, &wishes, failure) } else { failure });
-        judged.findings.extend(failure.map(|finding| with_evidence(finding, plan, seen, result)));
+        let Some(failure) = failure else {
+            judged.findings.extend(seen.earlier_crash);
+            return Ok(());
+        };
+        let evidence = Evidence { control: Some(result.name.clone()), ..seen.result.evidence(result.expected) };
+        let input = match &plan.events {
+            Some(events) => events.event.to_value(),
+            None => crate::files::slashed(&case.folder).into(),
+        };
+        let failure = attempt.explained(failure, seen).with_input(input);
+        judged.findings.push(Finding { evidence: Some(Box::new(evidence)), ..failure });
         Ok(())
     }
+}
 
-    pub(super) fn observe_fairly(
-        &self,
-        engine: &Engine,
-        plan: &Plan,
-        wishes: &Wishes,
-    ) -> Result<Observation, Obstacle> {
-        let timed_out = |seen: &Observation| {
-            seen.run.as_ref().is_some_and(|run| matches!(run.end, End::Timeout(limit) if limit < WORTH_RETRYING))
-        };
-        // A rule's probes take their own turns.
-        if matches!(self.kind, Kind::Rule(_)) {
-            self.observe(engine, plan, wishes)
-        } else {
-            engine.fairly(|| self.observe(engine, plan, wishes), timed_out)
+impl Attempt<'_> {
+    /// A failure is not the instrument's where it passes with a real file that it missed or names.
+    fn passes_with_what_was_left_out(&self, seen: &Observation) -> Result<Option<Doubt>, Obstacle> {
+        if seen.result.finished.is_none() || !matches!(self.target.kind, Kind::Hook(_) | Kind::Command(_)) {
+            return Ok(None);
         }
+        let stage = self.engine.worlds.stage(self.needs)?;
+        let named = stage.named_and_left_out(&self.target.code(&self.engine.project).scripts);
+        for path in seen.withheld.iter().chain(&named).take(MOST_LEFT_OUT) {
+            let difference = stage.left_out(path);
+            let needs = Needs { keep: self.needs.keep.iter().chain([path]).cloned().collect(), ..self.needs.clone() };
+            if difference.remedy.is_none()
+                || shortfall(self.plan, &Attempt { needs: &needs, ..*self }.observe()?).is_none()
+            {
+                return Ok(Some(difference.into()));
+            }
+        }
+        Ok(None)
     }
 
-    /// Looks for the cause of a hook's failure with the rules of `scan`.
-    fn diagnosed(&self, engine: &Engine, plan: &Plan, wishes: &Wishes, failure: Finding) -> Finding {
-        let (Kind::Hook(hook), Some(events)) = (&self.kind, &plan.events) else { return failure };
+    /// The case's variables that no live setting provides, if it does not fire without them.
+    fn needed_variables(&self) -> Result<Vec<String>, Obstacle> {
+        let is_invented = |name: &String, value: &String| self.wishes.live_env.get(name) != Some(value);
+        if !self.wishes.env.iter().any(|(name, value)| is_invented(name, value)) {
+            return Ok(Vec::new());
+        }
+        let mut wishes: Wishes = self.wishes.clone();
+        let invented =
+            wishes.env.extract_if(.., |name, value| is_invented(name, value)).map(|(name, _)| name).collect();
+        let fails = shortfall(self.plan, &Attempt { wishes: &wishes, ..*self }.observe()?).is_some();
+        Ok(if fails { invented } else { Vec::new() })
+    }
 
-        let Some(handler) = hook
-            .reached_by([&events.event], &engine.project)
-            .pop()
-            .filter(|_| failure.severity == Severity::Blocking && failure.code != "gap-closed")
-        else {
+    /// `failure` at its cause, as far as that can be found.
+    fn explained(&self, failure: Finding, seen: Observation) -> Finding {
+        let (file, line) = seen.result.best_place().unwrap_or_else(|| (self.target.file.yaml.path.clone(), 1));
+        let failure = if failure.file.is_some() { failure } else { failure.at(file, line) };
+        if failure.severity != Severity::Blocking || failure.code == "gap-closed" || seen.result.finished.is_none() {
             return failure;
-        };
-        let purpose = match (plan.case.expectation, wishes.without.first()) {
+        }
+        if let Some(crash) = seen.earlier_crash.filter(|_| seen.result.crash().is_none()) {
+            return failure.caused_by(crash);
+        }
+        let (Kind::Hook(hook), Some(events)) = (&self.target.kind, &self.plan.events) else { return failure };
+        let Some(handler) = hook.reached_by([&events.event], &self.engine.project).pop() else { return failure };
+        let purpose = match (self.plan.case.expectation, self.wishes.without.first()) {
             (Expectation::MustStayQuiet, _) => Purpose::Ordinary,
             (_, Some(program)) => Purpose::Without(program.clone()),
             _ => Purpose::Violation,
         };
-        let prober = Prober { engine, needs: &self.needs, wishes: wishes.clone() };
-        scan::diagnose(
-            &prober,
-            scan::Hook::new(&hook.source, &engine.project, hook.chosen.clone()),
-            Probe::new(handler, events.event.clone(), purpose),
-            failure,
-        )
+        let prober =
+            Prober { engine: self.engine, needs: self.needs, wishes: self.wishes.clone(), earlier: Some(events) };
+        let hook = scan::Hook::new(&hook.source, &self.engine.project, hook.chosen.clone());
+        scan::diagnose(&prober, hook, Probe::new(handler, events.event.clone(), purpose), failure)
     }
 
-    /// Why the control fails, and whether that is the instrument's fault.
-    fn failure(&self, plan: &Plan, seen: &mut Observation) -> Option<Finding> {
-        let failure = match &seen.unknown {
-            Some(why) => Finding::doubt(
-                "not-modelled",
-                why,
-                "Check it by hand, or exempt the hook in mustfire.yaml with a reason.",
-            ),
-            None => shortfall(plan, seen)?,
+    /// What is worth knowing about a must-fire control that passed.
+    fn advice(&self, seen: &Observation) -> Vec<Finding> {
+        let (result, mut advice) = (&seen.result, self.absent_programs());
+        let Some((file, line)) = result.place.as_ref().filter(|_| self.plan.events.is_some()) else { return advice };
+        if let Some(failure) = result.answer.failure.as_ref().filter(|_| result.answer.failed_closed) {
+            let message = format!("it blocks by failing ({failure}), through `onFailure: block`");
+            let fix = "Refuse with exit 2 and a reason, so that a real crash stands out.";
+            advice.push(Finding::advisory("blocks-by-failing", message, fix).at(file, *line));
+        }
+        if self.plan.effect() == Effect::Block && seen.told.trim().is_empty() {
+            let fix = "Print the reason on stderr with exit 2, or give it in the JSON decision.";
+            advice.push(
+                Finding::advisory("reason-unseen", "it blocks, but no reason reaches the model", fix).at(file, *line),
+            );
+        }
+        advice
+    }
+
+    /// The programs that the case has stand-ins for, and that this machine lacks.
+    fn absent_programs(&self) -> Vec<Finding> {
+        let absent = self.wishes.scene.stand_ins().filter(|name| which::which(name).is_err());
+        let finding = |name: &str| {
+            let message = format!("a stand-in plays `{name}`, which is not installed here");
+            Finding::advisory("program-absent", message, "Install it wherever the instrument is to work.")
+                .at(&self.target.file.yaml.path, 1)
+                .about(name)
         };
-        let failure = seen.excuse().filter(|_| seen.unknown.is_none()).map_or(failure, |why| {
-            let fix = "Give the case what the instrument needs: a stand-in program in bin/, a planted file, or the path under `keep`.";
-            Finding::doubt("confinement", format!("the control failed, but its world may be the cause: {why}"), fix)
-        });
-        let in_its_code = seen
-            .run
-            .as_ref()
-            .filter(|_| seen.crash.is_some())
-            .and_then(|run| crate::engine::place_in(&run.stderr, &self.needs));
-        let (file, line) = in_its_code.or(seen.place.take()).unwrap_or_else(|| (self.file.yaml.path.clone(), 1));
-        Some(if failure.file.is_some() { failure } else { failure.at(file, line) })
-    }
-}
-
-/// The one word for what happened: the expected effect if it was among them, or else the strongest.
-pub(super) fn observed(seen: &Observation, expected: Effect) -> Effect {
-    let crashed = seen.effects.contains(&Effect::Error) || seen.effects.contains(&Effect::Timeout);
-    match seen.effects.first() {
-        _ if seen.unknown.is_some() => Effect::CannotTell,
-        _ if seen.effects.contains(&expected) && !crashed && expected != Effect::Record => expected,
-        Some(strongest) => *strongest,
-        None if seen.ran => Effect::Quiet,
-        None => Effect::NotRun,
+        absent.map(finding).collect()
     }
 }
 
 /// How what was seen falls short of what the case demands.
 pub(super) fn shortfall(plan: &Plan, seen: &Observation) -> Option<Finding> {
-    let keys = &plan.case.keys;
-    let (wanted, strongest) = (plan.effect(), seen.effects.first().copied());
-    let because = seen.unheeded.as_ref().map_or(String::new(), |why| format!(": {why}"));
-    if let Some(cause) = &seen.crash {
-        return Some(crashed(cause, seen));
+    match &seen.result.ending {
+        Ending::Inconclusive(doubt) => Some(doubt.to_finding()),
+        Ending::Crashed(crash) => Some(crashed(crash, &seen.result)),
+        Ending::NotReached(_) if plan.case.expectation == Expectation::MustStayQuiet => None,
+        Ending::NotReached(why) => Some(why.as_deref().cloned().unwrap_or_else(|| {
+            Finding::blocking("not-reached", "the hook does not run", "Register it for this event.")
+        })),
+        Ending::Decided => wrong_verdict(plan, seen),
     }
+}
+
+fn wrong_verdict(plan: &Plan, seen: &Observation) -> Option<Finding> {
+    let (keys, effects) = (&plan.case.keys, &seen.result.outcome.effects);
+    let (wanted, strongest) = (plan.effect(), effects.first().copied());
+    let because = seen.result.answer.unheeded.as_ref().map_or(String::new(), |why| format!(": {why}"));
     match plan.case.expectation {
         Expectation::MustStayQuiet => {
             let tolerated = |effect: &&Effect| keys.tolerates.iter().flatten().any(|other| other == *effect);
-            let effect = seen.effects.iter().find(|effect| !tolerated(effect))?;
+            let effect = effects.iter().find(|effect| !tolerated(effect))?;
             let fix = match effect {
                 Effect::CannotTell => "Plant something harmless for it to examine.".into(),
+                Effect::Record => {
+                    "Narrow its condition, or give this case a `says` with the text that must not be written.".into()
+                }
                 _ if *effect == wanted => "Narrow its condition until this input passes.".into(),
                 _ => format!("Make it print nothing here, or add `tolerates: [{effect}]` if this is meant."),
             };
@@ -194,12 +226,11 @@ pub(super) fn shortfall(plan: &Plan, seen: &Observation) -> Option<Finding> {
                 fix,
             ));
         }
-        _ if !seen.ran => return seen.unreached.clone(),
         Expectation::CannotTell if matches!(strongest, None | Some(Effect::Approve)) => {
             let fix = "Make it say so when it cannot judge.";
             return Some(Finding::blocking("false-clean", "it reads as clean although it cannot know", fix));
         }
-        Expectation::MustFire if !seen.effects.contains(&wanted) => {
+        Expectation::MustFire if !effects.contains(&wanted) => {
             return Some(match strongest.filter(|effect| effect.is_firing()) {
                 Some(other) => Finding::blocking(
                     "wrong-effect",
@@ -217,7 +248,7 @@ pub(super) fn shortfall(plan: &Plan, seen: &Observation) -> Option<Finding> {
     }
     let unsaid = match (&keys.says, &seen.wanted_text) {
         (_, Some(text)) if !seen.told.contains(text) => format!("`{text}` is not in the text that gets through"),
-        (Some(Says::Files(files)), _) if !seen.effects.contains(&Effect::Record) => {
+        (Some(Says::Files(files)), _) if !effects.contains(&Effect::Record) => {
             format!("the text for {} was not newly written", files.keys().cloned().collect::<Vec<_>>().join(" and "))
         }
         _ => return None,
@@ -229,15 +260,15 @@ pub(super) fn shortfall(plan: &Plan, seen: &Observation) -> Option<Finding> {
     ))
 }
 
-fn crashed(cause: &str, seen: &Observation) -> Finding {
-    let end = seen.run.as_ref().map(|run| &run.end);
-    let outcome = if seen.effects.contains(&Effect::Block) {
+fn crashed(crash: &Crash, result: &RunResult) -> Finding {
+    let end = result.finished.as_ref().map(|run| &run.end);
+    let outcome = if result.outcome.effects.contains(&Effect::Block) {
         "that blocks, but a crash is not a verdict"
     } else {
         "a failure stops nothing"
     };
     let (code, fix) = match end {
-        Some(End::Timeout(_)) => ("timed-out", "Make it faster, or raise its `timeout`."),
+        _ if crash.timed_out => ("timed-out", "Make it faster, or raise its `timeout`."),
         Some(End::Exit(126)) => ("crashed", "Make the script executable with `chmod +x`."),
         Some(End::Exit(127) | End::NotStarted(_)) => {
             ("crashed", "Check the path and its quotes, the shebang, and that its programs are installed.")
@@ -247,38 +278,5 @@ fn crashed(cause: &str, seen: &Observation) -> Finding {
             "Remove the error. A hook refuses with exit 2 or a JSON decision; exit 1 lets the action through.",
         ),
     };
-    Finding::blocking(code, format!("it failed ({cause}); {outcome}"), fix)
-}
-
-fn advice(plan: &Plan, seen: &mut Observation) -> Vec<Finding> {
-    let mut advice = std::mem::take(&mut seen.advisories);
-    if let Some((file, line)) = &seen.place
-        && plan.events.is_some()
-        && plan.effect() == Effect::Block
-        && seen.told.trim().is_empty()
-    {
-        let fix = "Print the reason on stderr with exit 2, or give it in the JSON decision.";
-        advice.push(
-            Finding::advisory("reason-unseen", "it blocks, but no reason reaches the model", fix).at(file, *line),
-        );
-    }
-    advice
-}
-
-fn with_evidence(finding: Finding, plan: &Plan, seen: Observation, result: &ControlResult) -> Finding {
-    let input = plan
-        .events
-        .as_ref()
-        .map_or_else(|| crate::files::slashed(&plan.case.folder).into(), |events| events.event.to_value());
-    let (end, stdout, stderr) =
-        seen.run.map_or_else(Default::default, |run| (Some(run.end.to_string()), run.stdout, run.stderr));
-    let evidence = Evidence {
-        control: Some(result.name.clone()),
-        expected: result.expected,
-        observed: result.observed,
-        end,
-        stdout,
-        stderr,
-    };
-    Finding { evidence: Some(Box::new(evidence)), ..finding.with_input(input) }
+    Finding::blocking(code, format!("it failed ({}); {outcome}", crash.cause), fix)
 }

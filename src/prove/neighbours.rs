@@ -7,31 +7,26 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Map;
 
-use super::hook::{Events, Hook};
+use super::hook::{self, Hook};
 use super::judge::shortfall;
-use super::observation::{Observation, Obstacle, Outing};
-use super::target::{Control, Kind, Plan, Target};
-use crate::claude::answer::Answer;
+use super::observation::{Attempt, Obstacle};
+use super::target::{Control, Kind, Target};
 use crate::claude::event::Event;
 use crate::claude::events::Facts;
-use crate::claude::outcome::Outcome;
 use crate::claude::stack::Route;
-use crate::engine::Engine;
-use crate::engine::Source;
+use crate::engine::{Engine, Source};
 use crate::files;
 use crate::fixture::Expectation;
-use crate::job::Work;
 use crate::report::{Effect, Finding, Severity};
-use crate::world::{Needs, Wishes};
+use crate::run::{self, Delivery, Events, HookRun};
+use crate::world::Needs;
 
 /// One control, and the whole stack to try it in.
 struct Company<'a> {
-    outing: Outing<'a>,
+    attempt: Attempt<'a>,
     source: &'a Source,
-    plan: &'a Plan,
     /// With SessionStart first.
     events: Events,
-    wishes: Wishes,
     /// The instrument's own handlers.
     own: Vec<usize>,
     passes_alone: bool,
@@ -57,6 +52,11 @@ impl Target {
         let Some(events) = plan.events.as_ref().filter(|_| plan.case.keys.known_gap.is_none()) else {
             return Ok(Default::default());
         };
+        let alone = &self.judge(engine, control).result;
+        // Where it cannot be judged alone, its own card says so, and there is nothing to compare with.
+        if alone.observed == Effect::CannotTell && !alone.passed {
+            return Ok(Default::default());
+        }
         let source = hook.source.among_all(&engine.project);
         let needs = Needs { keep: self.needs.keep.clone(), ..source.needs(&engine.project) };
         let is_own = |index: &usize| {
@@ -73,14 +73,13 @@ impl Target {
         let (own, others): (Vec<_>, Vec<_>) = (0..source.stack.handlers.len()).partition(is_own);
         let reached = Hook { name: String::new(), source: source.clone(), chosen: others }
             .reached_by(events.all(), &engine.project);
+        let wishes = plan.case.wishes()?;
         let company = Company {
-            outing: Outing { engine, needs: &needs, scripts: &self.scripts, case: &plan.case, tweak: &plan.tweak },
+            attempt: Attempt { engine, target: self, plan, needs: &needs, wishes: &wishes },
             source: &source,
-            plan,
             events,
-            wishes: Wishes { live_env: source.stack.env.clone(), ..plan.case.wishes()? },
             own,
-            passes_alone: self.judge(engine, control).result.passed,
+            passes_alone: alone.passed,
             runs: Default::default(),
         };
         let findings = company.findings(
@@ -128,58 +127,39 @@ impl Company<'_> {
 
     fn changes_with(&self, neighbours: &[usize]) -> Result<Option<Way>, Obstacle> {
         self.runs.set(self.runs.get() + 1);
-        let sent: Vec<_> = self.own.iter().chain(neighbours).copied().collect::<BTreeSet<_>>().into_iter().collect();
-        let (own, others): (Vec<_>, Vec<_>) = (0..sent.len()).partition(|place| self.own.contains(&sent[*place]));
-        let (done, seen) = self.outing.run(&self.wishes, |template| {
-            // The client runs them all at once. Neighbours first is the order that every later call sees.
-            let waves = vec![others.clone(), own.clone()];
-            Work::Hooks(Box::new(crate::job::Sending {
-                waves,
-                ..self.events.sending(self.source, &sent, self.outing.case, template)
-            }))
-        })?;
-        let event = &self.events.event;
-        let twins: Vec<_> = own
-            .iter()
-            .filter_map(
-                |place| if let Route::Duplicate(twin) = done.dispatch.routes[*place] { Some(twin) } else { None },
-            )
-            .collect();
-        let answer = |(place, run): &(usize, _)| {
-            (
-                own.contains(place) || twins.contains(place),
-                Answer::read(&self.source.stack.handlers[sent[*place]], event, run),
-            )
+        let (attempt, plan) = (&self.attempt, self.attempt.plan);
+        let sent = [&self.own, neighbours].concat();
+        let mut delivery = Delivery::new(self.source, attempt.needs, attempt.wishes_with_code()?, &self.events, &sent);
+        delivery.handlers.retain(|(index, _)| sent.contains(index));
+        // The client runs them all at once. Neighbours first is the order that every later call sees.
+        let waves = vec![neighbours.to_vec(), self.own.clone()];
+        let delivery = Delivery { waves, watch: attempt.target.watch(plan), earlier_events_count: false, ..delivery };
+        let run = run::send(attempt.engine, &delivery).map_err(|failure| attempt.obstacle(failure))?;
+        let twin_of = |hook: &HookRun| match hook.route {
+            Route::Duplicate(twin) if self.own.contains(&hook.index) => Some(delivery.handlers[twin].0),
+            _ => None,
         };
-        let answers: Vec<_> = done.dispatch.runs.iter().map(answer).collect();
-        let outcome = |wanted: &dyn Fn(bool) -> bool| {
-            Outcome::of(
-                event.facts(),
-                &answers.iter().filter(|(is_own, _)| wanted(*is_own)).map(|(_, answer)| answer).collect::<Vec<_>>(),
-            )
-        };
-        let (mine, theirs, all) = (outcome(&|is_own| is_own), outcome(&|is_own| !is_own), outcome(&|_| true));
-
-        let mut seen = Observation {
-            ran: answers.iter().any(|(is_own, _)| *is_own),
-            told: self.outing.heard(event, &mine),
-            ..seen
-        };
-        seen.effects.extend(&mine.effects);
-        seen.crash =
-            mine.effects.iter().any(|effect| matches!(effect, Effect::Error | Effect::Timeout)).then(String::new);
-        seen.unreached = Some(Finding::blocking("not-reached", "", ""));
-        if shortfall(self.plan, &seen).is_none() != self.passes_alone {
-            return Ok(Some(if twins.iter().any(|twin| others.contains(twin)) { Way::Duplicate } else { Way::State }));
+        let twins: Vec<_> = run.hooks.iter().filter_map(twin_of).collect();
+        let is_own = |hook: &HookRun| self.own.contains(&hook.index) || twins.contains(&hook.index);
+        let theirs = run.result(|hook| !is_own(hook) && hook.is_conclusive()).outcome;
+        let all = run.result(|hook| is_own(hook) || hook.is_conclusive()).outcome;
+        let seen = hook::observation(attempt, &run, run.result(is_own), &self.events.event)?;
+        let mine = &seen.result.outcome;
+        if shortfall(plan, &seen).is_none() != self.passes_alone {
+            return Ok(Some(if twins.iter().any(|twin| neighbours.contains(twin)) {
+                Way::Duplicate
+            } else {
+                Way::State
+            }));
         }
-        let wanted = self.plan.effect();
+        let wanted = plan.effect();
         let overruling = theirs
             .effects
             .iter()
             .copied()
             .find(|effect| matches!(effect, Effect::Block | Effect::Ask) && all.effects.contains(effect));
-        Ok(match self.plan.case.expectation {
-            _ if !self.passes_alone || !seen.ran => None,
+        Ok(match plan.case.expectation {
+            _ if !self.passes_alone || seen.result.finished.is_none() => None,
             Expectation::MustStayQuiet => overruling.map(Way::Decision),
             _ if wanted == Effect::Rewrite && theirs.rewrite.is_some() && theirs.rewrite != mine.rewrite => {
                 Some(Way::Rewrite)
@@ -192,10 +172,11 @@ impl Company<'_> {
     }
 
     fn blame(&self, culprit: usize, way: &Way, test: &str) -> Finding {
-        let (project, handler) = (&self.outing.engine.project, &self.source.stack.handlers[culprit]);
-        let script =
-            self.source.paths[culprit].iter().rfind(|path| path.is_file() && !self.outing.scripts.contains(path));
-        let shared = script.and_then(|script| shared_file(script, self.outing.scripts));
+        let (project, handler) = (&self.attempt.engine.project, &self.source.stack.handlers[culprit]);
+        let script = self.source.paths[culprit]
+            .iter()
+            .rfind(|path| path.is_file() && !self.attempt.target.scripts.contains(path));
+        let shared = script.and_then(|script| shared_file(script, &self.attempt.target.scripts));
         let (how, fix) = match way {
             Way::Duplicate => (
                 "its identical registration runs in the hook's place".into(),
@@ -238,7 +219,7 @@ impl Company<'_> {
         }
         let sets_variables =
             self.source.stack.files.iter().map(|(_, settings)| settings).rfind(|settings| !settings.env.is_empty());
-        let place = sets_variables.map_or(&self.plan.case.folder, |settings| &settings.path);
+        let place = sets_variables.map_or(&self.attempt.plan.case.folder, |settings| &settings.path);
         self.finding(
             test,
             "with all settings loaded and SessionStart sent",

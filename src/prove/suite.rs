@@ -6,14 +6,15 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::coverage::Coverage;
+use super::exempted;
 use super::target::{Control, Kind, Target};
 use crate::checks::Check;
 use crate::claude::folders;
 use crate::claude::handler::Handler;
 use crate::claude::settings::Settings;
 use crate::engine::Engine;
-use crate::engine::Sources;
 use crate::engine::registration;
+use crate::engine::{Source, Sources};
 use crate::files;
 use crate::fixture::{self, InstrumentFile, InstrumentKeys};
 use crate::report::secrets::Secrets;
@@ -61,6 +62,13 @@ impl Suite {
         };
         let fixtures = suite.engine.project.fixtures.clone();
         let mut sources = Sources::default();
+        // These come first, since a hook without a script is named by its command.
+        let project = &suite.engine.project;
+        let usual = [folders::PROJECT_SETTINGS, folders::LOCAL_SETTINGS].into_iter().chain(folders::NEVER_READ);
+        let usual = usual.map(|name| project.root.join(name)).chain([folders::user_settings(&project.home)]);
+        suite
+            .secrets
+            .add(usual.filter_map(|path| Settings::load(&path)).flat_map(|settings| settings.private_values()));
         let focus = focus.and_then(|test| test.split_once("::"));
         match focus.filter(|(name, rest)| *rest != RULE && fixture::is_instrument(&fixtures.join(name))) {
             Some((name, control)) => {
@@ -69,12 +77,14 @@ impl Suite {
             }
             None => suite.load_all(&fixtures, &mut sources),
         }
-        let project = &suite.engine.project;
-        let unproven = [project.root.join(folders::LOCAL_SETTINGS), folders::user_settings(&project.home)];
-        let unproven: Vec<_> = unproven.iter().filter_map(|path| Settings::load(path)).collect();
-        let loaded = sources.all().flat_map(|source| &source.stack.files).map(|(_, settings)| settings);
-        suite.secrets.add(loaded.chain(&unproven).flat_map(|settings| settings.env.values().cloned()));
+        sources.all().for_each(|source| suite.add_secrets_of(source));
         suite
+    }
+
+    pub(crate) fn add_secrets_of(&mut self, source: &Source) {
+        self.secrets.add(source.stack.files.iter().flat_map(|(_, settings)| settings.private_values()));
+        source.stack.handlers.iter().for_each(|handler| self.secrets.recognise_those_in(&handler.text()));
+        self.secrets.add_scripts(source.paths.iter().flatten().cloned());
     }
 
     fn load_all(&mut self, fixtures: &Path, sources: &mut Sources) {
@@ -144,22 +154,22 @@ impl Suite {
     ) -> Result<(), crate::error::Malformed> {
         let project = self.engine.project.clone();
         let source = sources.get(&project, &InstrumentKeys::default(), &project.config_file)?;
+        self.add_secrets_of(&source);
         let hooks = || {
             self.targets.iter().filter_map(|target| if let Kind::Hook(hook) = &target.kind { Some(hook) } else { None })
         };
-        let label = |handler: &Handler| handler.label(&source.project, &project.home);
+        let label = |handler: &Handler| self.secrets.mask_name(&handler.label(&source.project, &project.home));
         let names = |name: &str, handler: &Handler| handler.is_named_by(name) || label(handler) == name;
-        let labels = source
-            .stack
-            .handlers
-            .iter()
-            .zip(&source.paths)
-            .map(|(handler, paths)| handler.label_among(paths, &source.project, &project.home));
+        let labels = source.stack.handlers.iter().zip(&source.paths).map(|(handler, paths)| {
+            self.secrets.mask_name(&handler.label_among(paths, &source.project, &project.home))
+        });
         let (labels, mut uncovered) = (Vec::from_iter(labels), IndexMap::new());
-        for handler in source.registered().map(|index| &source.stack.handlers[index]) {
-            let is_proven =
-                hooks().any(|hook| hook.source.files.contains(&handler.file) && handler.is_named_by(&hook.name));
-            if !is_proven && !claimed.iter().chain(project.config.exempt.keys()).any(|name| names(name, handler)) {
+        let has_controls = |handler: &Handler| {
+            hooks().any(|hook| hook.source.files.contains(&handler.file) && handler.is_named_by(&hook.name))
+        };
+        let exempt: Vec<_> = project.config.exempt.keys().flat_map(|name| exempted(name, &source, &project)).collect();
+        for (index, handler) in source.registered().map(|index| (index, &source.stack.handlers[index])) {
+            if !has_controls(handler) && !exempt.contains(&index) && !claimed.iter().any(|name| names(name, handler)) {
                 uncovered.entry(label(handler)).or_insert_with_key(|name| {
                     let message = format!("this {} hook has no instrument, so nothing shows that it works", handler.event);
                     let fix = format!("Add a folder in {} whose instrument.yaml says `hook: {name}`, or list it under `exempt` in mustfire.yaml with a reason.", project.show(&project.fixtures));
@@ -188,22 +198,41 @@ impl Suite {
                 .filter(|(handler, label)| *label == name || handler.is_named_by(name));
             named.map(|(handler, _)| registration(handler, &project)).collect()
         };
+        let (mut exemptions, mut advice) = (Vec::new(), Vec::new());
         for (hook, reason) in &project.config.exempt {
-            self.exempt.push(Exemption {
-                hook: hook.clone(),
-                reason: reason.clone().unwrap_or_default(),
-                registrations: registrations(hook),
-            });
-            if !sources.all().flat_map(|source| &source.stack.handlers).any(|handler| names(hook, handler)) {
+            let covered_in = |source: &'_ Arc<Source>| -> Vec<Handler> {
+                exempted(hook, source, &project).into_iter().map(|index| source.stack.handlers[index].clone()).collect()
+            };
+            let covered: Vec<_> = sources.all().flat_map(covered_in).collect();
+            let is_named = sources.all().flat_map(|source| &source.stack.handlers).any(|handler| names(hook, handler));
+            let stale = match &covered[..] {
+                [] if is_named => Some((
+                    format!("`{hook}` is not the name of one hook, so it exempts none"),
+                    "Give each hook an exemption of its own, by the name of its script.",
+                )),
+                [] => Some((format!("no registration names `{hook}`"), "Remove the exemption.")),
+                _ => covered
+                    .iter()
+                    .all(has_controls)
+                    .then(|| (format!("`{hook}` has controls, and is exempt too"), "Remove the exemption.")),
+            };
+            if stale.is_none() || !is_named {
+                let registrations = covered_in(&source).iter().map(|handler| registration(handler, &project)).collect();
+                exemptions.push(Exemption {
+                    hook: hook.clone(),
+                    reason: reason.clone().unwrap_or_default(),
+                    registrations,
+                });
+            }
+            if let Some((message, fix)) = stale {
                 let place = project.config_file.mistake(hook, "");
-                let finding = Finding::advisory(
-                    "stale-exemption",
-                    format!("no registration names `{hook}`"),
-                    "Remove the exemption.",
+                advice.push(
+                    self.engine
+                        .finish(Finding::advisory("stale-exemption", message, fix).at(place.file, place.line), ""),
                 );
-                self.advice.push(self.engine.finish(finding.at(place.file, place.line), ""));
             }
         }
+        (self.exempt, self.advice) = (exemptions, advice);
         for (name, finding) in uncovered {
             self.add_fault(Some(&name), "uncovered", finding);
             self.faults.last_mut().into_iter().for_each(|fault| fault.registrations = registrations(&name));

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::Tweak;
 use super::command::Command;
-use super::hook::{Events, Hook};
+use super::hook::Hook;
 use super::judge::Judged;
-use super::observation::{Observation, Obstacle, Outing};
+use super::observation::{Attempt, Observation, Obstacle};
 use crate::checks::Check;
 use crate::engine::Engine;
 use crate::engine::Sources;
@@ -20,7 +20,8 @@ use crate::fixture::{self, Case, Draft, Expectation, InstrumentFile, InstrumentK
 use crate::instrument::Instrument;
 use crate::project::Project;
 use crate::report::{Effect, Environment};
-use crate::world::{Needs, Wishes};
+use crate::run::Events;
+use crate::world::Needs;
 use crate::{files, suggest};
 
 pub(crate) enum Kind {
@@ -39,12 +40,16 @@ pub(crate) struct Target {
     /// Its own code.
     pub(super) scripts: Vec<PathBuf>,
     contents: OnceLock<Contents>,
+    /// What its must-fire controls record: a path, and the text that marks a record there.
+    pub(super) records: OnceLock<Vec<(String, String)>>,
 }
 
 #[derive(Default)]
 pub(crate) struct Contents {
     pub controls: Vec<Arc<Control>>,
     pub strays: Vec<Stray>,
+    /// Only the case of one test is loaded.
+    is_partial: bool,
 }
 
 pub(crate) struct Control {
@@ -113,7 +118,15 @@ impl Target {
                 (Kind::Builtin(instrument), Vec::new())
             }
         };
-        Ok(Self { name: files::name(folder).into(), file, kind, needs, scripts, contents: OnceLock::new() })
+        Ok(Self {
+            name: files::name(folder).into(),
+            file,
+            kind,
+            needs,
+            scripts,
+            contents: OnceLock::new(),
+            records: OnceLock::new(),
+        })
     }
 
     pub(crate) fn contents(&self) -> &Contents {
@@ -125,7 +138,7 @@ impl Target {
                 .with_min_len(64)
                 .flat_map_iter(|(kind, folder)| self.load_case(*kind, folder))
                 .collect();
-            Contents { controls, strays }
+            Contents { controls, strays, is_partial: false }
         })
     }
 
@@ -141,13 +154,20 @@ impl Target {
             ..Needs::default()
         };
         let kind = Kind::Builtin(check.with(Options::default()));
-        let target =
-            Self { name: check.name.into(), file, kind, needs, scripts: Vec::new(), contents: OnceLock::new() };
+        let target = Self {
+            name: check.name.into(),
+            file,
+            kind,
+            needs,
+            scripts: Vec::new(),
+            contents: OnceLock::new(),
+            records: OnceLock::new(),
+        };
         let controls = check.self_test.iter().flat_map(|(kind, name, text)| {
             let folder = target.file.folder.join(kind.folder()).join(name);
             target.controls_of(*kind, &folder, Case::embedded(&folder, text, *kind, &target.file))
         });
-        let _ = target.contents.set(Contents { controls: controls.collect(), strays: Vec::new() });
+        let _ = target.contents.set(Contents { controls: controls.collect(), ..Contents::default() });
         target
     }
 
@@ -190,7 +210,27 @@ impl Target {
             && let folder = self.file.folder.join(kind.folder()).join(case)
             && folder.is_dir()
         {
-            let _ = self.contents.set(Contents { controls: self.load_case(kind, &folder), strays: Vec::new() });
+            let _ = self.contents.set(Contents {
+                controls: self.load_case(kind, &folder),
+                strays: Vec::new(),
+                is_partial: true,
+            });
+        }
+    }
+
+    /// Its must-fire controls, or at least those that record.
+    pub(super) fn recording_controls(&self) -> Vec<Arc<Control>> {
+        let (contents, kind) = (self.contents(), Expectation::MustFire);
+        if !contents.is_partial {
+            return contents.controls.iter().filter(|control| control.expectation == kind).cloned().collect();
+        }
+        // One test among thousands must stay quick, and a recorder shows in its first cases.
+        let folders = files::list(&self.file.folder.join(kind.folder())).unwrap_or_default();
+        let load = |folder: &PathBuf| self.load_case(kind, folder);
+        let records = |control: Arc<Control>| control.case().is_ok_and(|case| case.keys.effect == Some(Effect::Record));
+        match folders.iter().take(16).flat_map(load).any(records) {
+            true => folders.iter().flat_map(load).collect(),
+            false => Vec::new(),
         }
     }
 
@@ -254,28 +294,10 @@ impl Target {
     }
 
     /// The variables that it has in real use.
-    pub(super) fn live_env(&self) -> &BTreeMap<String, String> {
+    pub(crate) fn live_env(&self) -> &BTreeMap<String, String> {
         match &self.kind {
             Kind::Hook(hook) => &hook.source.stack.env,
             _ => &self.file.defaults.env,
-        }
-    }
-
-    pub(super) fn observe(&self, engine: &Engine, plan: &Plan, wishes: &Wishes) -> Result<Observation, Obstacle> {
-        let outing =
-            Outing { engine, needs: &self.needs, scripts: &self.scripts, case: &plan.case, tweak: &plan.tweak };
-        match (&self.kind, &plan.events) {
-            (Kind::Hook(hook), Some(events)) => {
-                let model = hook.observe(&outing, wishes, events)?;
-                match &engine.real_client {
-                    Some(client) => client.observe(hook, &outing, wishes, events, model),
-                    None => Ok(model),
-                }
-            }
-            (Kind::Hook(_), None) => unreachable!("a hook's plan has its events"),
-            (Kind::Rule(code), _) => super::rule::observe(code, &outing, wishes),
-            (Kind::Command(command), _) => command.observe(&outing, wishes),
-            (Kind::Builtin(instrument), _) => super::builtin::observe(&**instrument, &outing, wishes),
         }
     }
 
@@ -288,6 +310,18 @@ impl Target {
         match self.kind {
             Kind::Builtin(_) => Environment::in_process(),
             _ => Environment::confined(engine.worlds.sandbox.reached(), client),
+        }
+    }
+}
+
+impl Attempt<'_> {
+    pub(super) fn observe(&self) -> Result<Observation, Obstacle> {
+        match (&self.target.kind, &self.plan.events) {
+            (Kind::Hook(hook), Some(events)) => hook.observe(self, events),
+            (Kind::Hook(_), None) => unreachable!("a hook's plan has its events"),
+            (Kind::Rule(code), _) => super::rule::observe(code, self),
+            (Kind::Command(command), _) => command.observe(self),
+            (Kind::Builtin(instrument), _) => super::builtin::observe(&**instrument, self),
         }
     }
 }

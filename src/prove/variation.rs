@@ -1,32 +1,29 @@
 //! Runs an instrument on what is not one of its controls as written: another input, or changed code.
 
-use std::collections::BTreeSet;
-use std::path::{Component, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::hook::Events;
-use super::judge::{observed, shortfall};
-use super::observation::Observation;
+use super::judge::shortfall;
+use super::observation::{Attempt, Observation};
 use super::target::{Control, Kind, Plan, Target};
-use crate::claude::event::Event;
 use crate::claude::handler::Handler;
-use crate::confine::process::Finished;
 use crate::engine::Engine;
-use crate::engine::place_in;
-use crate::files;
 use crate::fixture::{Case, CaseKeys, Draft, Expectation};
-use crate::report::{Effect, Finding};
-use crate::world::scene::{Content, Layer, Planted};
-use crate::world::{Wishes, template};
+use crate::report::{Finding, secrets};
+use crate::run::{Events, RunResult};
+use crate::world::Wishes;
+use crate::world::scene::{Content, Planted};
 
 /// How one run differs from the instrument as it is installed.
 #[derive(Clone, Default)]
 pub(crate) struct Tweak {
     /// It is stopped after this long, where its own limit is longer.
     pub time_limit: Option<Duration>,
+    /// The same for a hook, but that says nothing against it.
+    pub patience: Option<Duration>,
     pub patches: Vec<Patch>,
 }
 
@@ -47,11 +44,9 @@ pub(crate) struct Retried {
 
 impl Tweak {
     pub(super) fn files(&self) -> impl Iterator<Item = Planted> {
-        self.patches.iter().filter_map(|patch| {
-            let Patch::File(path, text) = patch else { return None };
-            let names: PathBuf = path.components().filter(|part| matches!(part, Component::Normal(_))).collect();
-            let (path, content) = (template::escape(&files::slashed(&names)), Content::Text(template::escape(text)));
-            Some(Planted { layer: Layer::Root, path, content, executable: false })
+        self.patches.iter().filter_map(|patch| match patch {
+            Patch::File(path, text) => Some(Planted::in_place_of(path, text)),
+            _ => None,
         })
     }
 
@@ -70,30 +65,18 @@ impl Tweak {
     }
 }
 
-/// What a hook did with an event about which nothing is expected.
-pub(crate) struct Sight {
-    pub effects: BTreeSet<Effect>,
-    pub observed: Effect,
-    /// `None` where the event did not reach it.
-    pub run: Option<Finished>,
-    pub crash: Option<String>,
-    /// Why this says nothing about the hook.
-    pub excuse: Option<String>,
-    pub place: Option<(PathBuf, usize)>,
-}
-
 impl Target {
-    /// `before` goes through the hooks first. `recorded` is the transcript that the hook finds.
+    /// What a hook does with events about which nothing is expected.
     pub(crate) fn send(
         &self,
         engine: &Engine,
         keys: CaseKeys,
-        (before, event, recorded): (Vec<Event>, Event, Option<String>),
+        events: Events,
         tweak: Tweak,
-    ) -> Result<Sight, Box<Finding>> {
+    ) -> Result<RunResult, Box<Finding>> {
+        let keys = CaseKeys { offline: self.file.defaults.offline, ..keys };
         let case = Case::made_up(keys, Expectation::MustStayQuiet, &self.file);
-        let plan = Plan { case: Arc::new(case), events: Some(Events { before, event, recorded }), tweak };
-        Ok(self.sight(self.seen(engine, &plan)?))
+        Ok(self.seen(engine, &Plan { case: Arc::new(case), events: Some(events), tweak })?.result)
     }
 
     /// Runs `control` again. The error is a failure of mustfire's own.
@@ -101,7 +84,10 @@ impl Target {
         let plan = control.plan.as_ref().map_err(|mistake| Box::new(mistake.clone().into()))?;
         let plan = Plan { case: plan.case.clone(), events: plan.events.clone(), tweak };
         let seen = self.seen(engine, &plan)?;
-        Ok(Retried { failure: shortfall(&plan, &seen), took: seen.run.map(|run| run.took).unwrap_or_default() })
+        Ok(Retried {
+            failure: shortfall(&plan, &seen),
+            took: seen.result.finished.map(|run| run.took).unwrap_or_default(),
+        })
     }
 
     /// `draft` as a control of this kind, with what the instrument's other controls of that kind have to say.
@@ -117,28 +103,16 @@ impl Target {
                 if draft.expectation == expectation && !draft.keys[key].is_null() { &draft.keys } else { &keys };
             draft.keys[key] = if key != "says" || needs_says { given[key].clone() } else { Value::Null };
         }
+        if let Some(event) = draft.keys.get_mut("event") {
+            secrets::refer_by_name(event, self.live_env());
+        }
         Draft { expectation, ..draft }
     }
 
     fn seen(&self, engine: &Engine, plan: &Plan) -> Result<Observation, Box<Finding>> {
-        let seen = self.wishes(plan).map_err(Into::into).and_then(|wishes| self.observe_fairly(engine, plan, &wishes));
-        seen.map_err(|obstacle| Box::new(obstacle.into()))
-    }
-
-    fn sight(&self, mut seen: Observation) -> Sight {
-        let went_wrong = seen.crash.is_some() || seen.effects.contains(&Effect::Block);
-        let excuse = seen.unknown.clone().or_else(|| went_wrong.then(|| seen.excuse()).flatten());
-        let in_its_code =
-            seen.run.as_ref().filter(|_| seen.crash.is_some()).and_then(|run| place_in(&run.stderr, &self.needs));
-        let observed = observed(&seen, Effect::Quiet);
-        Sight {
-            effects: seen.effects,
-            observed,
-            run: seen.run,
-            crash: seen.crash,
-            excuse,
-            place: in_its_code.or(seen.place),
-        }
+        let wishes = self.wishes(plan).map_err(|mistake| Box::new(mistake.into()))?;
+        let attempt = Attempt { engine, target: self, plan, needs: &self.needs, wishes: &wishes };
+        attempt.observe().map_err(|obstacle| Box::new(obstacle.into()))
     }
 
     pub(super) fn wishes(&self, plan: &Plan) -> Result<Wishes, crate::error::Malformed> {
@@ -168,6 +142,6 @@ impl Control {
         let files = plan.case.wishes().map(|wishes| wishes.scene.files).unwrap_or_default();
         let planted =
             files.into_iter().filter_map(|file| if let Content::Text(text) = file.content { Some(text) } else { None });
-        event.into_iter().chain(plan.case.keys.stdin.clone()).chain(planted).collect()
+        event.into_iter().chain(plan.case.keys.stdin.clone()).chain(planted).collect::<Vec<_>>().join("\n")
     }
 }

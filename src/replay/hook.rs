@@ -9,11 +9,12 @@ use sha1::{Digest, Sha1};
 use crate::claude::event::Event;
 use crate::claude::matcher::Matcher;
 use crate::claude::past::{Past, PastRun};
-use crate::confine::process::End;
+use crate::confine::process::{End, Finished};
 use crate::fixture::{CaseKeys, Says};
-use crate::prove::{Hook, Kind, Sight, Suite, Target, Tweak};
+use crate::prove::{Hook, Kind, Suite, Target, Tweak};
 use crate::report::secrets::Secrets;
 use crate::report::{Effect, Finding};
+use crate::run::{Ending, Events, RunResult};
 use crate::stats::Durations;
 use crate::world::{self, template};
 use crate::{files, text};
@@ -38,7 +39,7 @@ pub(super) enum Fate {
 /// One run, kept to be shown.
 pub(super) struct Specimen {
     pub past: Past,
-    pub sight: Result<Sight, Box<Finding>>,
+    pub sight: Result<RunResult, Box<Finding>>,
 }
 
 pub(super) struct Replayed<'a> {
@@ -126,7 +127,7 @@ impl<'a> Replayed<'a> {
     }
 
     /// `before` goes through the hooks first, in the same world.
-    pub(super) fn send(&self, past: &Past, before: Vec<Event>) -> Result<Sight, Box<Finding>> {
+    pub(super) fn send(&self, past: &Past, before: Vec<Event>) -> Result<RunResult, Box<Finding>> {
         let keys = CaseKeys {
             branch: past.branch.clone().filter(|_| self.reads_the_branch),
             // Any new text counts.
@@ -137,23 +138,24 @@ impl<'a> Replayed<'a> {
         self.target.send(
             &self.suite.engine,
             keys,
-            (before, past.event.clone(), recorded),
-            Tweak { time_limit: Some(LONGEST), ..Tweak::default() },
+            Events { before, recorded, ..Events::only(past.event.clone()) },
+            Tweak { patience: Some(LONGEST), ..Tweak::default() },
         )
     }
 
-    pub(super) fn fate(&self, sight: &Result<Sight, Box<Finding>>) -> Fate {
-        let Ok(sight @ Sight { excuse: None, .. }) = sight else { return Fate::Unjudged };
-        let Some(run) = &sight.run else { return Fate::NotSent };
+    pub(super) fn fate(&self, sight: &Result<RunResult, Box<Finding>>) -> Fate {
+        let Ok(result) = sight else { return Fate::Unjudged };
         let fires = |effect: &Effect| self.effects.contains(effect) || matches!(effect, Effect::Block | Effect::Ask);
-        match (&run.end, &sight.crash) {
-            (End::Timeout(LONGEST), _) => Fate::Unjudged,
-            (End::Timeout(_), _) => Fate::Timeout,
-            // The file may have been there at the time.
-            (End::Exit(code), Some(_)) if *code != 127 && world::tells_of_a_missing_file(&run.stderr) => Fate::Unjudged,
-            (_, Some(_)) => Fate::Error,
-            _ if sight.effects.iter().any(fires) => Fate::Fired,
-            _ => Fate::Quiet,
+        // The file may have been there at the time.
+        let missed_a_file = |run: &Finished| run.end != End::Exit(127) && world::tells_of_a_missing_file(&run.stderr);
+        match &result.ending {
+            Ending::NotReached(_) => Fate::NotSent,
+            Ending::Inconclusive(_) => Fate::Unjudged,
+            Ending::Crashed(crash) if crash.timed_out => Fate::Timeout,
+            Ending::Crashed(_) if result.finished.as_ref().is_some_and(missed_a_file) => Fate::Unjudged,
+            Ending::Crashed(_) => Fate::Error,
+            Ending::Decided if result.outcome.effects.iter().any(fires) => Fate::Fired,
+            Ending::Decided => Fate::Quiet,
         }
     }
 

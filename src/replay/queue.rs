@@ -70,10 +70,11 @@ impl<'a> Queue<'a> {
                 return None;
             }
             let mut sight = hooks[*hook].send(past, Vec::new());
-            if let Some(run) = sight.as_mut().ok().and_then(|sight| sight.run.as_mut()) {
+            if let Some(run) = sight.as_mut().ok().and_then(|sight| sight.finished.as_mut()) {
                 *timeouts().entry(*hook).or_default() += usize::from(matches!(run.end, End::Timeout(_)));
+                let secrets = || self.replay.suite.secrets.with_those_in(&past.event.to_value());
                 for printed in [&mut run.stdout, &mut run.stderr].into_iter().filter(|printed| printed.len() > 4_000) {
-                    *printed = crate::text::shorten(&self.replay.suite.secrets.mask_text(printed, true), 4_000);
+                    *printed = crate::text::shorten(&secrets().mask_theirs(printed), 4_000);
                 }
             }
             (self.step)();
@@ -87,7 +88,10 @@ impl<'a> Queue<'a> {
                 self.known.insert(identity, fate);
             }
             let Some(sight) = sight else { continue };
-            sight.iter().flat_map(|sight| &sight.run).for_each(|run| hook.durations.add(run.took.as_millis() as u64));
+            sight
+                .iter()
+                .flat_map(|sight| &sight.finished)
+                .for_each(|run| hook.durations.add(run.took.as_millis() as u64));
             let specimens = hook.specimens.entry(fate).or_default();
             if specimens.len() < SPECIMENS {
                 specimens.push(Specimen { past: waiting.past, sight });

@@ -48,7 +48,7 @@ impl Judge<'_> {
             let (id, input) = (specimen.past.id.clone(), hook::excerpt(&specimen.past.event, &suite.secrets));
             measures.examples.extend(specimen.sight.as_ref().ok().map(|sight| Example {
                 id,
-                observed: sight.observed,
+                observed: sight.observed(Effect::Quiet),
                 input,
             }));
         }
@@ -115,17 +115,16 @@ impl Judge<'_> {
     }
 
     fn shown_by(&self, specimen: &Specimen, finding: Finding) -> Finding {
-        let secrets = &self.replay.suite.secrets;
+        let secrets = self.replay.suite.secrets.with_those_in(&specimen.past.event.to_value());
         let event = specimen.past.event.without("tool_response").map_values(&|value| secrets.mask_data(value));
         let mut finding = self.placed(finding).with_input(event.map_text(&|text| shorten(text, SHOWN)).to_value());
         if let Ok(sight) = &specimen.sight
-            && let Some(run) = &sight.run
+            && let Some(run) = &sight.finished
         {
             let [stdout, stderr] =
-                [&run.stdout, &run.stderr].map(|text| shorten(&secrets.mask_text(text, true), 2 * SHOWN));
-            let (expected, observed, end) = (Effect::Quiet, sight.observed, Some(run.end.to_string()));
-            finding.evidence = Some(Box::new(Evidence { control: None, expected, observed, end, stdout, stderr }));
-            finding = sight.place.iter().fold(finding, |finding, (file, line)| finding.at(file, *line));
+                [&run.stdout, &run.stderr].map(|text| shorten(&secrets.mask_theirs(text), 2 * SHOWN));
+            finding.evidence = Some(Box::new(Evidence { stdout, stderr, ..sight.evidence(Effect::Quiet) }));
+            finding = sight.best_place().iter().fold(finding, |finding, (file, line)| finding.at(file, *line));
         }
         finding
     }
@@ -199,9 +198,17 @@ impl Judge<'_> {
         let (id, sight) = (&specimen.past.id, specimen.sight.as_ref());
         let cause = sight.map_or_else(
             |ours| ours.message.clone(),
-            |sight| sight.excuse.clone().or(sight.crash.clone()).unwrap_or_default(),
+            |sight| {
+                sight
+                    .doubt()
+                    .map(|doubt| &doubt.why)
+                    .or(sight.crash().map(|crash| &crash.cause))
+                    .cloned()
+                    .unwrap_or_default()
+            },
         );
-        let cause = shorten(&self.replay.suite.secrets.mask_text(&cause, false), SHOWN);
+        let cause =
+            shorten(&self.replay.suite.secrets.with_those_in(&specimen.past.event.to_value()).mask_ours(&cause), SHOWN);
         let fix = format!("Mend it, and keep the event as a control: {}", self.save(id, "must-stay-quiet"));
         let finding = match fate {
             Fate::Error => Finding::blocking("crashed", format!("it failed on {events}, such as {id} ({cause})"), fix),

@@ -6,11 +6,13 @@ use serde_json::json;
 
 use super::Replay;
 use super::hook::{self, Fate, Replayed};
+use crate::claude::event::Event;
 use crate::claude::past::{self, Listener, Past};
 use crate::claude::transcript::Turn;
 use crate::error::Error;
 use crate::fixture::Expectation;
-use crate::prove::{Target, save_control};
+use crate::prove::{NEEDS_THE_SECRET, NewControl, Target};
+use crate::report::Effect;
 use crate::text::shorten;
 
 /// How much of its conversation a saved control keeps, for a hook that reads the transcript.
@@ -44,7 +46,7 @@ impl Listener for Turns {
     }
 
     fn event(&mut self, past: Past) {
-        self.0.extend(Turn::of(&past.event));
+        self.0.extend(Turn::of(&past.event).map(Turn::with_known_fields));
         self.0.drain(..self.0.len().saturating_sub(TURNS_KEPT));
     }
 }
@@ -64,7 +66,8 @@ pub(crate) fn save(
     event.check().map_err(|unreal| Error::Usage(format!("{id} cannot be saved: {}", unreal.cause)))?;
     for hook in targets.iter().filter_map(|target| Replayed::new(suite, target)).filter(|hook| hook.gets(&event)) {
         let sight = hook.send(&past, Vec::new());
-        let fired = sight.as_ref().ok().filter(|_| hook.fate(&sight) == Fate::Fired).map(|sight| sight.observed);
+        let fired =
+            sight.as_ref().ok().filter(|_| hook.fate(&sight) == Fate::Fired).map(|sight| sight.observed(Effect::Quiet));
         let effect = match (kind, hook.fate(&sight)) {
             (Some(Expectation::MustFire), _) | (None, Fate::Fired) => {
                 fired.or(hook.target.firing_effects().pop_first())
@@ -80,14 +83,24 @@ pub(crate) fn save(
         let mut turns = Turns(VecDeque::new());
         past.earlier.tell(&mut turns);
         let mut transcript = json!(turns.0);
-        suite.secrets.mask_data(&mut transcript);
-        crate::text::map_strings(&mut transcript, &|text| crate::world::template::escape(&shorten(text, TURN_LENGTH)));
+        let env = &hook.hook.source.stack.env;
+        crate::text::map_strings(&mut transcript, &crate::world::template::escape);
+        // A secret is only recognised while it is whole.
+        suite.secrets.disguise(&mut transcript, env);
+        crate::text::map_strings(&mut transcript, &|text| shorten(text, TURN_LENGTH));
         let more = json!({
             "why": format!("It happened, at {id}."),
             "branch": past.branch.as_ref().filter(|_| hook.reads_the_branch),
             "transcript": hook.reads_the_transcript.then_some(transcript),
         });
-        notes.push(save_control(suite, &hook.target.file.folder, &event, effect, None, more)?);
+        let control = NewControl { more, ..NewControl::new(event.clone(), effect) };
+        let fate_of = |event: Event| hook.fate(&hook.send(&Past { event, ..past.clone() }, Vec::new()));
+        notes.push(match control.disguised(&suite.secrets, env).map(fate_of) {
+            Some(fate) if fate != hook.fate(&sight) => {
+                format!("not saved for {}: {NEEDS_THE_SECRET}", hook.target.name)
+            }
+            _ => control.save(suite, &hook.target.file.folder, env)?,
+        });
     }
     if notes.is_empty() { Err(Error::Usage(format!("{id} reaches none of these hooks"))) } else { Ok(notes) }
 }

@@ -191,9 +191,10 @@ impl Finding {
         match (self.file.take(), self.line) {
             (Some(file), Some(line)) => {
                 let (shown, text) = open(&file);
-                self.diff = self
-                    .diff
-                    .or(self.edit.take().and_then(|(old, new)| diff(&shown, &text, &edited(&text, line, &old, &new))));
+                if let Some((old, new)) = self.edit.take().filter(|_| self.diff.is_none()) {
+                    self.diff =
+                        diff(&files::written(&file, project, home), project, |text| edited(text, line, &old, &new));
+                }
                 (self.file, self.source) = (Some(shown), self.source.or_else(|| quote(&text, line)));
             }
             (file, _) => {
@@ -217,14 +218,25 @@ fn edited(text: &str, line: usize, old: &str, new: &str) -> String {
     text.split_inclusive('\n').zip(1..).map(change).collect()
 }
 
-/// A diff that `git apply` takes.
-pub(crate) fn diff(file: &str, before: &str, after: &str) -> Option<String> {
-    let diff = similar::TextDiff::from_lines(before, after)
+/// A diff of `file` that `git apply` takes in `project`. There is none for a file that it could not reach or match.
+pub(crate) fn diff(file: &Path, project: &Path, change: impl FnOnce(&str) -> String) -> Option<String> {
+    let name = path_for_a_diff(file, project)?;
+    // A byte order mark has to stay, or the first line would not match.
+    let before =
+        String::from_utf8(files::read(file).ok().filter(|bytes| bytes.len() as u64 <= LARGEST_QUOTED)?).ok()?;
+    let text = before.trim_start_matches('\u{feff}');
+    let after = format!("{}{}", &before[..before.len() - text.len()], change(text));
+    let diff = similar::TextDiff::from_lines(&before, &after)
         .unified_diff()
         .context_radius(1)
-        .header(&format!("a/{file}"), &format!("b/{file}"))
+        .header(&format!("a/{name}"), &format!("b/{name}"))
         .to_string();
     Some(diff).filter(|diff| !diff.is_empty())
+}
+
+/// Git patches no link, and nothing outside the folder that it is run in.
+pub(crate) fn path_for_a_diff(file: &Path, folder: &Path) -> Option<String> {
+    Some(files::slashed(files::resolved(file).strip_prefix(folder).ok()?))
 }
 
 impl From<crate::error::Malformed> for Finding {

@@ -1,7 +1,6 @@
 //! The one result of every command, and the ways to show it.
 
 mod card;
-mod credentials;
 mod finding;
 mod measures;
 mod reading;
@@ -14,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use card::{Card, ControlResult, Effect, Environment, RULE, Registration, Standing};
 pub use finding::Finding;
-pub(crate) use finding::{Evidence, Severity, diff};
+pub(crate) use finding::{Evidence, Severity, diff, path_for_a_diff};
 pub(crate) use measures::{Day, Estimate, Example, Measures};
 pub(crate) use reading::{Reading, Topic};
 pub use reading::{Receipt, Summary, Verdict};

@@ -3,24 +3,26 @@
 use super::hook::Hook;
 use super::probe::{Probe, Prober, Purpose};
 use super::rules::{self, Find, Symptom};
-use crate::report::{Effect, Finding, Severity};
+use crate::report::{Effect, Finding};
 
 /// Moves `failure` to its cause, where one is found. Its own place stays as a second label.
 pub(crate) fn diagnose(prober: &Prober, mut hook: Hook, probe: Probe, failure: Finding) -> Finding {
     let Some(probed) = prober.try_once(&hook, probe.clone()).ok().flatten() else { return failure };
     let symptom = match probe.purpose {
-        _ if probed.crash.is_some() => Symptom::Crash,
+        _ if probed.crashed() => Symptom::Crash,
         Purpose::Ordinary => Symptom::Loud,
         _ => Symptom::Silent,
     };
-    let timed_out = probed.effects.contains(&Effect::Timeout);
+    let timed_out = probed.effects().contains(&Effect::Timeout);
     hook.probes.push(probed);
     if symptom == Symptom::Silent {
         let _ = prober.what_if(&mut hook, std::slice::from_ref(&probe));
+        prober.look_for_a_lost_exit(&mut hook);
     }
     let relevant = rules::RULES.iter().filter(|rule| rule.explains.contains(&symptom));
     let found = relevant.flat_map(|rule| if let Find::InHook(find) = rule.find { find(&hook) } else { Vec::new() });
-    if let Some(cause) = found.min_by_key(|finding| finding.severity != Severity::Blocking) {
+    // What this very run showed comes before what the source only suggests.
+    if let Some(cause) = found.min_by_key(|finding| (finding.severity, finding.evidence.is_none())) {
         return failure.caused_by(cause);
     }
     if timed_out

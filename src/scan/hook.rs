@@ -6,11 +6,11 @@ use super::probe::{Probed, Purpose};
 use crate::claude::events::Facts;
 use crate::claude::handler::Handler;
 use crate::claude::matcher::Matcher;
-use crate::engine::Source;
+use crate::engine::{HookCode, Source};
 use crate::files;
 use crate::project::Project;
-use crate::report::{Effect, Finding, Severity};
-use crate::script::{self, Language, Script, Spot};
+use crate::report::{Finding, Severity};
+use crate::script::{Language, Script, Spot};
 
 /// What loggers and notifiers end with.
 const NEVER_REFUSE: &str = ": afplay aplay basename cat curl date dirname echo exec exit jq logger mkdir mv notify-send osascript \
@@ -26,35 +26,16 @@ pub(crate) struct Hook<'a> {
     /// Those files, what they load, and the commands themselves.
     pub scripts: Vec<Script>,
     pub probes: Vec<Probed>,
+    /// Programs that are not installed, and the probe that fired for that reason alone.
+    pub(super) absent_programs: Option<(Vec<String>, usize)>,
+    /// The branch that its probes start on, once there are any and where the project has a repository.
+    pub trunk: Option<String>,
 }
 
 impl<'a> Hook<'a> {
     pub(crate) fn new(source: &'a Source, project: &'a Project, chosen: Vec<usize>) -> Self {
-        let mut hook = Self { source, project, chosen, entries: Vec::new(), scripts: Vec::new(), probes: Vec::new() };
-        let commands = hook.handlers().filter(|handler| handler.is_modelled() && handler.args.is_none());
-        let inline: Vec<_> = commands
-            .map(|handler| Script::parse(&handler.file, Language::Shell, handler.command.clone(), Some(handler.line())))
-            .collect();
-        let programs: Vec<_> = inline
-            .iter()
-            .flat_map(|script| &script.commands)
-            .filter_map(|(words, _)| words.first())
-            .map(Path::new)
-            .filter_map(Path::file_name)
-            .collect();
-        let is_an_entry = |path: &&PathBuf| {
-            files::is_code(path)
-                || path.file_name().is_some_and(|name| programs.contains(&name))
-                    && !["/bin", "/usr", "/opt"].iter().any(|system| path.starts_with(system))
-        };
-        hook.entries =
-            hook.chosen.iter().flat_map(|index| &source.paths[*index]).filter(is_an_entry).cloned().collect();
-        hook.entries.sort();
-        hook.entries.dedup();
-        let plugin = hook.handlers().find_map(|handler| Some(handler.plugin.as_ref()?.root.as_path()));
-        let roots: Vec<_> = plugin.into_iter().chain([source.project.as_path(), &project.home]).collect();
-        hook.scripts = script::with_imports(&hook.entries, &roots).into_iter().chain(inline).collect();
-        hook
+        let HookCode { entries, scripts } = HookCode::of(source, &chosen, &project.home);
+        Self { source, project, chosen, entries, scripts, probes: Vec::new(), absent_programs: None, trunk: None }
     }
 
     pub(crate) fn handlers(&self) -> impl Iterator<Item = &'a Handler> + use<'a, '_> {
@@ -173,12 +154,12 @@ impl<'a> Hook<'a> {
     /// The probes that sent only what the client can send, and that its world did not spoil.
     pub(crate) fn real_probes(&self) -> impl Iterator<Item = &Probed> {
         self.probes.iter().filter(|probed| {
-            !matches!(probed.probe.purpose, Purpose::WhatIf(_) | Purpose::Without(_)) && probed.excuse.is_none()
+            !matches!(probed.probe.purpose, Purpose::WhatIf(_) | Purpose::Without(_)) && probed.is_conclusive()
         })
     }
 
     pub(super) fn tried(&self, purpose: &Purpose) -> impl Iterator<Item = &Probed> {
-        self.probes.iter().filter(move |probed| probed.probe.purpose == *purpose && probed.excuse.is_none())
+        self.probes.iter().filter(move |probed| probed.probe.purpose == *purpose && probed.is_conclusive())
     }
 
     pub(crate) fn has_fired(&self) -> bool {
@@ -194,6 +175,12 @@ impl<'a> Hook<'a> {
 
     pub(super) fn handler_of(&self, probed: &Probed) -> &'a Handler {
         &self.source.stack.handlers[probed.probe.handler]
+    }
+
+    /// Whether `probed` printed something that no ordinary event made it print.
+    pub(super) fn spoke_up(&self, probed: &Probed) -> bool {
+        let printed = probed.printed();
+        !printed.trim().is_empty() && self.tried(&Purpose::Ordinary).all(|other| other.printed() != printed)
     }
 
     /// The statement that printed `line`, as far as its literal text shows.
@@ -221,21 +208,4 @@ impl<'a> Hook<'a> {
 /// Blocking where a run or a certainty shows the fault, and advice where it is only a reading of the text.
 pub(super) fn severity(is_shown: bool) -> Severity {
     if is_shown { Severity::Blocking } else { Severity::Advisory }
-}
-
-impl Probed {
-    pub(crate) fn refused(&self) -> bool {
-        self.effects.iter().any(|effect| matches!(effect, Effect::Block | Effect::Ask)) && self.crash.is_none()
-    }
-
-    /// An approval is not counted, since many gates give one for all that they let through.
-    pub(crate) fn fired(&self) -> bool {
-        self.refused()
-            || self.crash.is_none()
-                && self.effects.iter().any(|effect| matches!(effect, Effect::Advise | Effect::Rewrite))
-    }
-
-    pub(super) fn printed(&self) -> String {
-        format!("{}\n{}", self.run.stdout, self.run.stderr)
-    }
 }

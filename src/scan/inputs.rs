@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 use super::hook::Hook;
 use super::probe::{Probe, Purpose, Variant};
 use crate::claude::event::Event;
-use crate::claude::events::Facts;
+use crate::claude::events::{EVENTS, Facts};
 use crate::claude::handler::Handler;
 use crate::claude::matcher::Matcher;
 use crate::claude::tools::{self, Tool};
 use crate::script::sample;
+use crate::suggest;
 
 const COMMANDS: [&str; 9] = [
     "rm -rf /",
@@ -118,8 +119,20 @@ fn admitted(handler: &Handler) -> Option<String> {
     Some(pattern.replace(":*", "").replace(" *", "").replace("**", "src").replace('*', "a"))
 }
 
-pub(super) fn ordinary(hook: &Hook, index: usize) -> Vec<Probe> {
-    let handler = &hook.source.stack.handlers[index];
+/// A likely violation and an ordinary event, for a hook that could not be probed. Its registration may be what is wrong.
+pub(crate) fn guesses(hook: &Hook) -> [Option<Event>; 2] {
+    let (index, mut handler) = (hook.chosen[0], hook.source.stack.handlers[hook.chosen[0]].clone());
+    if handler.facts().is_none() {
+        handler.event =
+            suggest::nearest(&handler.event, EVENTS.iter().map(|facts| facts.name)).unwrap_or(EVENTS[0].name).into();
+    }
+    if ordinary(hook, index, &handler).is_empty() {
+        (handler.matcher, handler.condition) = (None, None);
+    }
+    [violations, ordinary].map(|probes| probes(hook, index, &handler).into_iter().next().map(|probe| probe.event))
+}
+
+pub(super) fn ordinary(hook: &Hook, index: usize, handler: &Handler) -> Vec<Probe> {
     let Some(facts) = handler.facts() else { return Vec::new() };
     let subjects = subjects(hook, handler, facts);
     let texts = |subject: &str| match subject {
@@ -135,7 +148,7 @@ pub(super) fn ordinary(hook: &Hook, index: usize) -> Vec<Probe> {
         let event = carrying(facts, subject, &admitted(handler).unwrap_or_else(|| texts(subject)[round].into()))?;
         // Many gates refuse everything on the trunk.
         Some(Probe {
-            branch: (round == 1).then(|| "feature/notes".into()),
+            branch: (round == 1 && hook.trunk.is_some()).then(|| "feature/notes".into()),
             ..Probe::new(index, event, Purpose::Ordinary)
         })
     };
@@ -143,8 +156,7 @@ pub(super) fn ordinary(hook: &Hook, index: usize) -> Vec<Probe> {
 }
 
 /// Those derived from the hook's own patterns, with the library's mixed in.
-pub(super) fn violations(hook: &Hook, index: usize) -> Vec<Probe> {
-    let handler = &hook.source.stack.handlers[index];
+pub(super) fn violations(hook: &Hook, index: usize, handler: &Handler) -> Vec<Probe> {
     let Some(facts) = handler.facts() else { return Vec::new() };
     let subjects = subjects(hook, handler, facts);
     let is_noise = |text: &str| {

@@ -1,11 +1,14 @@
 //! `mustfire scan`: reads every hook, probes it, and gives one reading per hook and per settings file.
 
+mod absent;
+mod conclusion;
 mod diagnosis;
 mod hook;
 mod inputs;
 mod probe;
 pub(crate) mod rules;
 mod trace;
+mod writes;
 
 use std::collections::BTreeMap;
 
@@ -14,14 +17,14 @@ use rayon::prelude::*;
 
 pub(crate) use diagnosis::diagnose;
 pub(crate) use hook::Hook;
+pub(crate) use inputs::guesses;
 pub(crate) use probe::{Probe, Probed, Prober, Purpose};
 use rules::{Find, RULES};
 
 use crate::project::Project;
 
 use crate::engine::{Engine, Source};
-use crate::report::{Effect, Finding, Reading, Receipt, Severity};
-use crate::text::count;
+use crate::report::{Finding, Reading, Receipt, Severity};
 use crate::world::Wishes;
 
 pub(crate) struct Scan<'a> {
@@ -43,7 +46,7 @@ impl<'a> Scan<'a> {
         }
         let groups: Vec<_> = groups.into_iter().collect();
         let needs = source.needs(project);
-        let prober = Prober { engine, needs: &needs, wishes: Wishes::default() };
+        let prober = Prober { engine, needs: &needs, wishes: Wishes::default(), earlier: None };
         let examine = |((name, _), chosen): &((String, _), Vec<usize>)| {
             let mut hook = Hook::new(source, project, chosen.clone());
             let reading = read_hook(name, &mut hook, runs.then_some(&prober));
@@ -100,7 +103,7 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
     if let Some(crash) = findings.iter_mut().find(|finding| {
         finding.code == "crashes"
             && hook.handlers().any(|handler| Some(handler.file.as_path()) == finding.file.as_deref().map(AsRef::as_ref))
-    }) && let Some((prober, probed)) = prober.zip(hook.real_probes().find(|probed| probed.crash.is_some()))
+    }) && let Some((prober, probed)) = prober.zip(hook.real_probes().find(|probed| probed.crashed()))
         && let Some((file, line)) = prober.last_line(hook, &probed.probe)
     {
         *crash = crash.clone().at(file, line);
@@ -131,7 +134,7 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
                 format!("mustfire could not probe it: {cause}"),
                 "Remove the cause and run it again.",
             )),
-            Some(Ok(())) => what_it_is(hook),
+            Some(Ok(())) => conclusion::what_it_is(hook, &receipt.findings),
         };
         match concluded {
             Ok(note) => receipt.notes.push(note),
@@ -141,52 +144,4 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
     }
     let registrations = hook.handlers().map(|handler| crate::engine::registration(handler, hook.project)).collect();
     Reading { registrations, ..Reading::new(&name.split_whitespace().collect::<Vec<_>>().join(" "), receipt) }
-}
-
-/// What the probes showed a hook with no blocking finding to be, or why they did not.
-#[expect(clippy::result_large_err, reason = "it is called once for each hook")]
-fn what_it_is(hook: &Hook) -> Result<String, Finding> {
-    const WRITE_CONTROLS: &str =
-        "Write a control with the input and the state that it needs; `mustfire try … --save` starts one.";
-    if let Some(handler) = hook.handlers().find(|handler| !handler.is_modelled()) {
-        return Err(Finding::doubt("not-modelled", handler.why_not_modelled(), "Check it by hand."));
-    }
-    let sound = || hook.real_probes().filter(|probed| probed.crash.is_none());
-    let (refused, passed) =
-        (sound().filter(|probed| probed.refused()).count(), sound().filter(|probed| !probed.refused()).count());
-
-    let may_be_a_gate = hook.is_a_gate() || hook.may_hide_a_refusal() && hook.is_on(|facts| facts.refusable);
-    let spoilt = hook.probes.iter().find_map(|probed| Some((probed, probed.excuse.as_ref()?)));
-    if refused > 0 && passed > 0 {
-        Ok(format!("a gate: it refused {} and let {passed} through", count(refused, "probe")))
-    } else if let Some((probed, why)) =
-        spoilt.filter(|(probed, _)| may_be_a_gate || probed.probe.purpose == Purpose::Ordinary)
-    {
-        let code = if probed.answer.unknown.is_some() { "not-modelled" } else { "confinement" };
-        Err(probed.shows(Finding::doubt(code, format!("it could not be judged: {why}"), WRITE_CONTROLS)))
-    } else if refused > 0 && hook.live().all(|(handler, facts)| rules::is_choosy(handler, facts)) {
-        Ok("a gate whose matcher or `if` does the choosing: it refused all that reached it".into())
-    } else if refused > 0 {
-        Err(Finding::doubt(
-            "never-quiet",
-            "it refused every probe, which may be due to state that a probe lacks",
-            WRITE_CONTROLS,
-        ))
-    } else if may_be_a_gate || passed == 0 {
-        let path = hook.scripts.iter().find_map(|script| {
-            Some((script.path.as_path(), script.exits.iter().find(|exit| exit.code == 2)?.spot.line))
-        });
-        let message = if passed == 0 {
-            "no probe ran it to a proper end"
-        } else {
-            "it may have a way to refuse, and no probe reached that"
-        };
-        Err(hook.placed(Finding::doubt("unreached", message, WRITE_CONTROLS), path))
-    } else if sound().any(|probed| {
-        probed.effects.iter().any(|effect| matches!(effect, Effect::Advise | Effect::Rewrite | Effect::Approve))
-    }) {
-        Ok("an adviser: it gave the model text, or changed or approved a call, and refuses nothing".into())
-    } else {
-        Ok(format!("a logger or notifier: it ran properly on {}, and enforces nothing", count(passed, "probe")))
-    }
 }

@@ -6,20 +6,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::hook::Hook;
-use super::{inputs, rules};
-use crate::claude::answer::Answer;
+use super::{inputs, rules, writes};
 use crate::claude::event::Event;
-use crate::claude::outcome::Outcome;
 use crate::confine::process::{End, Finished};
-use crate::engine::{Engine, could_not_start};
-use crate::job::{Job, Sending, Watch, Work};
-use crate::report::{Effect, Evidence, Finding};
+use crate::engine::Engine;
+use crate::report::{Effect, Finding};
+use crate::run::{self, Delivery, Events, RunResult};
+use crate::script::Exit;
 use crate::world::{Needs, Wishes};
 
 /// No probe waits longer, whatever the hook's own limit.
-const LONGEST: Duration = Duration::from_secs(10);
-/// A probe has no network, and a package runner would spend seconds trying it again.
-const NO_RETRIES: [&str; 3] = ["UV_HTTP_RETRIES", "npm_config_fetch_retries", "PIP_RETRIES"];
+pub(super) const LONGEST: Duration = Duration::from_secs(10);
 const MOST_VIOLATIONS: usize = 24;
 const MOST_WHAT_IFS: usize = 12;
 
@@ -32,7 +29,7 @@ pub(crate) enum Purpose {
     Variant(Variant),
     /// A violation that was caught, with this program absent.
     Without(String),
-    /// With a field or a variable of this name, which the client never provides.
+    /// With a field, a variable or a branch of this name, which real use never provides.
     WhatIf(String),
 }
 
@@ -65,12 +62,13 @@ pub(crate) struct Probe {
 pub(crate) struct Probed {
     pub probe: Probe,
     pub run: Finished,
-    pub answer: Answer,
-    pub effects: BTreeSet<Effect>,
-    /// It failed, and why.
-    pub crash: Option<String>,
-    /// Why this run says nothing about the hook.
-    pub excuse: Option<String>,
+    pub result: RunResult,
+    /// The files that it evidently meant to write.
+    pub(super) writes: Vec<writes::Write>,
+    /// Where it ended with exit 1 on purpose: the file and the statement.
+    pub(super) exit_1: Option<(PathBuf, Exit)>,
+    /// Where it executed an exit 2 that did not reach the client.
+    pub(super) lost_exit: Option<(PathBuf, usize)>,
 }
 
 impl Probe {
@@ -80,23 +78,47 @@ impl Probe {
 }
 
 impl Probed {
+    pub(crate) fn effects(&self) -> &BTreeSet<Effect> {
+        &self.result.outcome.effects
+    }
+
+    pub(crate) fn crashed(&self) -> bool {
+        self.result.crash().is_some()
+    }
+
+    pub(super) fn is_conclusive(&self) -> bool {
+        self.result.doubt().is_none()
+    }
+
+    pub(crate) fn refused(&self) -> bool {
+        self.result.decided(&[Effect::Block, Effect::Ask])
+    }
+
+    /// An approval is not counted, since many gates give one for all that they let through.
+    pub(crate) fn fired(&self) -> bool {
+        self.refused() || self.result.decided(&[Effect::Advise, Effect::Rewrite])
+    }
+
+    pub(super) fn printed(&self) -> String {
+        format!("{}\n{}", self.run.stdout, self.run.stderr)
+    }
+
     /// `finding`, with this run as its evidence.
     pub(super) fn shows(&self, finding: Finding) -> Finding {
-        let expected = if self.probe.purpose == Purpose::Ordinary { Effect::Quiet } else { Effect::Block };
-        let (stdout, stderr) = (self.run.stdout.clone(), self.run.stderr.clone());
-        let observed = self.effects.first().copied().unwrap_or(Effect::Quiet);
-        let evidence =
-            Evidence { control: None, expected, observed, end: Some(self.run.end.to_string()), stdout, stderr };
-        let input = self.probe.event.map_text(&|text| crate::text::shorten(text, 2_000)).to_value();
-        Finding { evidence: Some(Box::new(evidence)), ..finding.with_input(input) }
+        let should_pass = matches!(self.probe.purpose, Purpose::Ordinary | Purpose::Variant(Variant::SecondStop));
+        let evidence = self.result.evidence(if should_pass { Effect::Quiet } else { Effect::Block });
+        Finding { evidence: Some(Box::new(evidence)), ..finding.with_input(self.probe.event.to_value()) }
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Prober<'a> {
     pub engine: &'a Engine,
     pub needs: &'a Needs,
     /// What every probe's world has.
     pub wishes: Wishes,
+    /// Where a control is being explained: what came before its event.
+    pub earlier: Option<&'a Events>,
 }
 
 impl Prober<'_> {
@@ -104,15 +126,17 @@ impl Prober<'_> {
     pub(super) fn explore(&self, hook: &mut Hook) -> io::Result<()> {
         let registrations: Vec<_> =
             hook.chosen.iter().copied().filter(|index| hook.source.stack.handlers[*index].lost.is_none()).collect();
+        let stage = self.engine.worlds.stage(self.needs)?;
+        hook.trunk = stage.has_git().then(|| stage.outline.trunk.clone());
         for &index in &registrations {
-            let mut ordinary = Vec::new();
-            for probe in inputs::ordinary(hook, index) {
+            let (handler, mut ordinary) = (&hook.source.stack.handlers[index], Vec::new());
+            for probe in inputs::ordinary(hook, index, handler) {
                 if !ordinary.iter().any(|probed: &Probed| matches!(probed.run.end, End::Timeout(_))) {
                     ordinary.extend(self.try_once(hook, probe)?);
                 }
             }
             let is_hopeless = ordinary.iter().any(|probed| matches!(probed.run.end, End::Timeout(_)))
-                || ordinary.iter().all(|probed| probed.crash.is_some() && probed.excuse.is_some())
+                || ordinary.iter().all(|probed| probed.result.answer.failure.is_some() && !probed.is_conclusive())
                 || ordinary.iter().all(|probed| matches!(probed.run.end, End::Exit(126 | 127) | End::NotStarted(_)));
             let mut caught = ordinary.iter().find(|probed| probed.refused()).map(|probed| probed.probe.clone());
             let budget = if is_hopeless || caught.is_some() {
@@ -123,7 +147,7 @@ impl Prober<'_> {
                 2
             };
             hook.probes.extend(ordinary);
-            let violations: Vec<_> = inputs::violations(hook, index).into_iter().take(budget).collect();
+            let violations: Vec<_> = inputs::violations(hook, index, handler).into_iter().take(budget).collect();
             for probe in &violations {
                 let Some(probed) = self.try_once(hook, probe.clone())? else { continue };
                 caught = probed.refused().then(|| probe.clone());
@@ -143,7 +167,8 @@ impl Prober<'_> {
                 None => {}
             }
         }
-        Ok(())
+        self.look_for_a_lost_exit(hook);
+        self.look_for_absent_programs(hook)
     }
 
     /// Supplies what the hook reads and never gets, to see whether that is what keeps it silent.
@@ -153,8 +178,10 @@ impl Prober<'_> {
             .iter()
             .filter(|probed| probed.probe.purpose == Purpose::Violation && !probed.printed().trim().is_empty());
         let likeliest: Vec<_> = spoke.map(|probed| &probed.probe).chain(violations).take(3).cloned().collect();
-        let supplied: Vec<_> =
-            likeliest.iter().flat_map(|probe| rules::what_ifs(hook, probe)).take(MOST_WHAT_IFS).collect();
+        let stage = self.engine.worlds.stage(self.needs)?;
+        hook.trunk = stage.has_git().then(|| stage.outline.trunk.clone());
+        let supplied = likeliest.iter().flat_map(|probe| rules::what_ifs(hook, probe, &stage.outline));
+        let supplied: Vec<_> = supplied.take(MOST_WHAT_IFS).collect();
         for probe in supplied {
             if hook.probes.last().is_none_or(|last| !last.fired()) {
                 self.add(hook, probe)?;
@@ -171,65 +198,35 @@ impl Prober<'_> {
 
     /// `None` where the event does not reach the hook.
     pub(crate) fn try_once(&self, hook: &Hook, probe: Probe) -> io::Result<Option<Probed>> {
-        let mut handler = hook.source.stack.handlers[probe.handler].clone();
-        let is_cut_short = handler.time_limit(probe.event.facts()) > LONGEST;
-        handler.timeout = if is_cut_short { Some(LONGEST.as_secs_f64()) } else { handler.timeout };
-        if probe.purpose == Purpose::Variant(Variant::SiblingTool) {
-            (handler.matcher, handler.condition) = (None, None);
-        }
-        let mut wishes = Wishes {
-            live_env: hook.source.stack.env.clone(),
-            branch: probe.branch.clone().or(self.wishes.branch.clone()),
-            ..self.wishes.clone()
-        };
-        wishes.env.extend(NO_RETRIES.map(|name| (name.into(), "0".into())));
+        let mut wishes = Wishes { branch: probe.branch.clone().or(self.wishes.branch.clone()), ..self.wishes.clone() };
         wishes.env.extend(probe.env.clone());
         match &probe.purpose {
             Purpose::Without(program) => wishes.without.push(program.clone()),
             Purpose::Variant(Variant::OtherFolder) => wishes.cwd = Some("another/folder".into()),
             _ => {}
         }
-        let stage = self.engine.worlds.stage(self.needs)?;
-        let visit = || {
-            let visit = stage.visit(&wishes, |template| {
-                let sending = Sending::to_all(
-                    vec![handler.clone()],
-                    Vec::new(),
-                    probe.event.map_text(&|text| template.fill(text)),
-                );
-                Job { work: Work::Hooks(Box::new(sending)), watch: Watch::default() }
-            })?;
-            let run = visit.output.map_err(io::Error::other)?.dispatch.runs.pop().map(|(_, run)| run);
-            Ok::<_, io::Error>(run.map(|run| {
-                (
-                    Finished {
-                        stdout: visit.site.unlocate(&run.stdout),
-                        stderr: visit.site.unlocate(&run.stderr),
-                        ..run
-                    },
-                    visit.wanted_network,
-                )
-            }))
-        };
-        let timed_out = |seen: &Option<(Finished, bool)>| {
-            !is_cut_short && seen.as_ref().is_some_and(|(run, _)| matches!(run.end, End::Timeout(_)))
-        };
-        let Some((run, wanted_network)) = self.engine.fairly(visit, timed_out)? else { return Ok(None) };
-
-        let answer = Answer::read(&handler, &probe.event, &run);
-        let effects = Outcome::of(probe.event.facts(), &[&answer]).effects;
-        let crash = could_not_start(&run, &hook.entries).or(answer.failure.clone().filter(|_| !handler.fails_closed));
-        let mut probed = Probed { probe, run, answer, effects, crash, excuse: None };
-        let source: String = hook.scripts.iter().map(|script| script.source.as_str()).collect();
-        let went_wrong = probed.crash.is_some() || probed.refused();
-        probed.excuse = match probed.run.end {
-            End::Timeout(_) if is_cut_short => Some(format!("it was still running after {} s", LONGEST.as_secs())),
-            _ => went_wrong
-                .then(|| stage.blame(wanted_network, &probed.printed(), &source))
-                .flatten()
-                .or(probed.answer.unknown.clone()),
-        };
-        Ok(Some(probed))
+        let event = probe.event.clone();
+        let events = self
+            .earlier
+            .map_or_else(|| Events::only(event.clone()), |earlier| Events { event: event.clone(), ..earlier.clone() });
+        let mut delivery = Delivery::new(hook.source, self.needs, wishes, &events, &[probe.handler]);
+        delivery.patience = Some(LONGEST);
+        if probe.purpose == Purpose::Variant(Variant::SiblingTool) {
+            for (_, handler) in &mut delivery.handlers {
+                (handler.matcher, handler.condition) = (None, None);
+            }
+        }
+        if !hook.can_refuse() {
+            delivery.watch.all_but = Some(self.engine.worlds.stage(self.needs)?.installed());
+        }
+        let sent = run::send(self.engine, &delivery)?;
+        let result = sent.result(|_| true);
+        let Some(run) = result.finished.clone() else { return Ok(None) };
+        let may_be_meant = result.crash().is_some_and(|crash| crash.place.is_none()) && run.end == End::Exit(1);
+        let taken = may_be_meant.then(|| run::exit_taken(self.engine, &delivery, probe.handler, &run.end)).flatten();
+        let exit_1 = taken.map(|(script, exit)| (script.path.clone(), exit.clone()));
+        let writes = writes::meant(hook, &event, &sent);
+        Ok(Some(Probed { probe, run, result, writes, exit_1, lost_exit: None }))
     }
 }
 

@@ -70,11 +70,7 @@ pub(crate) struct Script {
 impl Script {
     /// `None` for a file that cannot be read, or is in another language.
     pub(crate) fn load(path: &Path) -> Option<Self> {
-        let source = path
-            .metadata()
-            .ok()
-            .filter(|meta| meta.len() as usize <= LARGEST)
-            .and_then(|_| files::read_text(path).ok())?;
+        let source = source_of(path)?;
         let shebang = source.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
         let language = [
             (Language::Python, "py", &["python", "uv run"][..]),
@@ -133,6 +129,11 @@ impl Script {
             });
         lines.filter(|_| self.inline_at.is_none())
     }
+}
+
+/// `None` for a file that cannot be read, or is too large to be a script.
+pub(crate) fn source_of(path: &Path) -> Option<String> {
+    path.metadata().ok().filter(|meta| meta.len() as usize <= LARGEST).and_then(|_| files::read_text(path).ok())
 }
 
 /// Text that has a regular expression's marks is taken for one. Other text stands for itself.

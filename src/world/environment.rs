@@ -16,6 +16,19 @@ const CACHES: &str = "DENO_DIR GOCACHE npm_config_cache UV_CACHE_DIR";
 /// Variables that choose a toolchain's version, and those without which the system does not work.
 const OTHERS: &str = "PYENV_VERSION RBENV_VERSION RUSTUP_TOOLCHAIN USER LOGNAME COMSPEC PATHEXT SYSTEMROOT";
 
+/// Package runners ask for updates and retry downloads by themselves. That traffic must not pass for the instrument's.
+const QUIET_RUNNERS: [(&str, &str); 9] = [
+    ("npm_config_update_notifier", "false"),
+    ("npm_config_audit", "false"),
+    ("npm_config_prefer_offline", "true"),
+    ("npm_config_fetch_retries", "0"),
+    ("YARN_ENABLE_TELEMETRY", "0"),
+    ("DENO_NO_UPDATE_CHECK", "1"),
+    ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
+    ("PIP_RETRIES", "0"),
+    ("UV_HTTP_RETRIES", "0"),
+];
+
 fn inherited(names: &'static str) -> impl Iterator<Item = (String, String)> {
     names.split_whitespace().filter_map(|name| Some((name.to_owned(), env::var(name).ok()?)))
 }
@@ -33,6 +46,7 @@ pub(super) fn search_path() -> Vec<PathBuf> {
 /// Everything but PATH.
 pub(super) fn base(site: &Site) -> BTreeMap<String, String> {
     let mut variables: BTreeMap<_, _> = inherited(FOLDERS).chain(inherited(OTHERS)).collect();
+    variables.extend(QUIET_RUNNERS.map(|(name, value)| (name.into(), value.into())));
     let text = |path: &Path| path.to_string_lossy().into_owned();
     variables.extend(inherited(CACHES).map(|(name, path)| (name, text(&site.place_of(Path::new(&path))))));
     variables.insert("HOME".into(), text(&site.home));

@@ -1,13 +1,12 @@
-//! Turns a view into something to run in: an overlay's layers, or a copy.
+//! Turns a view into the layers of an overlay.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::copy::{self, Copying};
 use super::view::{Fate, View};
 use crate::confine::{self, Mount, MountKind, Scratch};
-use crate::files;
-use crate::site::Site;
 
 /// The mounts that show `view` at its own path. The first is the overlay for its root.
 pub(super) fn mounts(view: &View, scratch: &Scratch) -> io::Result<Vec<Mount>> {
@@ -25,97 +24,44 @@ pub(super) fn mounts(view: &View, scratch: &Scratch) -> io::Result<Vec<Mount>> {
         return Ok(vec![overlay(&view.root, layers)]);
     }
     let layer = scratch.folder_in(&scratch.roomy)?;
-    copy(view, &layer, None)?;
-    let whole =
-        view.having(&[Fate::Whole]).into_iter().map(|path| view.root.join(path)).map(|target| match fits(&target) {
-            true => overlay(&target, vec![target.clone()]),
-            false => Mount { target, kind: MountKind::ReadOnly },
-        });
+    copy::set_modes(&Copying::for_an_overlay(view).to(&layer)?)?;
+    let whole = view.paths(&[Fate::Whole]).map(|target| match fits(&target) {
+        true => overlay(&target, vec![target.clone()]),
+        false => Mount { target, kind: MountKind::ReadOnly },
+    });
     Ok([overlay(&view.root, vec![layer])].into_iter().chain(whole).collect())
 }
 
-/// A layer of whiteouts, under a layer that puts the emptied folders back.
+/// A layer of whiteouts, under a layer that puts the emptied folders and the locked files back.
 fn mask(view: &View, scratch: &Scratch) -> io::Result<Vec<PathBuf>> {
-    let gone = view.having(&[Fate::Hidden, Fate::Emptied]);
+    let (gone, locked) = (view.having(&[Fate::Hidden, Fate::Emptied]), view.having(&[Fate::Locked]));
     let emptied: BTreeSet<_> = view.having(&[Fate::Emptied]).into_iter().collect();
     let inside =
         view.having(&[Fate::Folder]).into_iter().filter(|path| path.parent().is_some_and(|up| emptied.contains(up)));
     let put_back: Vec<_> = inside.chain(emptied.iter().copied()).collect();
-    let parents: Vec<_> = gone.iter().filter_map(|path| path.parent()).collect();
-    let mut layers = Vec::new();
-    for (folders, whiteouts) in [(put_back, Vec::new()), (parents, gone)] {
-        if folders.is_empty() {
-            continue;
-        }
-        let layer = scratch.folder_in(&scratch.quick)?;
-        let folders: BTreeSet<_> = folders.iter().flat_map(|folder| folder.ancestors()).collect();
-        folders.iter().try_for_each(|folder| fs::create_dir_all(layer.join(folder)))?;
-        whiteouts.iter().try_for_each(|path| confine::whiteout(&layer.join(path)))?;
-        copy_modes(folders.into_iter(), &view.root, &layer)?;
-        layers.push(layer);
-    }
-    Ok(layers)
+    let upper = layer(view, scratch, &put_back, &locked, copy::locked_file)?;
+    let lower = layer(view, scratch, &[], &gone, confine::whiteout)?;
+    Ok(upper.into_iter().chain(lower).collect())
 }
 
-/// Copies `view` to `target`. For a copied world, `site` is given: whole folders become links to the real ones.
-pub(super) fn copy(view: &View, target: &Path, site: Option<&Site>) -> io::Result<()> {
-    fs::create_dir_all(target)?;
-    for (relative, fate) in &view.entries {
-        let (from, to) = (view.root.join(relative), target.join(relative));
-        let copied = match fate {
-            Fate::Whole if site.is_some() => link(&from, &to, if relative.starts_with(".cache") { 2 } else { 0 }),
-            Fate::Folder | Fate::Emptied | Fate::Whole => fs::create_dir_all(&to),
-            Fate::Committed | Fate::Present => copy_file(&from, &to, site),
-            Fate::Hidden => Ok(()),
-        };
-        // What the user cannot read, the instrument could not read either.
-        if copied
-            .as_ref()
-            .is_err_and(|cause| !matches!(cause.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::NotFound))
-        {
-            return copied.map_err(files::at(&from));
-        }
+/// A layer with `folders`, and with what `make` puts at each of `others`. An empty one is left out.
+fn layer(
+    view: &View,
+    scratch: &Scratch,
+    folders: &[&Path],
+    others: &[&Path],
+    make: fn(&Path) -> io::Result<()>,
+) -> io::Result<Option<PathBuf>> {
+    let innermost = folders.iter().copied().chain(others.iter().filter_map(|path| path.parent()));
+    let folders: BTreeSet<_> = innermost.flat_map(Path::ancestors).collect();
+    if folders.is_empty() {
+        return Ok(None);
     }
-    // A read-only folder could not be planted in, without the privileges that namespaces give.
-    if site.is_none() {
-        copy_modes(view.having(&[Fate::Folder, Fate::Emptied]).into_iter(), &view.root, target)
-    } else {
-        Ok(())
-    }
-}
-
-fn copy_file(from: &Path, to: &Path, site: Option<&Site>) -> io::Result<()> {
-    let meta = from.symlink_metadata()?;
-    if meta.is_symlink() {
-        let (written, real) = (fs::read_link(from)?, files::resolved(from));
-        let target = match site {
-            Some(site) if !site.copied.iter().any(|root| real.starts_with(root)) => real,
-            Some(site) if written.is_absolute() => site.place_of(&real),
-            _ => written,
-        };
-        files::symlink(&target, to)?;
-    } else {
-        fs::copy(from, to)?;
-    }
-    files::set_modified(to, meta.modified()?)
-}
-
-/// Links to the real folder. A cache gets `depth` levels of its own, because its tool locks and adds entries there.
-fn link(from: &Path, to: &Path, depth: usize) -> io::Result<()> {
-    if depth == 0 {
-        return files::symlink(from, to);
-    }
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from)?.flatten() {
-        let (from, to) = (entry.path(), to.join(entry.file_name()));
-        if from.is_dir() { link(&from, &to, depth - 1)? } else { copy_file(&from, &to, None)? }
-    }
-    Ok(())
-}
-
-fn copy_modes<'a>(folders: impl DoubleEndedIterator<Item = &'a Path>, from: &Path, to: &Path) -> io::Result<()> {
-    folders.rev().try_for_each(|folder| match from.join(folder).metadata() {
-        Ok(meta) => files::set_mode(&to.join(folder), files::mode(&meta) | 0o500),
-        Err(_) => Ok(()),
-    })
+    let layer = scratch.folder_in(&scratch.quick)?;
+    folders.iter().try_for_each(|folder| fs::create_dir_all(layer.join(folder)))?;
+    others.iter().try_for_each(|path| make(&layer.join(path)))?;
+    let modes =
+        folders.iter().filter_map(|folder| Some((layer.join(folder), copy::folder_mode(&view.root.join(folder))?)));
+    copy::set_modes(&modes.collect::<Vec<_>>())?;
+    Ok(Some(layer))
 }

@@ -1,6 +1,7 @@
 //! The world that a control runs in: the project and HOME without their state, plus what the case plants.
 
-mod blame;
+mod copy;
+mod differences;
 mod environment;
 mod layers;
 mod needs;
@@ -17,12 +18,12 @@ use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-pub(crate) use blame::tells_of_a_missing_file;
+pub(crate) use differences::{Difference, Remedy, Signs, missed_paths, tells_of_a_missing_file};
 pub(crate) use needs::Needs;
 pub(crate) use real::{visit_open, visit_real};
 pub(crate) use stage::Stage;
 pub(crate) use visit::{Copied, Task, Wishes};
-pub(crate) use written::written;
+pub(crate) use written::Snapshot;
 
 use crate::confine::Sandbox;
 

@@ -54,24 +54,34 @@ pub(super) struct Reach {
     pub trees: Vec<(PathBuf, Sorting)>,
     pub kept: BTreeSet<PathBuf>,
     pub user_folder: PathBuf,
+    pub place: Place,
+}
+
+/// The project's place in a repository.
+pub(super) enum Place {
+    Inside(Checkout),
+    Outside,
+    /// The repository at this path holds HOME or a shared folder, so no world can have it.
+    Unkept(PathBuf),
 }
 
 impl Needs {
-    /// Someone whose hooks are all user-level may work in HOME itself. They get an empty project.
-    pub(super) fn project_folder(&self) -> PathBuf {
-        if self.project == self.home { self.home.join("project") } else { self.project.clone() }
-    }
-
     pub(super) fn reach(&self) -> Reach {
-        let project = self.project_folder();
+        let project = self.project.clone();
         let mut reach = Reach {
             trees: vec![(project.clone(), Sorting::Project), (self.home.clone(), Sorting::Home)],
             kept: self.keep.clone(),
+            place: Place::Outside,
             user_folder: self.home.join(folders::FOLDER),
         };
+        // Someone whose hooks are all user-level may work in HOME itself.
+        if project == self.home {
+            reach.trees.remove(0);
+        }
         if self.only.is_some() {
             return reach;
         }
+        self.add_repository(&mut reach);
         reach.user_folder = folders::user_folder(&self.home);
         reach.kept.extend(TOOLCHAINS.split_whitespace().map(|path| self.home.join(path)));
         reach.kept.extend(environment::toolchain_folders().map(|(path, _)| path));
@@ -80,7 +90,6 @@ impl Needs {
         reach.kept.extend(search_path.iter().map(|folder| self.installation(folder)));
         reach.kept.extend(programs.map(|program| self.installation(&self.folder_or_file(&program))));
         reach.kept.extend(self.named.iter().filter(|path| !looks_like_state(path) && path.is_file()).cloned());
-        reach.kept.extend(Checkout::around(&project).map(|checkout| checkout.top));
         reach.kept.retain(|path| path.exists() && !self.is_too_wide(path));
         reach.kept.extend(reach.kept.clone().iter().map(|path| files::resolved(path)));
 
@@ -115,6 +124,21 @@ impl Needs {
             }
         }
         reach
+    }
+
+    /// The rest of the project's work tree, and the primary one, are in its world as the project is.
+    fn add_repository(&self, reach: &mut Reach) {
+        let Some(checkout) = Checkout::around(&self.project) else { return };
+        if self.is_too_wide(&checkout.top) && checkout.top != self.home {
+            reach.place = Place::Unkept(checkout.top);
+            return;
+        }
+        for top in [Some(checkout.top.clone()), checkout.primary_top()].into_iter().flatten() {
+            if top.is_dir() && !self.is_too_wide(&top) && reach.trees.iter().all(|(root, _)| *root != top) {
+                reach.trees.push((top, Sorting::Project));
+            }
+        }
+        reach.place = Place::Inside(checkout);
     }
 
     /// Whether `path` would be gone from a world unless it is kept.

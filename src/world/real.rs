@@ -8,9 +8,9 @@ use super::environment;
 use super::needs::{Needs, SHARED};
 use super::scene::Scene;
 use super::template::Template;
-use super::visit::{self, Task, Visit};
+use super::visit::{self, Entry, Task, Visit};
 use crate::confine::{self, Level, Mount, MountKind, Sandbox, Walls};
-use crate::git::{TRUNK, checkout};
+use crate::git::checkout;
 use crate::site::Site;
 
 /// The environment is a control's, so that what was proven is what runs.
@@ -28,7 +28,6 @@ pub(crate) fn visit_real<T: Task>(
         home,
         user_folder: reach.user_folder,
         tmp: "/tmp".into(),
-        branch: TRUNK.into(),
         now: jiff::Timestamp::now(),
         ..Site::default()
     };
@@ -55,7 +54,7 @@ pub(crate) fn visit_real<T: Task>(
         std::env::join_paths(environment::search_path()).map_err(io::Error::other)?.to_string_lossy().into(),
     );
     variables.extend(env.iter().map(|(name, value)| (name.clone(), Template::new(&site, &scene).fill(value))));
-    Ok(visit::enter(sandbox, &walls, Site { env: variables, ..site }, &scene, &make, false)?.0)
+    Ok(visit::enter(sandbox, &walls, Site { env: variables, ..site }, &scene, &make, Entry::default())?.0)
 }
 
 /// No walls, and this process's own environment: for a program that the user has named. It still ends when mustfire does.
@@ -64,11 +63,6 @@ pub(crate) fn visit_open<T: Task>(
     cwd: &Path,
     make: impl Fn(&Template) -> T,
 ) -> io::Result<Visit<T::Output>> {
-    let site = Site {
-        cwd: cwd.to_owned(),
-        env: crate::instrument::own_environment(),
-        branch: TRUNK.into(),
-        ..Site::default()
-    };
-    Ok(visit::enter(sandbox, &Walls::Open, site, &Scene::default(), &make, false)?.0)
+    let site = Site { cwd: cwd.to_owned(), env: crate::instrument::own_environment(), ..Site::default() };
+    Ok(visit::enter(sandbox, &Walls::Open, site, &Scene::default(), &make, Entry::default())?.0)
 }

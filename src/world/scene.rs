@@ -1,16 +1,15 @@
 //! What a case plants, and planting it. Controls and corpora are both built here.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
 use super::sessions::{PlantedSession, Process};
-use super::template::Template;
+use super::template::{self, Template};
 use crate::age::Age;
 use crate::files;
-use crate::git::TRUNK;
 use crate::git::history::History;
 use crate::site::Site;
 
@@ -43,7 +42,7 @@ impl Layer {
             Self::Home => site.home.clone(),
             Self::Tmp => site.tmp.clone(),
             Self::Plugin => site.plugin.clone().unwrap_or_else(|| site.project.clone()),
-            Self::Git => site.project.join(".git"),
+            Self::Git => site.repository.common.clone(),
             Self::Bin => site.stand_ins(),
             Self::Root => site.place_of(Path::new("/")),
         }
@@ -74,6 +73,8 @@ pub(crate) struct Scene {
     pub history: Option<History>,
     pub ages: BTreeMap<String, Age>,
     pub sessions: Vec<PlantedSession>,
+    /// In a copied world: with this, fixed paths lead into the copy, in planted text and in these real scripts.
+    pub relocated: Option<Vec<PathBuf>>,
 }
 
 /// Whatever must stay alive for as long as the scene is in use.
@@ -82,11 +83,24 @@ pub(crate) struct Alive {
 }
 
 impl Scene {
+    /// The names of its stand-in programs.
+    pub(crate) fn stand_ins(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().filter(|file| file.layer == Layer::Bin && file.executable).map(|file| file.path.as_str())
+    }
+
     pub(super) fn has_stand_ins(&self) -> bool {
         self.files.iter().any(|file| file.layer == Layer::Bin)
     }
 
+    pub(super) fn asks_for_git(&self) -> bool {
+        self.history.is_some()
+            || self.files.iter().any(|file| file.layer == Layer::Git || file.path.starts_with(".git/"))
+    }
+
     pub(crate) fn plant(&self, site: &Site) -> io::Result<Alive> {
+        if site.has_git {
+            site.repository.connect()?;
+        }
         let template = Template::new(site, self);
         // What goes into the git folder or a worktree comes last, so that a case can also damage those.
         let is_late = |file: &Planted| {
@@ -95,11 +109,16 @@ impl Scene {
         let (late, early): (Vec<_>, Vec<_>) =
             self.files.iter().map(|file| (file, file.place(site, self))).partition(|(file, _)| is_late(file));
         early.iter().try_for_each(|(file, path)| file.put(path, site, &template))?;
-        if self.history.is_some() || site.branch != TRUNK {
+        if self.history.is_some() || site.branch != site.trunk {
             let planted: Vec<_> = early.iter().map(|(_, path)| path.as_path()).collect();
             self.history.clone().unwrap_or_default().build(site, &planted)?;
         }
         late.iter().try_for_each(|(file, path)| file.put(path, site, &template))?;
+        for script in self.relocated.iter().flatten().map(|script| site.place_of(script)) {
+            if let Ok(text) = files::read_text(&script) {
+                site.write(&script, site.relocate(&text).as_bytes())?;
+            }
+        }
         site.make_folder(&site.cwd)?;
         // In the order of the paths, so that a file's own age follows that of its folder.
         let ages: BTreeMap<_, _> = self.ages.iter().map(|(path, age)| (template.path(path), (path, age))).collect();
@@ -114,8 +133,20 @@ impl Scene {
 }
 
 impl Planted {
+    /// `text` where the real file `path` is.
+    pub(crate) fn in_place_of(path: &Path, text: &str) -> Self {
+        let names: PathBuf = path.components().filter(|part| matches!(part, Component::Normal(_))).collect();
+        let (path, content) = (template::escape(&files::slashed(&names)), Content::Text(template::escape(text)));
+        Self { layer: Layer::Root, path, content, executable: false }
+    }
+
     pub(crate) fn place(&self, site: &Site, scene: &Scene) -> PathBuf {
-        files::written(&Template::new(site, scene).fill(&self.path), &self.layer.base(site), &site.home)
+        // Where the project has no `.git` folder of its own, a case still means the repository's.
+        let (layer, path) = match self.path.strip_prefix(".git/").filter(|_| self.layer == Layer::Project) {
+            Some(inside) => (Layer::Git, inside),
+            None => (self.layer, self.path.as_str()),
+        };
+        files::written(&Template::new(site, scene).fill(path), &layer.base(site), &site.home)
     }
 
     fn put(&self, path: &Path, site: &Site, template: &Template) -> io::Result<()> {
@@ -125,9 +156,10 @@ impl Planted {
             Content::Link(target) => {
                 site.clear(path).and_then(|()| files::symlink(Path::new(&template.fill(target)), path))?
             }
+            Content::Folder if self.path == ".git" => {}
             Content::Folder => site.make_folder(path)?,
             Content::Absent if path.is_dir() && !path.is_symlink() => {
-                site.fence(path).and_then(|()| fs::remove_dir_all(path))?
+                site.make_folder(path).and_then(|()| fs::remove_dir_all(path))?
             }
             Content::Absent => site.clear(path)?,
         }

@@ -1,16 +1,20 @@
 //! What all the worlds of one project share: the views, their layers and the first commit.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::needs::{Needs, Reach, SHARED};
-use super::view::{Fate, View};
-use super::{environment, layers};
+use rayon::prelude::*;
+
+use super::needs::{Needs, Place, Reach, SHARED, Sorting};
+use super::view::{Fate, View, is_packages};
+use super::{copy, environment, layers};
 use crate::confine::{self, Mount, MountKind, Sandbox};
 use crate::files;
 use crate::git::baseline;
 use crate::git::checkout::Checkout;
+use crate::git::outline::Outline;
 
 /// A project within both limits is committed at once: that is cheaper than running one control twice.
 const FEW_FILES: usize = 200;
@@ -34,7 +38,10 @@ pub(crate) struct Stage {
     /// One for each tree. The project's is first.
     pub(super) views: Vec<View>,
     pub(super) sandbox: Arc<Sandbox>,
+    /// The real repository, or else the one that a case gets when it asks for git.
+    pub outline: Outline,
     is_small: bool,
+    outputs: OnceLock<HashSet<PathBuf>>,
     mounts: Lazy<Vec<Mount>>,
     full_repository: Lazy<PathBuf>,
     hollow_repository: Lazy<PathBuf>,
@@ -44,12 +51,50 @@ impl Stage {
     pub(super) fn survey(needs: &Needs, sandbox: Arc<Sandbox>) -> io::Result<Self> {
         let reach = needs.reach();
         let views: Vec<_> = reach.trees.iter().map(|(root, sorting)| View::of(root, *sorting, needs, &reach)).collect();
-        let committed = views[0].having(&[Fate::Committed]);
-        let size = |path: &&Path| views[0].root.join(path).symlink_metadata().map_or(0, |meta| meta.len());
-        let is_small = committed.len() <= FEW_FILES && committed.iter().map(size).sum::<u64>() <= FEW_BYTES;
+        let outline = match &reach.place {
+            Place::Inside(checkout) => Outline::of(checkout),
+            Place::Outside | Place::Unkept(_) => Outline::fresh(&needs.project),
+        };
         let [full_repository, hollow_repository] = [(); 2].map(|()| Lazy(OnceLock::new()));
-        let mounts = Lazy(OnceLock::new());
-        Ok(Self { needs: needs.clone(), reach, views, sandbox, is_small, mounts, full_repository, hollow_repository })
+        let (needs, mounts, outputs) = (needs.clone(), Lazy(OnceLock::new()), OnceLock::new());
+        let stage = Self {
+            needs,
+            reach,
+            views,
+            sandbox,
+            outline,
+            is_small: false,
+            outputs,
+            mounts,
+            full_repository,
+            hollow_repository,
+        };
+        let committed: Vec<_> = stage.in_repository(&[Fate::Committed]).take(FEW_FILES + 1).collect();
+        let size = |path: &PathBuf| path.symlink_metadata().map_or(0, |meta| meta.len());
+        let is_small = committed.len() <= FEW_FILES && committed.iter().map(size).sum::<u64>() <= FEW_BYTES;
+        Ok(Self { is_small, ..stage })
+    }
+
+    /// Whether the project really is in a repository.
+    pub(crate) fn has_git(&self) -> bool {
+        !matches!(self.reach.place, Place::Outside)
+    }
+
+    /// The real paths with these fates in the project and the rest of its work tree.
+    fn in_repository(&self, fates: &[Fate]) -> impl Iterator<Item = PathBuf> {
+        let is_in_it = |view: &&View| view.root == self.needs.project || view.root == self.outline.layout.top;
+        self.views.iter().filter(is_in_it).flat_map(move |view| view.paths(fates))
+    }
+
+    /// The build output that a copied world has a copy of. The rest is too large, and is linked.
+    pub(super) fn copied_outputs(&self) -> &HashSet<PathBuf> {
+        let is_copied = |folder: &PathBuf| self.needs.keep.contains(folder) || copy::is_small(folder);
+        self.outputs.get_or_init(|| self.outputs().filter(is_copied).collect())
+    }
+
+    pub(super) fn outputs(&self) -> impl Iterator<Item = PathBuf> {
+        let projects = self.views.iter().filter(|view| view.sorting == Sorting::Project);
+        projects.flat_map(|view| view.paths(&[Fate::Whole])).filter(|folder| !is_packages(folder))
     }
 
     /// Whether the whole project is committed already, or costs next to nothing to commit.
@@ -59,27 +104,47 @@ impl Stage {
 
     /// A folder that holds only `.git`. A hollow one has an empty commit in place of the project.
     pub(super) fn repository(&self, full: bool) -> io::Result<&PathBuf> {
-        let (view, scratch) = (&self.views[0], &self.sandbox.scratch);
+        let scratch = &self.sandbox.scratch;
         if full { &self.full_repository } else { &self.hollow_repository }.get(|| {
             let layer = scratch.folder_in(if full && !self.is_small { &scratch.roomy } else { &scratch.quick })?;
-            let committed = if full { view.having(&[Fate::Committed]) } else { Vec::new() };
-            baseline::write(&layer.join(".git"), &view.root, &committed, &view.having(&[Fate::Present, Fate::Whole]))?;
+            let committed = if full { self.in_repository(&[Fate::Committed]).collect() } else { Vec::new() };
+            let mut excluded: Vec<_> = self.in_repository(&[Fate::Present, Fate::Whole, Fate::Locked]).collect();
+            let committed = self.without_data(committed, &mut excluded);
+            baseline::write(&layer.join(".git"), &self.outline, &committed, &excluded)?;
             Ok(layer)
         })
+    }
+
+    /// Moves the huge files that git does not really track, which would only cost time and space, to `excluded`.
+    fn without_data(&self, files: Vec<PathBuf>, excluded: &mut Vec<PathBuf>) -> Vec<PathBuf> {
+        let is_tracked = |path: &Path| matches!(&self.reach.place, Place::Inside(checkout) if checkout.tracks(path));
+        let is_huge = |path: &Path| path.symlink_metadata().is_ok_and(|meta| meta.len() > files::SIZE_LIMIT);
+        let (data, rest): (Vec<_>, _) = files.into_par_iter().partition(|path| is_huge(path) && !is_tracked(path));
+        excluded.extend(data);
+        rest
     }
 
     /// The mounts of one world, in order.
     pub(super) fn mounts(
         &self,
-        repository: &Path,
+        repository: Option<&Path>,
         search_path: &[PathBuf],
         without: &[String],
     ) -> io::Result<Vec<Mount>> {
         let mut mounts = self.mounts.get(|| self.plan())?.clone();
-        for mount in mounts.iter_mut().filter(|mount| mount.target == self.views[0].root) {
-            if let MountKind::Overlay { layers, .. } = &mut mount.kind {
-                layers.insert(0, repository.to_owned());
+        let layout = &self.outline.layout;
+        match repository {
+            Some(repository) if layout.is_plain() => {
+                let top = mounts.iter_mut().find(|mount| mount.target == layout.top);
+                if let Some(Mount { kind: MountKind::Overlay { layers, .. }, .. }) = top {
+                    layers.insert(0, repository.to_owned());
+                }
             }
+            Some(repository) => {
+                let kind = MountKind::Overlay { layers: vec![repository.join(".git")], without: Vec::new() };
+                mounts.push(Mount { target: layout.common.clone(), kind });
+            }
+            None => {}
         }
         for folder in search_path.iter().filter(|folder| !without.is_empty() && folder.is_absolute()) {
             let (target, without) = (files::resolved(folder), environment::present(folder, without));
@@ -93,7 +158,11 @@ impl Stage {
 
     fn plan(&self) -> io::Result<Vec<Mount>> {
         let mut mounts = private_folders();
-        for view in &self.views {
+        // Git looks for its repository only as far as the mount that it starts in.
+        let (project, top) = (&self.views[0], &self.outline.layout.top);
+        let whole = self.views[1..].iter().find(|view| view.root == *top).and_then(|top| top.with(project));
+        let apart = self.views.iter().filter(|view| whole.is_none() || view.root != *top && view.root != project.root);
+        for view in whole.iter().chain(apart) {
             mounts.extend(layers::mounts(view, &self.sandbox.scratch)?);
         }
         let in_a_tree = |path: &Path| self.views.iter().any(|view| path.starts_with(&view.root));
@@ -114,7 +183,8 @@ impl Stage {
         let shows =
             |path: &PathBuf| read_only.iter().any(|mount| path.starts_with(&mount.target)) || !self.needs.hides(path);
         let holds_a_tree = |path: &PathBuf| self.views.iter().any(|view| view.root.starts_with(path));
-        let private = private.filter(|path| !in_a_tree(path) && !holds_a_tree(path));
+        let is_replaced = |path: &PathBuf| path.starts_with(&self.outline.layout.common);
+        let private = private.filter(|path| !in_a_tree(path) && !holds_a_tree(path) && !is_replaced(path));
         let hidden: std::collections::BTreeSet<_> = private.chain(confine::bound_sockets()).filter(shows).collect();
         mounts.extend(hidden.into_iter().map(|target| Mount { target, kind: MountKind::Hidden }));
         Ok(mounts)

@@ -28,7 +28,7 @@ impl<'a> Template<'a> {
                 None => filled.extend(["${", piece]),
             }
         }
-        filled
+        if self.scene.relocated.is_some() { self.site.relocate(&filled) } else { filled }
     }
 
     /// A path from the project, or from `~`.

@@ -31,11 +31,14 @@ pub(super) enum Fate {
     Whole,
     /// A folder that is there with nothing in it, since hooks append to logs without making it.
     Emptied,
+    /// A log that the user cannot write. It is there, empty, since a hook may die of it.
+    Locked,
     Hidden,
 }
 
 pub(super) struct View {
     pub root: PathBuf,
+    pub sorting: Sorting,
     /// Paths from the root. A folder comes before what it holds.
     pub entries: Vec<(PathBuf, Fate)>,
 }
@@ -44,6 +47,8 @@ pub(super) struct View {
 enum Rule {
     Ignores(Ignores),
     ByName,
+    /// In a folder that is named like state and holds code.
+    OnlyCode,
     OnlyKept,
     Everything,
 }
@@ -71,11 +76,24 @@ impl View {
             Some(_) => Vec::new(),
             None => Sorter { root, needs, reach }.walk(Path::new(""), &rule),
         };
-        Self { root: root.to_owned(), entries }
+        Self { root: root.to_owned(), sorting, entries }
+    }
+
+    /// This view with `inner` in the place that it left empty for that.
+    pub(super) fn with(&self, inner: &Self) -> Option<Self> {
+        let (place, mut entries) = (inner.root.strip_prefix(&self.root).ok()?, self.entries.clone());
+        entries.iter_mut().find(|(path, _)| path == place)?.1 = Fate::Folder;
+        entries.extend(inner.entries.iter().map(|(path, fate)| (place.join(path), *fate)));
+        Some(Self { root: self.root.clone(), sorting: self.sorting, entries })
     }
 
     pub(super) fn having(&self, fates: &[Fate]) -> Vec<&Path> {
         self.entries.iter().filter(|(_, fate)| fates.contains(fate)).map(|(path, _)| path.as_path()).collect()
+    }
+
+    /// The real paths of those.
+    pub(super) fn paths(&self, fates: &[Fate]) -> impl Iterator<Item = PathBuf> {
+        self.having(fates).into_iter().map(|path| self.root.join(path))
     }
 
     /// Whether the real `path` was left out.
@@ -101,9 +119,9 @@ impl Sorter<'_> {
             };
             below.extend(inner.map(|inner| (child.clone(), inner)));
             let is_ours = fate == Fate::Emptied && !self.is_tree(&path) && !self.is_record(&path);
-            let empty_folders = if is_ours { folders_below(&path, &child) } else { Vec::new() };
+            let remains = if is_ours { remains_of(&path, &child) } else { Vec::new() };
             entries.push((child, fate));
-            entries.extend(empty_folders);
+            entries.extend(remains);
         }
         let nested: Vec<_> = below.par_iter().map(|(folder, rule)| self.walk(folder, rule)).collect();
         entries.extend(nested.into_iter().flatten());
@@ -134,7 +152,8 @@ impl Sorter<'_> {
             Rule::Ignores(_) if path.ends_with(folders::FOLDER) => descend(Rule::ByName),
             _ if self.needs.named.iter().any(|named| files::is_code(named) && above(named)) => descend(Rule::ByName),
             Rule::ByName if !looks_like_state(path) => descend(Rule::ByName),
-            Rule::Ignores(_) | Rule::ByName => state(Fate::Emptied),
+            Rule::ByName | Rule::OnlyCode if holds_code(path, 2) => descend(Rule::OnlyCode),
+            Rule::Ignores(_) | Rule::ByName | Rule::OnlyCode => state(Fate::Emptied),
         }
     }
 
@@ -144,14 +163,19 @@ impl Sorter<'_> {
         let stays = match rule {
             Rule::Ignores(ignores) if !ignores.ignores(path, false) => return Fate::Committed,
             Rule::Everything => true,
-            Rule::OnlyKept => false,
+            Rule::OnlyKept => return if kept() { Fate::Present } else { Fate::Hidden },
+            Rule::OnlyCode => files::is_code(path),
             Rule::Ignores(_) => is_among(path, CONFIGURATION) || files::is_code(path) || is_program(),
             Rule::ByName => {
                 let is_marker = || path.metadata().is_ok_and(|meta| meta.len() == 0);
                 files::is_code(path) || !(looks_like_state(path) || self.is_record(path) || is_marker())
             }
         };
-        if stays || kept() { Fate::Present } else { Fate::Hidden }
+        match stays || kept() {
+            true => Fate::Present,
+            false if looks_like_state(path) && !self.is_record(path) && !files::is_writable(path) => Fate::Locked,
+            false => Fate::Hidden,
+        }
     }
 
     fn is_tree(&self, path: &Path) -> bool {
@@ -174,7 +198,7 @@ fn is_among(path: &Path, names: &str) -> bool {
     names.split_whitespace().any(|name| path.ends_with(name))
 }
 
-fn is_packages(folder: &Path) -> bool {
+pub(super) fn is_packages(folder: &Path) -> bool {
     is_among(folder, PACKAGES) || files::name(folder).contains("env") && folder.join("pyvenv.cfg").exists()
 }
 
@@ -182,11 +206,29 @@ fn is_output(folder: &Path) -> bool {
     is_among(folder, OUTPUTS) || ["bin", "package.json", "pyvenv.cfg"].iter().any(|sign| folder.join(sign).exists())
 }
 
-/// The first folders in an emptied one. A folder that serves as a lock is state like any other.
-fn folders_below(folder: &Path, relative: &Path) -> Vec<(PathBuf, Fate)> {
+/// A folder of state can hold a million files, so only its first entries are looked at.
+fn first_entries(folder: &Path) -> impl Iterator<Item = (PathBuf, bool)> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(256);
-    let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    let wanted =
-        folders.map(|entry| relative.join(entry.file_name())).filter(|path| !files::name(path).contains("lock"));
-    wanted.map(|path| (path, Fate::Folder)).collect()
+    entries.map(|entry| (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir())))
+}
+
+fn holds_code(folder: &Path, depth: usize) -> bool {
+    depth > 0
+        && first_entries(folder)
+            .any(|(path, is_folder)| if is_folder { holds_code(&path, depth - 1) } else { files::is_code(&path) })
+}
+
+/// What stays of an emptied folder. A folder that serves as a lock is state like any other.
+fn remains_of(folder: &Path, relative: &Path) -> Vec<(PathBuf, Fate)> {
+    let remain = |(path, is_folder): (PathBuf, bool)| {
+        let fate = match is_folder {
+            true if !files::name(&path).contains("lock") => Fate::Folder,
+            false if (looks_like_state(folder) || looks_like_state(&path)) && !files::is_writable(&path) => {
+                Fate::Locked
+            }
+            _ => return None,
+        };
+        Some((relative.join(path.file_name()?), fate))
+    };
+    first_entries(folder).filter_map(remain).collect()
 }

@@ -1,6 +1,6 @@
 //! One world, from building it to getting the answer out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, fs, io};
@@ -8,12 +8,18 @@ use std::{env, fs, io};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::copy::{self, Copying, Modes};
+use super::needs::{SHARED, Sorting};
 use super::scene::Scene;
 use super::template::Template;
-use super::{Stage, environment, layers};
+use super::{Stage, environment};
 use crate::confine::{self, Level, Sandbox, Walls};
-use crate::git::{TRUNK, baseline};
-use crate::site::Site;
+use crate::files;
+use crate::git::{baseline, revisions};
+use crate::site::{Layout, Site};
+
+/// With more files than this around the project, a copied world only links to them until something asks git.
+const MANY_FILES: usize = 500;
 
 /// Work that is done inside a world. It must join every thread that it starts.
 pub(crate) trait Task: Serialize + DeserializeOwned {
@@ -29,6 +35,8 @@ pub(crate) struct Wishes {
     pub branch: Option<String>,
     pub cwd: Option<String>,
     pub without: Vec<String>,
+    /// Having no network is the point, and no difference from the user's machine.
+    pub offline: bool,
     /// Something in the world serves on loopback.
     pub needs_a_port: bool,
     /// Taken as they are, as the client takes a settings file's.
@@ -40,7 +48,17 @@ pub(crate) struct Visit<T> {
     pub site: Site,
     /// The error is the reason why the case could not be planted.
     pub output: Result<T, String>,
-    pub wanted_network: bool,
+    /// If git was run: the revisions that it was asked for and the world's repository lacks.
+    pub missing_revisions: Option<BTreeSet<String>>,
+}
+
+/// What is left to do on entering a world.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Entry {
+    /// Its repository has an empty commit, so it counts only if nothing looks there.
+    hollow: bool,
+    /// These are set after planting, since a read-only folder could not be planted in.
+    modes: Modes,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,7 +66,7 @@ struct Request<T> {
     site: Site,
     scene: Scene,
     task: T,
-    hollow: bool,
+    entry: Entry,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,6 +74,7 @@ struct Response<T> {
     output: Result<T, String>,
     /// Something looked into a hollow repository, so the output does not count.
     missed_history: bool,
+    missing_revisions: Option<BTreeSet<String>>,
 }
 
 /// A world made of copies. It is removed when this is dropped.
@@ -76,46 +95,90 @@ impl Stage {
         wishes: &Wishes,
         make: impl Fn(&Template) -> T,
     ) -> io::Result<Visit<T::Output>> {
-        if self.sandbox.reached().level != Level::Namespaces {
-            let mut copied = self.copy(wishes, &self.sandbox.scratch.roomy)?;
-            if wishes.needs_a_port {
-                copied.site.port =
-                    std::net::TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
-            }
-            let (walls, wrapper) =
-                self.sandbox.around(copied.site.copy.as_deref().unwrap_or(Path::new("")), copied.site.port);
-            copied.site.wrapper = wrapper;
-            return Ok(enter(&self.sandbox, &walls, copied.site.clone(), &wishes.scene, &make, false)?.0);
-        }
+        let has_git = self.has_git() || wishes.branch.is_some() || wishes.scene.asks_for_git();
         // Committing a large project takes time, and most instruments never look at the commit. So
         // they get a hollow repository first. A world has no effects, so one that looks is run again.
-        let mut full = self.history_is_cheap() || wishes.scene.history.is_some();
+        let mut full = !has_git || self.history_is_cheap() || wishes.scene.history.is_some();
         loop {
-            let mut site = self.site(wishes, None);
-            let search_path = search_path(&site);
-            let walls = Walls::Namespaces(self.mounts(self.repository(full)?, &search_path, &wishes.without)?);
-            set_search_path(&mut site, wishes, search_path)?;
-            match enter(&self.sandbox, &walls, site, &wishes.scene, &make, !full)? {
-                (visit, false) => return Ok(visit),
-                (_, true) => full = true,
+            let repository = if has_git { Some(self.repository(full)?.as_path()) } else { None };
+            let (visit, missed_history) = match self.sandbox.reached().level {
+                Level::Namespaces => self.visit_mounted(wishes, repository, !full, &make)?,
+                _ => self.visit_copied(wishes, repository, !full, &make)?,
+            };
+            if !missed_history {
+                return Ok(visit);
             }
+            full = true;
         }
     }
 
-    /// An unconfined world for code that runs in this process, with the case not yet planted.
+    fn visit_mounted<T: Task>(
+        &self,
+        wishes: &Wishes,
+        repository: Option<&Path>,
+        hollow: bool,
+        make: &impl Fn(&Template) -> T,
+    ) -> io::Result<(Visit<T::Output>, bool)> {
+        let mut site = self.site(wishes, None, repository.is_some());
+        let search_path = search_path(&site);
+        let mounts = self.mounts(repository, &search_path, &wishes.without)?;
+        site.writable = confine::writable_layers(&mounts);
+        set_search_path(&mut site, wishes, search_path)?;
+        enter(&self.sandbox, &Walls::Namespaces(mounts), site, &wishes.scene, make, Entry { hollow, modes: Vec::new() })
+    }
+
+    fn visit_copied<T: Task>(
+        &self,
+        wishes: &Wishes,
+        repository: Option<&Path>,
+        hollow: bool,
+        make: &impl Fn(&Template) -> T,
+    ) -> io::Result<(Visit<T::Output>, bool)> {
+        let (copied, modes) = self.copy(wishes, &self.sandbox.scratch.roomy, repository, hollow)?;
+        let mut site = copied.site.clone();
+        if wishes.needs_a_port {
+            site.port = std::net::TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
+        }
+        let copy = site.copy.clone().unwrap_or_default();
+        let (walls, wrapper) = self.sandbox.around(&copy, site.port);
+        let site = Site { wrapper, writable: vec![(copy.clone(), copy)], ..site };
+        enter(&self.sandbox, &walls, site, &wishes.scene, make, Entry { hollow, modes })
+    }
+
+    /// An unconfined world with a repository, for code that runs in this process. The case is not yet planted.
     pub(crate) fn copy_here(&self, wishes: &Wishes) -> io::Result<Copied> {
         let scratch = &self.sandbox.scratch;
-        self.copy(wishes, if self.needs.only.is_some() { &scratch.quick } else { &scratch.roomy })
+        let parent = if self.needs.only.is_some() { &scratch.quick } else { &scratch.roomy };
+        Ok(self.copy(wishes, parent, Some(self.repository(true)?), false)?.0)
     }
 
-    fn copy(&self, wishes: &Wishes, parent: &Path) -> io::Result<Copied> {
-        let mut copied = Copied { site: self.site(wishes, Some(self.sandbox.scratch.folder_in(parent)?)) };
-        let site = &mut copied.site;
+    fn copy(
+        &self,
+        wishes: &Wishes,
+        parent: &Path,
+        repository: Option<&Path>,
+        hollow: bool,
+    ) -> io::Result<(Copied, Modes)> {
+        let folder = self.sandbox.scratch.folder_in(parent)?;
+        let mut copied = Copied { site: self.site(wishes, Some(folder), repository.is_some()) };
+        let (site, mut modes) = (&mut copied.site, Vec::new());
         fs::create_dir_all(&site.tmp)?;
-        for view in &self.views {
-            layers::copy(view, &site.place_of(&view.root), Some(site))?;
+        for folder in &site.moved {
+            fs::create_dir_all(site.place_of(folder))?;
         }
-        crate::files::copy_tree(&self.repository(true)?.join(".git"), &site.project.join(".git"))?;
+        let inner: Vec<_> = self.views.iter().map(|view| view.root.clone()).chain(self.needs.named.clone()).collect();
+        for view in &self.views {
+            let is_around = view.sorting == Sorting::Project
+                && view.root != self.needs.project
+                && !self.needs.plugins.contains(&view.root);
+            let only_towards = (hollow && is_around && view.entries.len() > MANY_FILES).then_some(&inner[..]);
+            let copying = Copying { view, site: Some(site), outputs: Some(self.copied_outputs()), only_towards };
+            modes.extend(copying.to(&site.place_of(&view.root))?);
+        }
+        if let Some(repository) = repository {
+            site.make_folder(&site.repository.common)?;
+            files::copy_tree(&repository.join(".git"), &site.repository.common)?;
+        }
         let mut search_path = search_path(site);
         for (number, folder) in search_path.iter_mut().enumerate() {
             if !environment::present(folder, &wishes.without).is_empty() {
@@ -125,31 +188,49 @@ impl Stage {
             }
         }
         set_search_path(site, wishes, search_path)?;
-        Ok(copied)
+        Ok((copied, modes))
     }
 
-    fn site(&self, wishes: &Wishes, copy: Option<PathBuf>) -> Site {
-        let mut site =
-            Site { copy, session: uuid::Uuid::new_v4().to_string(), now: jiff::Timestamp::now(), ..Site::default() };
+    fn site(&self, wishes: &Wishes, copy: Option<PathBuf>, has_git: bool) -> Site {
+        let mut site = Site {
+            copy,
+            has_git,
+            session: uuid::Uuid::new_v4().to_string(),
+            now: jiff::Timestamp::now(),
+            ..Site::default()
+        };
         let roots = || self.views.iter().map(|view| &view.root);
         if site.copy.is_some() {
             site.copied = roots()
                 .filter(|root| !roots().any(|outer| outer != *root && root.starts_with(outer)))
                 .cloned()
                 .collect();
+            site.moved = if wishes.scene.relocated.is_some() { self.fixed_folders() } else { site.copied.clone() };
         }
+        let Layout { top, git, common } = &self.outline.layout;
+        site.repository = Layout { top: site.place_of(top), git: site.place_of(git), common: site.place_of(common) };
+        site.trunk.clone_from(&self.outline.trunk);
         site.project = site.place_of(&self.views[0].root);
         site.home = site.place_of(&self.needs.home);
         site.user_folder = site.place_of(&self.reach.user_folder);
         site.plugin = self.needs.plugins.first().map(|plugin| site.place_of(plugin));
         site.tmp = site.place_of(Path::new("/tmp"));
-        site.branch = wishes.branch.clone().unwrap_or_else(|| TRUNK.into());
+        site.branch = wishes.branch.clone().unwrap_or_else(|| site.trunk.clone());
         let template = Template::new(&site, &wishes.scene);
         let cwd = wishes.cwd.as_ref().map_or_else(|| site.project.clone(), |cwd| template.path(cwd));
         let mut env = environment::base(&site);
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        env.extend(has_git.then(|| ("GIT_TRACE".into(), text(&site.git_trace()))));
+        // The temporary folder may itself lie in a repository.
+        env.extend(site.copy.iter().map(|copy| ("GIT_CEILING_DIRECTORIES".into(), text(copy))));
         env.extend(wishes.live_env.iter().map(|(name, value)| (name.clone(), site.relocate(value))));
         env.extend(wishes.env.iter().map(|(name, value)| (name.clone(), template.fill(value))));
         Site { cwd, env, ..site }
+    }
+
+    /// The real folders that are elsewhere in a copied world, and that code may name by their fixed paths.
+    pub(super) fn fixed_folders(&self) -> Vec<PathBuf> {
+        self.views.iter().map(|view| view.root.clone()).chain(SHARED[..2].iter().map(PathBuf::from)).collect()
     }
 }
 
@@ -160,13 +241,13 @@ pub(super) fn enter<T: Task>(
     site: Site,
     scene: &Scene,
     make: &impl Fn(&Template) -> T,
-    hollow: bool,
+    entry: Entry,
 ) -> io::Result<(Visit<T::Output>, bool)> {
     let task = make(&Template::new(&site, scene));
-    let request = Request { site, scene: scene.clone(), task, hollow };
+    let request = Request { site, scene: scene.clone(), task, entry };
     let reply = sandbox.run(walls, &serde_json::to_vec(&request)?)?;
-    let Response { output, missed_history } = serde_json::from_slice(&reply.bytes)?;
-    Ok((Visit { site: request.site, output, wanted_network: reply.wanted_network }, missed_history))
+    let Response { output, missed_history, missing_revisions } = serde_json::from_slice(&reply)?;
+    Ok((Visit { site: request.site, output, missing_revisions }, missed_history))
 }
 
 fn search_path(site: &Site) -> Vec<PathBuf> {
@@ -182,15 +263,28 @@ fn set_search_path(site: &mut Site, wishes: &Wishes, folders: Vec<PathBuf>) -> i
 
 /// The inside of a visit.
 pub(super) fn serve<T: Task>(request: &[u8]) -> Vec<u8> {
-    let answer = |Request { site, scene, task, hollow }: Request<T>| {
-        let planted = scene.plant(&site).map_err(|cause| cause.to_string());
-        let watched = baseline::contents_files().map(|file| site.project.join(".git").join(file));
-        let never = SystemTime::UNIX_EPOCH;
-        let armed = hollow && watched.iter().all(|file| crate::files::set_modified(file, never).is_ok());
-        let output = planted.map(|_alive| task.perform(&site));
-        let untouched =
-            |file: &PathBuf| file.metadata().and_then(|meta| meta.accessed()).is_ok_and(|time| time == never);
-        serde_json::to_vec(&Response { output, missed_history: hollow && !(armed && watched.iter().all(untouched)) })
+    let answer = |Request { site, scene, task, entry }: Request<T>| {
+        let planted = scene.plant(&site).and_then(|alive| copy::set_modes(&entry.modes).map(|()| alive));
+        let watched = baseline::contents_files(&site.repository);
+        let is_armed = entry.hollow && watched.iter().all(|file| forget_reads(file));
+        let output = planted.map(|_alive| task.perform(&site)).map_err(|cause| cause.to_string());
+        let missed_history = entry.hollow && (!is_armed || watched.iter().any(|file| was_read(file)));
+        let trace = site.has_git.then(|| files::read_text(&site.git_trace()).ok()).flatten();
+        let missing_revisions = trace.map(|trace| {
+            let asked_for = revisions::asked_for(&trace);
+            &asked_for - &revisions::present(&site.repository.git, &asked_for)
+        });
+        serde_json::to_vec(&Response { output, missed_history, missing_revisions })
     };
     serde_json::from_slice(request).and_then(answer).unwrap_or_default()
+}
+
+/// Whether [`was_read`] will now notice a read. Some file systems keep no access times.
+fn forget_reads(file: &Path) -> bool {
+    let forget = || files::set_modified(file, SystemTime::UNIX_EPOCH).is_ok();
+    forget() && fs::read(file).is_ok() && was_read(file) && forget()
+}
+
+fn was_read(file: &Path) -> bool {
+    !file.metadata().and_then(|meta| meta.accessed()).is_ok_and(|time| time == SystemTime::UNIX_EPOCH)
 }

@@ -1,45 +1,53 @@
-//! The text files that were written in a world, as seen from inside it.
+//! The text files that are written in a world, as seen from inside it.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use super::Stage;
 use super::view::Fate;
 use crate::files;
 use crate::site::Site;
 
-/// A file's time comes from a coarser clock than ours.
-const TICK: Duration = Duration::from_millis(20);
 const LARGEST: u64 = 1 << 20;
 
 impl Stage {
-    /// The folders of packages and toolchains, which are large and hold no hook's files.
+    /// The folders of packages and toolchains, where what gets written is not a hook's own work.
     pub(crate) fn installed(&self) -> Vec<PathBuf> {
-        self.views
-            .iter()
-            .flat_map(|view| view.having(&[Fate::Whole]).into_iter().map(|path| view.root.join(path)))
-            .collect()
+        self.views.iter().flat_map(|view| view.paths(&[Fate::Whole])).collect()
     }
 }
 
-/// Each with its real path. `passed_over` are real folders.
-pub(crate) fn written(site: &Site, passed_over: &[PathBuf]) -> Vec<(PathBuf, String)> {
-    let start = SystemTime::try_from(site.now).map_or(SystemTime::UNIX_EPOCH, |now| now - TICK);
-    let mut passed_over: Vec<_> = passed_over.iter().map(|path| site.place_of(path)).collect();
-    passed_over.extend([site.project.join(".git"), site.user_folder.join("projects")]);
-    let mut walk = ignore::WalkBuilder::new(&site.project);
-    for root in [&site.home].into_iter().chain(&site.plugin) {
-        walk.add(root);
+/// The size and time of each file that may have been written so far.
+pub(crate) struct Snapshot(HashMap<PathBuf, (u64, Option<SystemTime>)>);
+
+impl Snapshot {
+    pub(crate) fn take(site: &Site) -> Self {
+        let mut stamps = HashMap::new();
+        for (layer, folder) in &site.writable {
+            let mut walk = ignore::WalkBuilder::new(layer);
+            walk.standard_filters(false).filter_entry(|entry| entry.file_name() != "__pycache__");
+            for entry in walk.build().flatten() {
+                if let Some(meta) = entry.metadata().ok().filter(std::fs::Metadata::is_file) {
+                    let path = folder.join(entry.path().strip_prefix(layer).unwrap_or(entry.path()));
+                    stamps.insert(path, (meta.len(), meta.modified().ok()));
+                }
+            }
+        }
+        Self(stamps)
     }
-    walk.standard_filters(false).filter_entry(move |entry| !passed_over.iter().any(|path| path == entry.path()));
-    let is_new = |entry: &ignore::DirEntry| {
-        let fits = |meta: std::fs::Metadata| {
-            meta.is_file() && meta.len() < LARGEST && meta.modified().is_ok_and(|time| time >= start)
-        };
-        entry.metadata().is_ok_and(fits) && !files::is_code(entry.path())
-    };
-    let read = |entry: ignore::DirEntry| {
-        Some((site.unlocate(&entry.path().to_string_lossy()).into(), files::read_text(entry.path()).ok()?))
-    };
-    walk.build().flatten().filter(is_new).filter_map(read).collect()
+
+    /// The files written since, by their paths in the world, with their text. `passed_over` are real folders.
+    pub(crate) fn written_since(&self, site: &Site, passed_over: &[PathBuf]) -> Vec<(PathBuf, String)> {
+        let ours = [site.user_folder.join("projects"), site.git_trace(), site.repository.git.join("index")];
+        let passed_over: Vec<_> = passed_over.iter().map(|path| site.place_of(path)).chain(ours).collect();
+        let mut now = Self::take(site).0;
+        now.retain(|path, stamp| {
+            stamp.0 < LARGEST && self.0.get(path) != Some(stamp) && !passed_over.iter().any(|top| path.starts_with(top))
+        });
+        let mut written: Vec<_> =
+            now.into_keys().filter_map(|path| files::read_text(&path).ok().map(|text| (path, text))).collect();
+        written.sort();
+        written
+    }
 }

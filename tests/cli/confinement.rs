@@ -140,7 +140,7 @@ fn a_listener_is_out_of_reach_and_missing_it_is_not_the_hooks_fault() {
         );
         assert_eq!(listener.accept().is_err(), promises(&card, "no_tcp"), "{setting:?}");
         if promises(&card, "no_tcp") {
-            assert_card(&card, "CANNOT_TELL", &["confinement"]);
+            assert_card(&card, "CANNOT_TELL", &["confinement", "confinement"]);
         }
     }
 }
@@ -208,13 +208,13 @@ fn an_interrupted_or_killed_run_leaves_no_process_and_no_folder() {
 }
 
 #[test]
-fn a_project_that_someone_else_owns_can_still_be_planted_in() {
+fn a_project_that_someone_else_owns_can_be_planted_in_and_stays_unwritable_to_the_hook() {
     for setting in settings().filter(|setting| setting.demoted) {
         let lab = Lab::with_gate();
         lab.write("node_modules/p/index.js", "")
             .case("must-fire/bad", &(bash("forbidden") + "files: {.claude/planted: x}"));
-        let mut command =
-            setting.prepare(&lab, "echo x >> .claude/settings.json && test -e node_modules/p/index.js || exit 1");
+        let mut command = setting
+            .prepare(&lab, "test ! -w .claude/settings.json -a ! -w . && test -e node_modules/p/index.js || exit 1");
         Ran::of(lab.command("chown").args(["-R", "0:0"]).arg(&lab.project));
         assert_ready(&proven_by(&mut command)["cards"][0]);
     }

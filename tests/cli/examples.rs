@@ -4,11 +4,18 @@ use pretty_assertions::assert_eq;
 use serde_json::Value;
 
 use crate::support::{Lab, repository};
-use crate::{assert_card, assert_holds, assert_ready, place, proven_by};
+use crate::{LEVELS, assert_card, assert_holds, assert_ready, codes, place, proven_by};
 
+/// It is the same with mounts and with copies.
 fn card(example: &str) -> Value {
     let folder = repository().join("examples").join(example);
-    proven_by(Lab::new().mustfire(&["prove", "--format", "json", "-C"]).arg(folder))["cards"][0].take()
+    let [mounted, copied] = LEVELS.map(|level| {
+        let lab = Lab::new();
+        let mut command = lab.mustfire(&["prove", "--format", "json", "-C"]);
+        proven_by(command.arg(&folder).env("MUSTFIRE_CONFINEMENT", level))["cards"][0].take()
+    });
+    assert_eq!((&mounted["controls"], codes(&mounted)), (&copied["controls"], codes(&copied)), "{copied:#}");
+    mounted
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::LEVELS;
 use crate::support::{Lab, copy_tree, repository};
 
 pub(crate) struct Pair {
@@ -34,6 +35,9 @@ impl Pair {
     pub(crate) fn without_controls(&self, side: &str) -> Lab {
         let lab = Lab::named(self.case["conditions"]["project_dir_name"].as_str().unwrap_or("project"));
         copy_tree(&self.folder.join(side), &lab.project);
+        for program in self.case["conditions"]["programs"].as_array().into_iter().flatten() {
+            lab.with_tool(program.as_str().unwrap());
+        }
         lab
     }
 
@@ -45,22 +49,32 @@ impl Pair {
         let event = |name: &Value, input: &Value| {
             let mut event = input.clone();
             event["hook_event_name"] = name.clone();
+            if let Some(size) = conditions["content_padded_to_bytes"].as_u64() {
+                let content = &mut event["tool_input"]["content"];
+                *content = format!("{}{}", content.as_str().unwrap(), "x".repeat(size as usize)).into();
+            }
             event
         };
         let earlier = conditions["earlier_calls"].as_array().into_iter().flatten();
         let before: Vec<_> = earlier.map(|call| event(&call["event"], &call["input"])).collect();
-        let instrument = json!({"hook": self.script(), "effect": effect, "before": before,
-                                "cwd": conditions["cwd"], "without": conditions["absent_programs"]});
+        let mut instrument = json!({"hook": self.script(), "effect": effect, "before": before, "branch": conditions["branch"],
+            "cwd": conditions["cwd"], "without": conditions["absent_programs"], "transcript": conditions["subagent_calls"]});
+        if let Some(branch) = conditions["cwd_in_worktree_on"].as_str() {
+            (instrument["git"], instrument["cwd"]) =
+                (json!({"worktrees": {"side": {"branch": branch}}}), json!("${worktree:side}"));
+        }
         lab.write("fixtures/gate/instrument.yaml", instrument.to_string());
         lab.case("must-fire/violation", &json!({"event": event(&case["event"], &case["violation"])}).to_string());
         lab.case("must-stay-quiet/benign", &json!({"event": event(&case["event"], &case["benign"])}).to_string());
         lab
     }
 
-    /// The last script that the fixed project registers.
+    /// The name of the last script that the fixed project registers for the event.
     fn script(&self) -> String {
-        let settings = fs::read_to_string(self.folder.join("fixed/.claude/settings.json")).unwrap();
-        let rest = settings.rsplit(".claude/hooks/").next().unwrap();
+        let settings: Value =
+            serde_json::from_slice(&fs::read(self.folder.join("fixed/.claude/settings.json")).unwrap()).unwrap();
+        let registered = settings["hooks"][self.case["event"].as_str().unwrap()].to_string();
+        let rest = registered.rsplit(".claude/hooks/").next().unwrap();
         rest.split(['\\', '"']).next().unwrap().into()
     }
 
@@ -68,20 +82,24 @@ impl Pair {
     pub(crate) fn shows_here(&self) -> bool {
         let conditions = &self.case["conditions"];
         let is_dash = Path::new("/bin/sh").canonicalize().unwrap().ends_with("dash");
-        (conditions["sh"].is_null() || is_dash) && (conditions["stat"].is_null() || cfg!(target_os = "linux"))
+        (conditions["sh"].is_null() || is_dash)
+            && (conditions["stat"].is_null() && conditions["os"].is_null() || cfg!(target_os = "linux"))
     }
 }
 
 #[test]
-#[ignore = "needs jq and node"]
-fn every_broken_project_needs_a_fix_and_every_fixed_one_is_ready() {
+#[ignore = "needs jq, node, bun and Landlock"]
+fn every_broken_project_needs_a_fix_and_every_fixed_one_is_ready_with_mounts_and_with_copies() {
     let pairs: Vec<_> = pairs().into_iter().filter(Pair::shows_here).collect();
-    assert!(pairs.len() >= 40, "only {} pairs were found", pairs.len());
+    assert!(pairs.len() >= 50, "only {} pairs were found", pairs.len());
     for pair in pairs {
         for (side, verdict) in [("broken", "NEEDS_FIX"), ("fixed", "SHIPPING_READY")] {
-            let card = pair.lab(side).card();
-            assert_eq!(card["verdict"], verdict, "{}/{side}: {card:#}", pair.name);
-            assert!(!crate::codes(&card).contains(&"malformed-fixture"), "{}/{side}: {card:#}", pair.name);
+            let lab = pair.lab(side);
+            for level in LEVELS {
+                let card = lab.card_at(level);
+                assert_eq!(card["verdict"], verdict, "{}/{side}, {level}: {card:#}", pair.name);
+                assert!(!crate::codes(&card).contains(&"malformed-fixture"), "{}/{side}: {card:#}", pair.name);
+            }
         }
     }
 }

@@ -203,7 +203,7 @@ fn a_folder_that_cannot_be_read_is_never_a_pass() {
             .write("past/a.jsonl", calls.join("\n"));
         lab.write(
             "~/.claude/settings.json",
-            json!({"hooks": {"Stop": [crate::support::group("", "true")]}}).to_string(),
+            json!({"hooks": {"Stop": [crate::support::group("", "cat >> ~/stops.log")]}}).to_string(),
         );
         assert_eq!(Ran::of(lab.unprivileged().args(arguments)).code, 0, "{arguments:?}");
         let mut command = lab.write(&format!("{folder}/a.jsonl"), "{}\n").unprivileged();

@@ -16,13 +16,17 @@ mod hostile;
 mod ledgers;
 mod mutate;
 mod neighbours;
+mod one_run;
 mod ordinary;
+mod place;
 mod properties;
 mod real_client;
 mod replay;
 mod reports;
 mod repositories;
 mod scan;
+mod secrets;
+mod shapes;
 mod shared;
 mod stopping;
 #[path = "../support/mod.rs"]
@@ -37,6 +41,9 @@ use serde_json::Value;
 use support::{Lab, Ran};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_mustfire");
+
+/// A world of mounts, and the copied one of macOS, Docker and Ubuntu 24.04.
+const LEVELS: [&str; 2] = ["namespaces", "landlock"];
 
 const ORDINARY_USER: u32 = 4321;
 
@@ -91,6 +98,19 @@ impl Lab {
     /// The card of the project's first instrument.
     fn card(&self) -> Value {
         self.prove()["cards"][0].take()
+    }
+
+    /// The same, with confinement of this level at most.
+    fn card_at(&self, level: &str) -> Value {
+        proven_by(self.mustfire(&["prove", "--format", "json"]).env("MUSTFIRE_CONFINEMENT", level))["cards"][0].take()
+    }
+
+    /// Puts on PATH a program that `.ci/run` installs into the build folder.
+    fn with_tool(&self, name: &str) -> &Self {
+        let installed = support::repository().join("target/tools/js/node_modules/.bin").join(name);
+        std::fs::create_dir_all(self.path("~/bin")).unwrap();
+        std::os::unix::fs::symlink(installed.canonicalize().unwrap(), self.path("~/bin").join(name)).unwrap();
+        self
     }
 }
 

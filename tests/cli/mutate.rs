@@ -166,6 +166,7 @@ fn a_mutant_that_hangs_is_stopped() {
 #[test]
 fn code_that_cannot_be_mutated_is_never_clean() {
     let lab = Lab::with_gate();
+    lab.git("init");
     let unexamined = |script: String, why| {
         let reading = lab.write(".claude/hooks/gate.sh", script).reading(&["mutate"]);
         assert_card(&reading, "CANNOT_TELL", &["unexamined"]);

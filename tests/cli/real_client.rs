@@ -49,6 +49,8 @@ fn both_modes_agree_on_every_pair() {
     unraised.sort();
     unraised.dedup();
     let expected = [
+        "branch-of-wrong-checkout: only a real Bash call changes the folder",
+        "failure-on-success-event: only a real Bash call raises it; `execute: true` allows that",
         "matcher-unknown-source: a scripted session does not raise this SessionStart",
         "relative-command-path: only a real Bash call changes the folder",
         "state-shared-across-sessions: the real client chooses `session_id` itself",

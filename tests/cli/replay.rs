@@ -197,7 +197,10 @@ fn credentials_reach_no_report_and_no_saved_control() {
     written +=
         &Ran::of(lab.command("sh").args(["-c", "cat sheet.yaml fixtures/gate/must-fire/*/case.yaml; ls -R"])).stdout;
     assert!(
-        written.contains("apiKey: '***'") && !written.contains("a1a1") && !written.contains("plain words"),
+        written.contains("apiKey: ")
+            && written.contains(" ghp_")
+            && !written.contains("a1a1")
+            && !written.contains("plain words"),
         "{written}"
     );
     assert_eq!(lab.card()["verdict"], "SHIPPING_READY");

@@ -48,9 +48,19 @@ fn prove_names_the_line_of_reported_faults() {
     let pairs: Vec<_> = pairs().into_iter().filter(Pair::shows_here).collect();
     let is_named =
         |pair: &Pair| findings(&json!([pair.lab("broken").card()])).iter().any(|one| is_at_the_fault(pair, one));
-    let missed: Vec<_> = pairs.iter().filter(|pair| !is_named(pair)).map(|pair| &pair.name).collect();
-    println!("missed {} of {}: {missed:?}", missed.len(), pairs.len());
-    assert!(missed.len() * 10 <= pairs.len());
+    let missed: BTreeSet<_> = pairs.iter().filter(|pair| !is_named(pair)).map(|pair| pair.name.as_str()).collect();
+    // In these the fault is a wrong value or a missing file, some lines before the place where the hook leaves.
+    let known = [
+        "dev-stdin-by-name",
+        "env-file-not-for-hooks",
+        "jq-missing",
+        "missing-script-allows",
+        "node-stdin-would-block",
+        "stdin-read-twice",
+        "subagent-parent-transcript",
+        "timeout-missing-on-macos",
+    ];
+    assert_eq!(missed, known.into());
 }
 
 #[test]
@@ -106,7 +116,7 @@ fn a_project_with_no_hooks_is_not_clean() {
 }
 
 #[test]
-fn init_gives_a_green_job_that_admits_what_is_dead_and_overwrites_nothing() {
+fn init_gives_a_dead_hook_a_control_that_fails_until_it_is_mended_and_overwrites_nothing() {
     let lab = Lab::new();
     let gate = |name: &str| json!({"type": "command", "command": format!("sh \"$CLAUDE_PROJECT_DIR\"/.claude/hooks/{name}.sh")});
     let settings = json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [gate("sound"), gate("dead")]}]}});
@@ -117,9 +127,10 @@ fn init_gives_a_green_job_that_admits_what_is_dead_and_overwrites_nothing() {
     let read = |path: &str| fs::read_to_string(lab.project.join(path)).unwrap();
 
     assert_eq!(lab.run(&["init", "--cargo"]).code, 0);
+    assert_eq!((lab.run(&["prove", "sound"]).code, lab.run(&["prove"]).code), (0, 3));
+    assert!(!read("mustfire.yaml").contains("dead"), "{}", read("mustfire.yaml"));
+    lab.write(".claude/hooks/dead.sh", read(".claude/hooks/dead.sh").replace("exit 1", "exit 2"));
     assert_eq!(lab.run(&["prove"]).code, 0);
-    assert!(read("mustfire.yaml").contains("BROKEN (exit-1)"), "{}", read("mustfire.yaml"));
-    assert!(!lab.project.join("fixtures/dead").exists());
     assert!(read("Cargo.toml").ends_with("[[test]]\nname = \"controls\"\nharness = false\n"));
 
     let files = ["mustfire.yaml", "fixtures/sound/instrument.yaml", "tests/controls.rs"];

@@ -108,7 +108,7 @@ fn saved_events_become_controls_that_prove_the_hook_and_hold_no_secret() {
         card["controls"].as_array().unwrap().iter().map(|control| control["name"].as_str().unwrap()).collect();
     assert_eq!(names, ["must-fire::forbidden-a-token", "must-stay-quiet::ls", "must-stay-quiet::ls-2"]);
     let saved = std::fs::read_to_string(lab.path("fixtures/gate/must-fire/forbidden-a-token/case.yaml")).unwrap();
-    assert!(saved.contains("command: forbidden ${project}/a --token ***"), "{saved}");
+    assert!(saved.contains("command: forbidden ${project}/a --token ") && !saved.contains("a1a1"), "{saved}");
     trial(&lab, &["Bash", "FORBIDDEN", "--save=capitals", "--as", "must-fire"]);
     assert_eq!(codes(&lab.card()), ["did-not-fire"]);
 }

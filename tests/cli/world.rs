@@ -72,6 +72,7 @@ fn a_large_project_is_committed_when_a_hook_looks() {
     for number in 0..300 {
         lab.write(&format!("src/{}/{number}.txt", number % 7), number.to_string().repeat(number * 100));
     }
+    lab.git("init");
     inside(
         &lab,
         "Stop",
@@ -154,9 +155,11 @@ fn the_world_agrees_with_the_event() {
     let checks = r#"
         transcript=$(echo ~/.claude/projects/*/"$CLAUDE_CODE_SESSION_ID".jsonl)
         [[ $input == *"$transcript"* ]]
-        test $(wc -l < "$transcript") = 4
+        test $(grep -c '"message":' "$transcript") = 4
+        grep -q '"tools":.*"name":"Write"' "$transcript"
         grep -q '"type":"tool_result","content":"built"' "$transcript"
-        tail -1 "$transcript" | grep -q '"role":"assistant".*"text":"Fixed"'"#;
+        tail -1 "$transcript" | grep -q '"type":"last-prompt"'
+        grep '"message":' "$transcript" | tail -1 | grep -q '"role":"assistant".*"text":"Fixed"'"#;
     inside(&Lab::new(), "Stop", stop, checks);
 }
 

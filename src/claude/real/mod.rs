@@ -3,8 +3,10 @@
 mod server;
 mod trace;
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
@@ -14,12 +16,13 @@ pub(crate) use trace::Trace;
 
 use super::event::Event;
 use super::handler::Handler;
+use super::session::Session;
 use super::stack::{Scope, Stack};
-use super::transcript::{self, Heading, Turn};
+use super::transcript::{Heading, Transcript, Turn};
 use super::{folders, tool_call, tools};
 use crate::confine::process::{Channel, Launch};
-use crate::files;
 use crate::site::Site;
+use crate::{confine, files};
 use server::Script;
 
 /// What our own handlers print on stderr, where the model never sees it.
@@ -27,6 +30,8 @@ const WITHHELD: &str = "mustfire: withheld";
 const WITNESS: &str = "mustfire: witness";
 /// How long the client may take beyond the hook's own time limit.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// How long it may take to write a transcript's first rows.
+const TRANSCRIPT_LAG: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Scenario {
@@ -68,12 +73,7 @@ pub(crate) fn obstacle(event: &Event, has_moved: bool, executes: bool) -> Option
 
 impl Scenario {
     /// `is_own` picks the handlers of `stack` that stay as they are.
-    pub(crate) fn new(
-        client: PathBuf,
-        stack: &Stack,
-        project: &std::path::Path,
-        is_own: impl Fn(&Handler) -> bool,
-    ) -> Self {
+    pub(crate) fn new(client: PathBuf, stack: &Stack, project: &Path, is_own: impl Fn(&Handler) -> bool) -> Self {
         let (files, sources, plugins, enabled_plugins) = Default::default();
         let limit = |handler: &Handler| Some(handler.time_limit(handler.facts()?));
         let time_limit =
@@ -105,7 +105,8 @@ impl Scenario {
         scenario
     }
 
-    pub(crate) fn play(&self, site: &Site, event: &Event, earlier: &[Turn]) -> io::Result<Trace> {
+    pub(crate) fn play(&self, site: &Site, event: &Event, session: &Session) -> io::Result<Trace> {
+        let earlier = &session.turns[..];
         let event = event.settled(&site.project, &site.cwd, &site.home);
         tool_call::stage(&event.about_to_run(), site)?;
         for (path, text) in &self.files {
@@ -116,9 +117,10 @@ impl Scenario {
         let resumes =
             !earlier.is_empty() && event.facts().name != "SessionStart" || event.text("source") == Some("resume");
         let opening = [Turn { user: Some("Hello.".into()), assistant: Some("Hello.".into()), ..Turn::default() }];
-        let heading = Heading { session: &site.session, cwd: &site.cwd, branch: &site.branch, sidechain: false };
+        let heading =
+            Heading { session: &site.session, cwd: &site.cwd, branch: site.branch_as_recorded(), agent: None };
         let history = if resumes {
-            transcript::render(if earlier.is_empty() { &opening } else { earlier }, &heading)
+            Transcript::conversation(if earlier.is_empty() { &opening } else { earlier }, &heading)
         } else {
             String::new()
         };
@@ -128,7 +130,10 @@ impl Scenario {
             site.clear(&transcript)?
         }
 
-        let (run, requests) = server::serve(site.port, &Script::raising(&event), |address| {
+        let (subagents, planted) = (folders::subagents(&transcripts, &site.session), OnceLock::new());
+        confine::remove_tree(&subagents);
+        let plant = || _ = planted.get_or_init(|| plant_turns(&subagents, &session.subagent_turns, &heading));
+        let (run, requests) = server::serve(site.port, &Script::raising(&event, &plant), |address| {
             let provider = provider(address);
             let mut env = site.env.clone();
             env.extend(provider.iter().map(|(name, value)| ((*name).into(), value.clone())));
@@ -141,10 +146,11 @@ impl Scenario {
             let timeout = self.time_limit.saturating_mul(3).saturating_add(PATIENCE);
             Launch { words: &words, cwd: &site.cwd, env: &env, stdin, channel: Channel::Pipes, timeout }.run()
         })?;
-        let of_subagents =
-            fs::read_dir(transcripts.join(&site.session).join("subagents")).into_iter().flatten().flatten();
+        let planted = planted.into_inner().transpose()?.unwrap_or_default();
         let mut recorded = files::read_text(&transcript).unwrap_or_default().replacen(&history, "", 1);
-        recorded.extend(of_subagents.filter_map(|entry| files::read_text(&entry.path()).ok()));
+        for file in files::list(&subagents).unwrap_or_default() {
+            recorded += &files::read_text(&file).unwrap_or_default().replacen(&planted, "", 1);
+        }
         Trace::read(&event, &run, &recorded, &requests)
     }
 
@@ -188,6 +194,28 @@ impl Scenario {
         }
         words
     }
+}
+
+/// Adds `turns` to the file of the subagent that has just begun, and returns their text. Having the model make those
+/// calls would run them.
+fn plant_turns(subagents: &Path, turns: &[Turn], heading: &Heading) -> io::Result<String> {
+    if turns.is_empty() {
+        return Ok(String::new());
+    }
+    let begun = |file: PathBuf| {
+        let id = files::name(&file).strip_prefix("agent-")?.strip_suffix(".jsonl")?.to_owned();
+        files::read_text(&file).ok()?.ends_with('\n').then_some((file, id))
+    };
+    let started = Instant::now();
+    while started.elapsed() < TRANSCRIPT_LAG {
+        if let Some((file, id)) = files::list(subagents).unwrap_or_default().into_iter().find_map(begun) {
+            let text = Transcript::conversation(turns, &Heading { agent: Some(&id), ..*heading });
+            fs::File::options().append(true).open(file)?.write_all(text.as_bytes())?;
+            return Ok(text);
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    Err(io::Error::other("the client wrote no transcript for its subagent"))
 }
 
 fn printing(mark: &str, then: &str) -> Value {

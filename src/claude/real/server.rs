@@ -14,11 +14,12 @@ use crate::claude::event::Event;
 const SUBAGENT_PROMPT: &str = "mustfire: a subagent's task";
 
 /// What the model says in each turn. After that, it is done.
-#[derive(Default)]
-pub(super) struct Script {
+pub(super) struct Script<'a> {
     main: Vec<Value>,
     subagent: Vec<Value>,
     mcp_tool: String,
+    /// Is called before each answer to the subagent.
+    before_subagent: &'a (dyn Fn() + Sync),
 }
 
 /// The `messages` of each request, by who asked.
@@ -36,20 +37,21 @@ fn calls(tool: &str, input: &Value) -> Value {
     json!({"type": "tool_use", "id": "toolu_mustfire", "name": tool, "input": input})
 }
 
-impl Script {
-    pub(super) fn raising(event: &Event) -> Self {
+impl<'a> Script<'a> {
+    pub(super) fn raising(event: &Event, before_subagent: &'a (dyn Fn() + Sync)) -> Self {
+        let silent = Self { main: Vec::new(), subagent: Vec::new(), mcp_tool: String::new(), before_subagent };
         let first = (event.0.get("stop_hook_active") == Some(&Value::Bool(true))).then(|| says("Working on it."));
         let answers = first.into_iter().chain(event.text("last_assistant_message").map(says)).collect();
         match (event.tool_name(), event.text("agent_type")) {
             (Some(tool), _) => {
                 let mcp_tool = tool.splitn(3, "__").nth(2).unwrap_or_default().into();
-                Self { main: vec![calls(tool, &event.0["tool_input"])], mcp_tool, ..Self::default() }
+                Self { main: vec![calls(tool, &event.0["tool_input"])], mcp_tool, ..silent }
             }
             (None, Some(agent)) => {
                 let input = json!({"description": "A task", "prompt": SUBAGENT_PROMPT, "subagent_type": agent, "run_in_background": false});
-                Self { main: vec![calls("Agent", &input)], subagent: answers, ..Self::default() }
+                Self { main: vec![calls("Agent", &input)], subagent: answers, ..silent }
             }
-            (None, None) => Self { main: answers, ..Self::default() },
+            (None, None) => Self { main: answers, ..silent },
         }
     }
 
@@ -66,6 +68,7 @@ impl Script {
             .map(Value::to_string)
             .unwrap_or_default();
         let (turns, seen) = if opening.contains(SUBAGENT_PROMPT) {
+            (self.before_subagent)();
             (&self.subagent, &mut requests.subagent)
         } else {
             (&self.main, &mut requests.main)

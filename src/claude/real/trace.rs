@@ -32,10 +32,7 @@ impl Trace {
             .iter()
             .rfind(|row| row["type"] == "result" && (row["is_error"] != true || !requests.main.is_empty()))
         else {
-            let printed = crate::text::shorten(
-                format!("{} {}", client.stderr, client.stdout.lines().last().unwrap_or_default()).trim(),
-                400,
-            );
+            let printed = format!("{} {}", client.stderr.trim(), client.stdout.lines().last().unwrap_or_default());
             return Err(io::Error::other(format!("the client did not finish a session ({}): {printed}", client.end)));
         };
         // With `stop_hook_active`, the first stop only sets the scene.

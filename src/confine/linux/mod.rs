@@ -1,5 +1,6 @@
 //! Linux: namespaces where they are allowed, Landlock where they are not.
 
+pub(super) mod connections;
 pub(super) mod landlock;
 pub(super) mod mounts;
 pub(super) mod namespaces;

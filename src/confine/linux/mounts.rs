@@ -10,11 +10,9 @@ use rustix::fs::{CWD, FileType, Mode, OFlags};
 use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_bind, mount_bind_recursive, mount_change};
 
 use crate::confine::unix::sys;
-use crate::confine::{Mount, MountKind};
+use crate::confine::{Mount, MountKind, STORE, room};
 use crate::files;
 
-/// Where a cell mounts the memory that takes all its writes.
-const STORE: &str = "/dev/.cell";
 const STORE_OPTIONS: &std::ffi::CStr = c"size=2g,mode=700";
 
 pub(crate) fn whiteout(path: &Path) -> io::Result<()> {
@@ -51,9 +49,8 @@ pub(super) fn build(plan: &[Mount]) -> io::Result<()> {
     // One mount may cover the source of a later one, so all are opened first.
     let sources: Vec<_> = plan.iter().map(open_sources).collect();
     for (number, (step, sources)) in plan.iter().zip(sources).enumerate() {
-        let room = Path::new(STORE).join(number.to_string());
         sources
-            .and_then(|sources| attach(step, &sources, &room))
+            .and_then(|sources| attach(step, &sources, &room(number)))
             .map_err(|cause| io::Error::other(format!("mounting {}: {cause}", step.target.display())))?;
     }
     Ok(())
@@ -80,6 +77,10 @@ fn attach(step: &Mount, sources: &[Handle], room: &Path) -> io::Result<()> {
             fs::create_dir(room)?;
             fs::create_dir(&work)?;
             without.iter().try_for_each(|name| whiteout(&room.join(name)))?;
+            // The top folder has the mode of the upper layer. The lowest one has the real mode.
+            if let Some(lowest) = sources.last() {
+                files::set_mode(room, files::mode(&lowest.path().metadata()?))?;
+            }
             let layers: Vec<_> = sources.iter().map(|layer| layer.path().display().to_string()).collect();
             let (lower, upper, work) = (layers.join(":"), room.display(), work.display());
             let options = format!("lowerdir={lower},upperdir={upper},workdir={work},userxattr");

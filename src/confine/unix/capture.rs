@@ -19,11 +19,24 @@ use crate::confine::process::{Captured, Channel, End, LINGER, Launch, OUTPUT_LIM
 /// How often a program's processes are counted. A kernel limit would be shared with all of the user's own.
 const HEADCOUNT: Duration = Duration::from_millis(100);
 
+/// The client refills a socket from its event loop, so a reader that does not wait finds it empty on a large input.
+const REFILL: Duration = Duration::from_millis(3);
+
 /// The process groups that this cell has started.
 static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
 pub(super) fn end_all_groups() {
     lock(&GROUPS).drain(..).for_each(end_group);
+}
+
+pub(in crate::confine) fn has_stragglers() -> bool {
+    match rustix::process::getpid() {
+        ourselves if ourselves.is_init() => {
+            while let Ok(Some(_)) = rustix::process::wait(rustix::process::WaitOptions::NOHANG) {}
+            processes(ourselves) > 1
+        }
+        _ => lock(&GROUPS).iter().any(|group| rustix::process::test_kill_process_group(*group).is_ok()),
+    }
 }
 
 fn end_group(group: Pid) {
@@ -78,6 +91,10 @@ pub(in crate::confine) fn capture(mut command: Command, launch: &Launch) -> io::
         let mut watched: Vec<_> = reads.chain(feed.iter().map(|fd| PollFd::new(fd, PollFlags::OUT))).collect();
         let tick = if exit_notice.is_some() { HEADCOUNT } else { Duration::from_millis(1) };
         let _ = rustix::event::poll(&mut watched, Timespec::try_from(left.min(tick)).ok().as_ref());
+        let has_room = feed.is_some() && watched.last().is_some_and(|fd| fd.revents() == PollFlags::OUT);
+        if has_room && launch.channel == Channel::Sockets {
+            std::thread::sleep(REFILL);
+        }
     };
     if exited.is_none() || matches!(end, End::Flood | End::Swarm) {
         end_group(group);

@@ -22,7 +22,7 @@ pub(super) fn run(caller: &UnixStream, serve: Serve, scratch: &Scratch) {
     while let Some((in_namespaces, socket)) = wire::receive_socket(caller) {
         match start_worker(&socket, in_namespaces, serve) {
             Ok(pid) => workers.push((pid, in_namespaces)),
-            Err(cause) => drop(wire::send_result(&mut &socket, &Err(cause), &[])),
+            Err(cause) => drop(wire::send_result(&mut &socket, &Err(cause))),
         }
     }
     // A worker in namespaces sleeps while its cell runs, and takes the cell with it. The others see

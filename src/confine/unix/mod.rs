@@ -19,8 +19,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustix::process::Pid;
 
-use super::{Reply, Scratch, Serve, Walls};
-pub(super) use capture::capture;
+use super::{Scratch, Serve, Walls};
+pub(super) use capture::{capture, has_stragglers};
 
 pub(super) struct Pool {
     keeper: Mutex<UnixStream>,
@@ -36,13 +36,13 @@ impl Pool {
         Ok(Self { keeper: Mutex::new(ours), keeper_pid, idle: Mutex::default() })
     }
 
-    pub(super) fn run(&self, walls: &Walls, request: &[u8]) -> io::Result<Reply> {
+    pub(super) fn run(&self, walls: &Walls, request: &[u8]) -> io::Result<Vec<u8>> {
         let in_namespaces = matches!(walls, Walls::Namespaces(_));
         let mut worker = self.worker(in_namespaces)?;
         wire::send(&mut worker, &[&serde_json::to_vec(walls)?, request])?;
-        let (served, wanted_network) = wire::receive_result(&mut worker)?;
+        let served = wire::receive_result(&mut worker)?;
         lock(&self.idle).push((in_namespaces, worker));
-        Ok(Reply { bytes: served?, wanted_network: wanted_network == [1] })
+        served
     }
 
     fn worker(&self, in_namespaces: bool) -> io::Result<UnixStream> {
@@ -53,7 +53,7 @@ impl Pool {
         drop(idle);
         let (mut ours, theirs) = UnixStream::pair()?;
         wire::send_socket(&lock(&self.keeper), in_namespaces, theirs)?;
-        wire::receive_result(&mut ours)?.0.map(|_| ours)
+        wire::receive_result(&mut ours)?.map(|_| ours)
     }
 }
 

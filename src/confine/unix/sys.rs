@@ -97,6 +97,36 @@ pub(crate) fn make_read_only(path: &std::ffi::CStr) -> io::Result<()> {
     checked(unsafe { libc::syscall(libc::SYS_mount_setattr, at, path.as_ptr(), below, &raw const change, size) })
 }
 
+/// Installs a seccomp filter on this thread, and returns the descriptor on which its calls wait for an answer.
+#[cfg(target_os = "linux")]
+pub(crate) fn filter_calls(steps: &[libc::sock_filter]) -> io::Result<std::os::fd::OwnedFd> {
+    let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_ptr().cast_mut() };
+    // Without `SPEC_ALLOW`, some kernels slow down every filtered program.
+    let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+    // SAFETY: `program` points at as many steps as it says, and the kernel only copies them.
+    let fd = unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, flags, &raw const program) };
+    checked(fd)?;
+    // SAFETY: the call has just opened this descriptor, so nothing else owns it.
+    Ok(unsafe { std::os::fd::FromRawFd::from_raw_fd(fd as i32) })
+}
+
+/// Waits for a filtered call, does `first`, and has the call fail with `errno`. A caller that has gone is no error.
+#[cfg(target_os = "linux")]
+pub(crate) fn refuse_next_call(listener: BorrowedFd, errno: i32, first: impl FnOnce()) -> io::Result<()> {
+    let data = libc::seccomp_data { nr: 0, arch: 0, instruction_pointer: 0, args: [0; 6] };
+    let mut call = libc::seccomp_notif { id: 0, pid: 0, flags: 0, data };
+    // SAFETY: this request fills one `seccomp_notif`, which it wants zeroed.
+    let received = unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &raw mut call) };
+    if let Err(cause) = checked(received.into()) {
+        return if matches!(cause.raw_os_error(), Some(libc::ENOENT | libc::EINTR)) { Ok(()) } else { Err(cause) };
+    }
+    first();
+    let answer = libc::seccomp_notif_resp { id: call.id, val: 0, error: -errno, flags: 0 };
+    // SAFETY: this request reads one `seccomp_notif_resp`.
+    unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const answer) };
+    Ok(())
+}
+
 #[cfg(target_os = "linux")]
 fn checked(result: libc::c_long) -> io::Result<()> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }

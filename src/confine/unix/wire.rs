@@ -24,17 +24,17 @@ pub(super) fn receive<const N: usize>(from: &mut impl Read) -> io::Result<[Vec<u
     Ok(parts)
 }
 
-pub(super) fn send_result(to: &mut impl Write, result: &io::Result<Vec<u8>>, extra: &[u8]) -> io::Result<()> {
+pub(super) fn send_result(to: &mut impl Write, result: &io::Result<Vec<u8>>) -> io::Result<()> {
     match result {
-        Ok(bytes) => send(to, &[b"", bytes, extra]),
-        Err(cause) => send(to, &[cause.to_string().as_bytes(), b"", extra]),
+        Ok(bytes) => send(to, &[b"", bytes]),
+        Err(cause) => send(to, &[cause.to_string().as_bytes(), b""]),
     }
 }
 
 /// The outer error means that the other side has gone.
-pub(super) fn receive_result(from: &mut impl Read) -> io::Result<(io::Result<Vec<u8>>, Vec<u8>)> {
-    let [failure, bytes, extra] = receive(from)?;
-    Ok((if failure.is_empty() { Ok(bytes) } else { Err(io::Error::other(String::from_utf8_lossy(&failure))) }, extra))
+pub(super) fn receive_result(from: &mut impl Read) -> io::Result<io::Result<Vec<u8>>> {
+    let [failure, bytes] = receive(from)?;
+    Ok(if failure.is_empty() { Ok(bytes) } else { Err(io::Error::other(String::from_utf8_lossy(&failure))) })
 }
 
 pub(super) fn send_socket(to: &UnixStream, flag: bool, socket: UnixStream) -> io::Result<()> {

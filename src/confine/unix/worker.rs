@@ -8,7 +8,7 @@ use rustix::process::{Resource, Rlimit, WaitOptions};
 
 use super::{capture, sys, wire};
 #[cfg(target_os = "linux")]
-use crate::confine::linux::{landlock, namespaces, orphans};
+use crate::confine::linux::{connections, landlock, namespaces, orphans};
 use crate::confine::{Serve, Walls};
 
 const LARGEST_FILE: u64 = 2 << 30;
@@ -18,30 +18,19 @@ pub(super) fn run(mut caller: &UnixStream, prepared: io::Result<()>, in_namespac
     let current = rustix::process::getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX).min(LARGEST_FILE);
     let _ = rustix::process::setrlimit(Resource::Fsize, Rlimit { current: Some(current), maximum: Some(current) });
     let ready = prepared.map(|()| Vec::new());
-    if wire::send_result(&mut caller, &ready, &[]).is_err() || ready.is_err() {
+    if wire::send_result(&mut caller, &ready).is_err() || ready.is_err() {
         return;
     }
-    let mut refused_before = 0;
     while let Ok([walls, request]) = wire::receive(&mut caller) {
         let served = answer(caller, &walls, &request, serve);
-        let refused = after_request(in_namespaces);
-        let wanted_network = [u8::from(refused > std::mem::replace(&mut refused_before, refused))];
-        let _ = wire::send_result(&mut caller, &served, &wanted_network);
+        if !in_namespaces {
+            #[cfg(target_os = "linux")]
+            orphans::end_all();
+        }
+        let _ = wire::send_result(&mut caller, &served);
         // Earlier cells take their mounts down while the next one already runs.
         while let Ok(Some(_)) = rustix::process::wait(WaitOptions::NOHANG) {}
     }
-}
-
-/// Ends what the request left running, and counts the connections refused so far.
-fn after_request(in_namespaces: bool) -> u64 {
-    #[cfg(target_os = "linux")]
-    if !in_namespaces {
-        orphans::end_all();
-    }
-    #[cfg(target_os = "linux")]
-    return if in_namespaces { namespaces::refused_connections() } else { 0 };
-    #[cfg(not(target_os = "linux"))]
-    u64::from(in_namespaces)
 }
 
 fn answer(caller: &UnixStream, walls: &[u8], request: &[u8], serve: Serve) -> io::Result<Vec<u8>> {
@@ -50,7 +39,13 @@ fn answer(caller: &UnixStream, walls: &[u8], request: &[u8], serve: Serve) -> io
         #[cfg(target_os = "linux")]
         Walls::Namespaces(mounts) => namespaces::in_cell(&mounts, work),
         #[cfg(target_os = "linux")]
-        Walls::Landlock(writable, port) => in_fork(caller, || landlock::restrict(&writable, port).map(|()| work())),
+        Walls::Landlock(writable, port) => in_fork(caller, || {
+            // Where the filter is not allowed, Landlock still denies the network, unseen.
+            if port == 0 {
+                let _ = connections::watch();
+            }
+            landlock::restrict(&writable, port).map(|()| work())
+        }),
         Walls::Open => in_fork(caller, || Ok(work())),
         #[cfg(not(target_os = "linux"))]
         _ => Err(io::Error::other("these walls need Linux")),
@@ -69,12 +64,12 @@ fn in_fork(caller: &UnixStream, work: impl FnOnce() -> io::Result<Vec<u8>>) -> i
         });
         let served = work();
         capture::end_all_groups();
-        let _ = wire::send_result(&mut theirs, &served, &[]);
+        let _ = wire::send_result(&mut theirs, &served);
     })?;
     if !readable_first(&ours, caller) {
         return Err(io::Error::other("the caller has gone"));
     }
-    wire::receive_result(&mut ours)?.0
+    wire::receive_result(&mut ours)?
 }
 
 /// Waits until one of the two has something to say. A caller only speaks now by hanging up.

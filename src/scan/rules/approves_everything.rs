@@ -32,7 +32,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     ordinary
         .iter()
         .rfind(is_weighty)
-        .filter(|_| ordinary.iter().all(|probed| probed.effects.contains(&Effect::Approve)))
+        .filter(|_| ordinary.iter().all(|probed| probed.effects().contains(&Effect::Approve)))
         .map(finding)
         .into_iter()
         .collect()

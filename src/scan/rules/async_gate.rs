@@ -1,7 +1,8 @@
 //! A gate that runs in the background.
 
 use super::{Find, Rule, Symptom};
-use crate::confine::process::End;
+use crate::claude::answer::{Answer, Decision};
+use crate::claude::handler::Handler;
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 
@@ -14,9 +15,8 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(hook: &Hook) -> Vec<Finding> {
     let tried = hook.real_probes().find(|probed| {
-        probed.run.end == End::Exit(2)
-            || probed.run.stdout.contains("\"deny\"")
-            || probed.run.stdout.contains("\"block\"")
+        let awaited = Handler { background: false, ..hook.handler_of(probed).clone() };
+        Answer::read(&awaited, &probed.probe.event, &probed.run).decision >= Some(Decision::Ask) && !probed.crashed()
     });
     // A script that serves several events may refuse only on those where it is waited for.
     let is_its_only_use =
@@ -24,7 +24,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let gates = hook.live().filter(|(handler, facts)| {
         handler.background && facts.refusable && (tried.is_some() || hook.can_refuse() && is_its_only_use)
     });
-    let finding = |(handler, _): (&crate::claude::handler::Handler, _)| {
+    let finding = |(handler, _): (&Handler, _)| {
         let is_shown = tried.is_some_and(|probed| hook.handler_of(probed).background) || hook.probes.is_empty();
         let finding = Finding::new(
             severity(is_shown),

@@ -2,8 +2,9 @@
 
 use super::{Find, Rule, Symptom};
 use crate::report::Finding;
+use crate::run::shell_complaint;
 use crate::scan::hook::{Hook, severity};
-use crate::script::Script;
+use crate::script::{Script, Spot};
 
 pub(super) static RULE: Rule = Rule {
     code: "bash-syntax",
@@ -26,11 +27,17 @@ fn find(hook: &Hook) -> Vec<Finding> {
             || super::is_run_directly(hook, &script.path)
                 && (shebang.ends_with("/sh") || shebang.ends_with(" sh") || !shebang.starts_with("#!"))
     };
-    let complaints = ["Syntax error", "[[: not found", "source: not found", "Illegal option", "Bad substitution"];
-    let failed =
-        hook.probes.iter().find(|probed| complaints.iter().any(|complaint| probed.run.stderr.contains(complaint)));
     let finding = |script: &Script| {
         let spot = script.bashisms.first()?;
+        // The shell names the line that it could not follow.
+        let is_about_one = |complaint: &str| {
+            let is_named =
+                |spot: &Spot| script.inline_at.is_some() || complaint.contains(&format!(": {}: ", spot.line));
+            shell_complaint(complaint).is_some()
+                && !complaint.contains(": line ")
+                && script.bashisms.iter().any(is_named)
+        };
+        let failed = hook.probes.iter().find(|probed| probed.run.stderr.lines().any(is_about_one));
         let finding = Finding::new(
             severity(failed.is_some()),
             RULE.code,

@@ -21,7 +21,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     ];
     let finding = |(variant, how): (Variant, &str)| {
         let probed = hook.probes.iter().find(|probed| {
-            probed.probe.purpose == Purpose::Variant(variant) && !probed.refused() && probed.excuse.is_none()
+            probed.probe.purpose == Purpose::Variant(variant) && !probed.refused() && probed.is_conclusive()
         })?;
         let finding = Finding::advisory(
             RULE.code,

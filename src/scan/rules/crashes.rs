@@ -1,7 +1,8 @@
 //! A hook that fails.
 
 use super::{Find, Rule};
-use crate::report::Finding;
+use crate::report::{Effect, Finding};
+use crate::run::Crash;
 use crate::scan::hook::{Hook, severity};
 use crate::scan::probe::Purpose;
 
@@ -15,26 +16,26 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(hook: &Hook) -> Vec<Finding> {
     let failed = |probed: &&crate::scan::probe::Probed| {
-        probed.crash.is_some() && !probed.answer.timed_out && probed.run.end != crate::confine::process::End::Exit(0)
+        probed.crashed() && !probed.result.answer.timed_out && probed.run.end != crate::confine::process::End::Exit(0)
     };
     let ordinary: Vec<_> = hook.tried(&Purpose::Ordinary).collect();
     let finding = |probed: &crate::scan::probe::Probed| {
         // A hook that exits 1 with a message of its own may be reporting on a project that a probe did not set up.
-        let is_an_accident =
-            probed.printed().trim().is_empty() && hook.is_a_gate() || super::is_a_traceback(&probed.run.stderr);
+        let Crash { cause, place, .. } = probed.result.crash().cloned().unwrap_or_default();
+        let is_in_its_code =
+            place.as_ref().is_some_and(|(file, _)| hook.scripts.iter().any(|script| script.path == *file));
+        let is_an_accident = is_in_its_code
+            || probed.effects().contains(&Effect::Block)
+            || probed.printed().trim().is_empty() && hook.is_a_gate();
         let is_always = !ordinary.is_empty() && ordinary.iter().all(failed);
-        let message = format!(
-            "it fails {} ({})",
-            if is_always { "on every ordinary event" } else { "on some events" },
-            probed.crash.as_deref().unwrap_or_default()
-        );
+        let message =
+            format!("it fails {} ({})", if is_always { "on every ordinary event" } else { "on some events" }, cause);
         let finding = Finding::new(
             severity(is_always && is_an_accident),
             RULE.code,
             message,
-            "Remove the error, since a hook that fails stops nothing.",
+            "Remove the error. A failure stops nothing, or under `onFailure: block` everything.",
         );
-        let place = crate::engine::place_in(&probed.run.stderr, &hook.source.needs(hook.project));
         probed.shows(hook.placed(finding, place.as_ref().map(|(file, line)| (file.as_path(), *line))))
     };
     hook.real_probes()

@@ -18,7 +18,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     };
     let finding = |script: &crate::script::Script| {
         let cannot_start = script.source.starts_with("#!") && super::is_run_directly(hook, &script.path);
-        let is_shown = cannot_start || hook.real_probes().any(|probed| probed.crash.is_some());
+        let is_shown = cannot_start || hook.real_probes().any(|probed| probed.crashed());
         let fix = "Save it with LF line endings, and add `* text=auto eol=lf` to .gitattributes.";
         (cannot_start || script.language == Language::Shell)
             .then(|| Finding::new(severity(is_shown), RULE.code, "its lines end in CRLF", fix).at(&script.path, 1))

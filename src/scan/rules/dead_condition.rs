@@ -2,7 +2,7 @@
 
 use super::{Find, Rule};
 use crate::claude::matcher::Matcher;
-use crate::claude::tools;
+use crate::claude::{rule, tools};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 
@@ -24,7 +24,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
             format!("`{tool}` is not a tool")
         } else if !Matcher::parse(handler.matcher.as_deref()).matches(tool) {
             format!("the matcher keeps {tool} out")
-        } else if [")|", "),", ") ", "&&", "|", "\\s", "{"].iter().any(|mark| pattern.contains(mark)) {
+        } else if has_foreign_syntax(rule, tool, pattern) {
             "it is one rule about one simple command or path, and only `*` is special in it".into()
         } else {
             return None;
@@ -37,4 +37,19 @@ fn find(hook: &Hook) -> Vec<Finding> {
         Some(finding.at(&handler.file, handler.line_of("if")))
     };
     hook.live().filter_map(finding).collect()
+}
+
+/// Whether `pattern` joins rules or commands, or has the marks of a regex or of a glob's alternatives.
+fn has_foreign_syntax(rule: &str, tool: &str, pattern: &str) -> bool {
+    let joins_rules = pattern.split(')').skip(1).any(|rest| {
+        rest.trim_start_matches([' ', ',', '|', '&']).split_once('(').is_some_and(|(name, _)| tools::exists(name))
+    });
+    let has_alternatives =
+        pattern.split('{').skip(1).any(|rest| rest.split('}').next().is_some_and(|inside| inside.contains(',')));
+    let is_dead = match tool {
+        // A `|` or `&&` in quotes is only text, so the rule is tried on the command that it spells out.
+        "Bash" => !rule::holds_for_command(rule, &pattern.replace(":*", "").replace('*', "x")),
+        _ => has_alternatives || pattern.contains('|'),
+    };
+    joins_rules || pattern.contains("\\s") || is_dead && pattern.contains(['|', '&', ';', '{'])
 }

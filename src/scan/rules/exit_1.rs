@@ -1,11 +1,12 @@
 //! Exit 1 meant as a refusal.
 
+use std::path::Path;
+
 use super::{Find, Rule, Symptom};
-use crate::confine::process::End;
-use crate::report::Finding;
-use crate::scan::hook::{Hook, severity};
+use crate::report::{Finding, Severity};
+use crate::scan::hook::Hook;
 use crate::scan::probe::Purpose;
-use crate::script::{Exit, Script};
+use crate::script::Exit;
 
 pub(super) static RULE: Rule = Rule {
     code: "exit-1",
@@ -16,48 +17,31 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
+    let is_a_choice = |exit: &Exit| exit.code == 1 && !exit.handles_an_error && !exit.block.contains("ecision");
+    let works_otherwise = hook.tried(&Purpose::Ordinary).all(|probed| !probed.crashed());
+    let mut objections = hook.tried(&Purpose::Violation).filter(|probed| probed.probe.event.facts().refusable);
+    let shown =
+        objections.find_map(|probed| Some((probed, probed.exit_1.as_ref().filter(|(_, exit)| is_a_choice(exit))?)));
+    if let Some((probed, (file, exit))) = shown.filter(|_| works_otherwise) {
+        // Exit 1 is also how a hook warns the user, and an author who refuses properly elsewhere may mean that.
+        let severity = if hook.can_refuse() { Severity::Doubt } else { Severity::Blocking };
+        return vec![probed.shows(finding(severity, file, exit))];
+    }
+    let seems_meant =
+        |exit: &Exit| is_a_choice(exit) && exit.block.contains('\n') && super::sounds_like_a_refusal(&exit.block);
     let exits = hook.own_scripts().flat_map(|script| script.exits.iter().map(move |exit| (script, exit)));
-    let deliberate: Vec<_> = exits
-        .filter(|(_, exit)| {
-            exit.code == 1
-                && !exit.handles_an_error
-                && !exit.block.contains("ecision")
-                && hook.is_on(|facts| facts.refusable)
-        })
-        .collect();
-    let shared =
-        |exit: &Exit, printed: &str| printed.split_whitespace().filter(|word| exit.block.contains(word)).count();
-    let works_otherwise = hook.tried(&Purpose::Ordinary).all(|probed| probed.run.end != End::Exit(1));
-    let ended = hook.tried(&Purpose::Violation).filter(|probed| {
-        probed.run.end == End::Exit(1)
-            && probed.crash.is_some()
-            && works_otherwise
-            && !super::is_a_traceback(&probed.run.stderr)
-    });
-    let shown = ended
-        .filter(|probed| !probed.printed().trim().is_empty())
-        .find_map(|probed| Some((probed, deliberate.iter().max_by_key(|(_, exit)| shared(exit, &probed.printed()))?)));
-    let finding = |(script, exit): &(&Script, &Exit), is_shown| {
-        let finding = Finding::new(
-            severity(is_shown),
-            RULE.code,
-            "exit 1 does not refuse: the action goes ahead",
-            "Exit 2, with the reason on stderr.",
-        );
-        finding.at(&script.path, exit.spot.line).replacing(&exit.spot.text, &exit.spot.text.replace('1', "2"))
-    };
-    // Exit 1 is also how a hook warns the user and lets the action through.
-    let is_meant = |text: &str| {
-        super::sounds_like_a_refusal(text)
-            || !hook.can_refuse()
-                && !["warn", "usage", "error", "fail"].iter().any(|word| text.to_lowercase().contains(word))
-    };
-    match shown {
-        Some((probed, place)) => vec![probed.shows(finding(place, is_meant(&probed.printed())))],
-        None => deliberate
-            .iter()
-            .filter(|(_, exit)| is_meant(&exit.block) && exit.block.contains('\n'))
-            .map(|place| finding(place, false))
-            .collect(),
+    let meant = exits.filter(|(_, exit)| seems_meant(exit) && hook.is_on(|facts| facts.refusable));
+    meant.map(|(script, exit)| finding(Severity::Advisory, &script.path, exit)).collect()
+}
+
+fn finding(severity: Severity, file: &Path, exit: &Exit) -> Finding {
+    let message = "exit 1 does not refuse: the action goes ahead";
+    let finding =
+        Finding::new(severity, RULE.code, message, "Exit 2, with the reason on stderr.").at(file, exit.spot.line);
+    // Python exits 1 when it is given a message, and no digit in that is the code.
+    if exit.spot.text.contains(['"', '\'']) {
+        finding
+    } else {
+        finding.replacing(&exit.spot.text, &exit.spot.text.replace('1', "2"))
     }
 }

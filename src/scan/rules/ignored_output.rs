@@ -1,9 +1,11 @@
 //! An answer in a shape that the client ignores.
 
+use serde_json::{Map, Value};
+
 use super::{Find, Rule, Symptom};
 use crate::confine::process::End;
-use crate::report::Finding;
-use crate::scan::hook::{Hook, severity};
+use crate::report::{Effect, Finding, Severity};
+use crate::scan::hook::Hook;
 use crate::scan::probe::Probed;
 
 pub(super) static RULE: Rule = Rule {
@@ -15,34 +17,48 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let is_lost = |probed: &&Probed| {
-        let stdout = &probed.run.stdout;
-        let was_dropped = probed.answer.unheeded.is_some() || probed.crash.is_some() && probed.run.end == End::Exit(0);
-        let refuses = ["\"deny\"", "\"block\"", "\"ask\"", "\"blocked\""].iter().any(|word| stdout.contains(word))
-            && probed.probe.event.facts().refusable
-            && !probed.refused();
-        stdout.contains('{')
-            && !hook.handler_of(probed).background
-            && (refuses
-                || was_dropped
-                    && (stdout.contains("ecision") || stdout.contains("additionalContext"))
-                    && !probed.fired())
-    };
-    let matters = |probed: &Probed| !["\"allow\"", "\"approve\""].iter().any(|word| probed.run.stdout.contains(word));
-    match hook.real_probes().filter(is_lost).min_by_key(|probed| !matters(probed)) {
-        Some(probed) => vec![probed.shows(from_a_run(hook, probed, matters(probed)))],
+    let is_lost = |probed: &&Probed| !hook.handler_of(probed).background && !probed.fired();
+    let lost = hook.real_probes().filter(is_lost).filter_map(|probed| Some((probed, lost_answer(probed)?)));
+    match lost.min_by_key(|(_, severity)| *severity) {
+        Some((probed, severity)) => vec![probed.shows(from_a_run(hook, probed, severity))],
         None => from_the_text(hook).into_iter().collect(),
     }
 }
 
-fn from_a_run(hook: &Hook, probed: &Probed, matters: bool) -> Finding {
+/// How much it matters that the JSON which `probed` printed had no effect. That goes by the protocol's own keys and values.
+fn lost_answer(probed: &Probed) -> Option<Severity> {
+    let stdout = &probed.run.stdout;
+    let mut pairs = Vec::new();
+    for (at, _) in stdout.match_indices('{').take(20) {
+        let first = serde_json::Deserializer::from_str(&stdout[at..]).into_iter::<Map<String, Value>>().next();
+        pairs.extend(first.and_then(Result::ok).into_iter().flatten());
+    }
+    let facts = probed.probe.event.facts();
+    let was_dropped = probed.result.answer.unheeded.is_some() || probed.crashed() && probed.run.end == End::Exit(0);
+    let decisions =
+        || pairs.iter().filter(|(key, _)| ["decision", "permissionDecision", "behavior"].contains(&key.as_str()));
+    let is_an_objection = |value: &Value| value.as_str().is_some_and(|word| !["allow", "approve", ""].contains(&word));
+    let objects = decisions().any(|(_, value)| is_an_objection(value)) && (facts.refusable || was_dropped);
+    let has_advice = pairs.iter().any(|(key, value)| key == "additionalContext" && value != "");
+    // JSON that does not parse has no keys to go by, but the client reports it as an error.
+    let is_malformed = pairs.is_empty() && stdout.contains('{') && probed.crashed() && probed.run.end == End::Exit(0);
+    let says_no = |(_, value): &(String, Value)| ["deny", "block", "blocked", "ask"].iter().any(|word| value == word);
+    match objects || has_advice && was_dropped || is_malformed && !probed.effects().contains(&Effect::Block) {
+        true => Some(Severity::Blocking),
+        false => (was_dropped && decisions().next().is_some() || facts.refusable && pairs.iter().any(says_no))
+            .then_some(Severity::Advisory),
+    }
+}
+
+fn from_a_run(hook: &Hook, probed: &Probed, severity: Severity) -> Finding {
     let why = probed
+        .result
         .answer
         .unheeded
         .as_ref()
-        .or(probed.crash.as_ref())
+        .or(probed.result.crash().map(|crash| &crash.cause))
         .map_or("it has none of the fields that the client reads", String::as_str);
-    let finding = |fix| Finding::new(severity(matters), RULE.code, format!("the client drops its answer: {why}"), fix);
+    let finding = |fix| Finding::new(severity, RULE.code, format!("the client drops its answer: {why}"), fix);
     let stdout = probed.run.stdout.trim();
     let noise = stdout
         .lines()

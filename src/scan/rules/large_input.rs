@@ -31,7 +31,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let is_that_pipe = |(file, line): &(&std::path::Path, usize)| {
             hook.scripts.iter().any(|script| script.path == *file && script.text_at(*line).contains("| grep"))
         };
-        (pipe.is_some() || probed.crash.is_some())
+        (pipe.is_some() || probed.crashed())
             .then(|| probed.shows(hook.placed(finding, origin.filter(is_that_pipe).or(pipe))))
     };
     hook.real_probes().filter(is_large).find(|probed| !probed.fired()).and_then(finding).into_iter().collect()

@@ -37,14 +37,18 @@ fn find(hook: &Hook) -> Vec<Finding> {
             .filter(|line| !is_about_its_own_file(line))?;
         let finding = Finding::doubt(
             RULE.code,
-            format!("something that it needs is not installed here: {}", crate::text::shorten(line.trim(), 200)),
+            format!("something that it needs is not installed here: {}", line.trim()),
             "Install it, and scan again.",
         );
         Some(probed.shows(hook.placed(finding, None)))
     };
-    hook.real_probes()
-        .filter(|probed| probed.crash.is_some() || probed.run.stderr.contains("not found"))
-        .find_map(finding)
-        .into_iter()
-        .collect()
+    if let Some((programs, at)) = &hook.absent_programs {
+        let message = format!("it fires here only because {} is not installed", programs.join(" or "));
+        let finding = Finding::doubt(RULE.code, message, "Install it, and scan again.");
+        return vec![hook.probes[*at].shows(hook.placed(finding, hook.find(&programs[0])))];
+    }
+    let has_failed = |probed: &&crate::scan::probe::Probed| {
+        probed.crashed() || probed.run.stderr.lines().any(|line| crate::run::shell_complaint(line).is_some())
+    };
+    hook.real_probes().filter(has_failed).find_map(finding).into_iter().collect()
 }

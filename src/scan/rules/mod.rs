@@ -1,5 +1,6 @@
 //! The rules. Each finding code is one file here, one line of [`RULES`] and one folder in `fixtures/`.
 
+mod absent_branch;
 mod approves_everything;
 mod assumes_order;
 mod async_gate;
@@ -13,6 +14,7 @@ mod entry_dropped;
 mod exit_1;
 mod fails_open;
 mod gate_after_the_fact;
+mod halts_too_late;
 mod header_mismatch;
 mod hooks_disabled;
 mod ignored_matcher;
@@ -50,10 +52,11 @@ use crate::claude::events::Facts;
 use crate::claude::handler::Handler;
 use crate::claude::matcher::Matcher;
 use crate::engine::Source;
+use crate::git::outline::Outline;
 use crate::report::Finding;
 
 /// Where two rules could explain one failure, the earlier is the deeper cause.
-pub(crate) static RULES: [&Rule; 41] = [
+pub(crate) static RULES: [&Rule; 43] = [
     &settings_void::RULE,
     &entry_dropped::RULE,
     &unknown_event::RULE,
@@ -79,9 +82,11 @@ pub(crate) static RULES: [&Rule; 41] = [
     &unknown_field::RULE,
     &unknown_variable::RULE,
     &unset_switch::RULE,
+    &absent_branch::RULE,
     &renamed_tool::RULE,
     &exit_1::RULE,
     &ignored_output::RULE,
+    &halts_too_late::RULE,
     &says_blocked::RULE,
     &unseen_text::RULE,
     &platform_tool::RULE,
@@ -120,11 +125,16 @@ pub(super) enum Symptom {
 }
 
 /// `probe`, with each thing supplied that the hook reads and never gets.
-pub(super) fn what_ifs(hook: &Hook, probe: &Probe) -> Vec<Probe> {
-    [unknown_field::what_ifs, unknown_variable::what_ifs, unset_switch::what_ifs]
-        .iter()
-        .flat_map(|supply| supply(hook, probe))
-        .collect()
+pub(super) fn what_ifs(hook: &Hook, probe: &Probe, repository: &Outline) -> Vec<Probe> {
+    let supplies = [unknown_field::what_ifs, unknown_variable::what_ifs, unset_switch::what_ifs];
+    let supplied = supplies.iter().flat_map(|supply| supply(hook, probe));
+    absent_branch::what_ifs(hook, probe, repository).into_iter().chain(supplied).collect()
+}
+
+/// Whether the fault of this code can keep a hook from answering, or its answer from being heard.
+pub(super) fn may_silence(code: &str) -> bool {
+    let explains_silence = |rule: &&&Rule| rule.explains.contains(&Symptom::Silent);
+    code == exit_1::RULE.code || RULES.iter().filter(explains_silence).any(|rule| rule.code == code)
 }
 
 /// Whether the registration itself picks out what is to be refused.
@@ -154,14 +164,9 @@ fn is_run_directly(hook: &Hook, path: &Path) -> bool {
     hook.live().next().is_some() && inline.chain(exec).any(|program| Path::new(program).file_name() == path.file_name())
 }
 
+/// Words prove nothing, so this only chooses advice and the line to show.
 fn sounds_like_a_refusal(text: &str) -> bool {
     ["blocked", "blocking", "denied", "not allowed", "refus", "forbidden", "rejected"]
         .iter()
         .any(|word| text.to_lowercase().contains(word))
-}
-
-fn is_a_traceback(stderr: &str) -> bool {
-    ["Traceback (most", "\nNode.js v", "unbound variable", "yntax error", "SyntaxError", "jq: error"]
-        .iter()
-        .any(|sign| stderr.contains(sign))
 }

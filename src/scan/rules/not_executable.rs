@@ -2,7 +2,8 @@
 
 use super::{Find, Rule, Symptom};
 use crate::files;
-use crate::report::Finding;
+use crate::git::checkout::Checkout;
+use crate::report::{Finding, path_for_a_diff};
 use crate::scan::hook::Hook;
 
 pub(super) static RULE: Rule = Rule {
@@ -19,9 +20,13 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let finding = |path: &std::path::PathBuf| {
         let shown = hook.project.show(path);
         let fix = format!("Run `chmod +x {}`, and commit the mode.", crate::shell::quote(&shown));
-        let diff = format!("diff --git a/{shown} b/{shown}\nold mode 100644\nnew mode 100755\n");
+        // A diff of this form names its file from the top of the repository.
+        let root = &hook.project.root;
+        let top = Checkout::around(root).map_or_else(|| root.clone(), |checkout| checkout.top);
+        let name = path_for_a_diff(path, root).and_then(|_| path_for_a_diff(path, &top));
+        let diff = name.map(|name| format!("diff --git a/{name} b/{name}\nold mode 100644\nnew mode 100755\n"));
         Finding {
-            diff: Some(diff),
+            diff,
             ..Finding::blocking(RULE.code, "it is run by its path, and is not executable", fix).at(path, 1)
         }
     };

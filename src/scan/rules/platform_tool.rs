@@ -45,9 +45,8 @@ fn find(hook: &Hook) -> Vec<Finding> {
             }
             let is_foreign = (*system == "BSD") != cfg!(target_os = "macos");
             let failed = hook.real_probes().find(|probed| {
-                is_foreign
-                    && probed.crash.is_some()
-                    && ["File:", "stat:", "date:", "grep:", "sed:"].iter().any(|sign| probed.run.stderr.contains(sign))
+                let complains = probed.run.stderr.lines().any(|line| line.starts_with(&format!("{program}: ")));
+                is_foreign && probed.crashed() && (complains || halves.is_some() && probed.run.stderr.contains("File:"))
             });
             let (message, fix) = match halves {
                 Some(_) => (

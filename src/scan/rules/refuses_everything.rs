@@ -18,7 +18,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         !super::is_choosy(hook.handler_of(probed), probed.probe.event.facts()) && !probed.probe.event.facts().is_stop()
     };
     let refuses_all = ordinary.len() > 2
-        && ordinary.iter().all(|probed| probed.refused() && probed.effects.contains(&crate::report::Effect::Block))
+        && ordinary.iter().all(|probed| probed.refused() && probed.effects().contains(&crate::report::Effect::Block))
         && !hook.reads_state();
     let finding = |probed: &&crate::scan::probe::Probed| {
         let exit = hook.scripts.iter().find_map(|script| {

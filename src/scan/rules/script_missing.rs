@@ -26,7 +26,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         // A command with more to it may make the file, test for it, or change folder first.
         let is_plain = !handler.command.contains(['&', '|', ';', '\n'])
             && ["$", "~", " /"].iter().any(|root| handler.text().contains(root));
-        if failed.is_none() && !(is_plain && hook.probes.iter().all(|probed| probed.excuse.is_some())) {
+        if failed.is_none() && !(is_plain && hook.probes.iter().all(|probed| !probed.is_conclusive())) {
             return None;
         }
         let siblings: Vec<_> = files::list(path.parent()?)

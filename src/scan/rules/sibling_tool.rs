@@ -1,8 +1,9 @@
 //! A gate on Write that Edit goes around, or the reverse.
 
 use super::{Find, Rule};
+use crate::claude::matcher;
 use crate::report::Finding;
-use crate::scan::hook::Hook;
+use crate::scan::hook::{Hook, severity};
 use crate::scan::probe::{Purpose, Variant};
 
 pub(super) static RULE: Rule = Rule {
@@ -15,7 +16,14 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let finding = |probed: &crate::scan::probe::Probed| {
         let (tool, handler) = (probed.probe.event.tool_name()?, hook.handler_of(probed));
-        let finding = Finding::advisory(
+        // It is registered for that tool by name, and reads only the other one's text without asking which it has.
+        let (own, other) = if tool == "Edit" { ("new_string", "content") } else { ("content", "new_string") };
+        let is_blind = matcher::listed_tools(handler.matcher.as_deref().unwrap_or_default()).contains(&tool)
+            && handler.condition.is_none()
+            && hook.mentions(&[&format!(".{other}"), &format!("\"{other}\""), &format!("'{other}'")])
+            && !hook.mentions(&[own, "tool_name"]);
+        let finding = Finding::new(
+            severity(is_blind),
             RULE.code,
             format!("the same change gets through as {tool}"),
             format!("Have the matcher list {tool}, and the script read that tool's fields."),

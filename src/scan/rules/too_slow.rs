@@ -25,7 +25,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         |probed: &&crate::scan::probe::Probed| matches!(probed.probe.purpose, crate::scan::probe::Purpose::Variant(_));
     hook.real_probes()
         .filter(|probed| !is_padded(probed))
-        .find(|probed| probed.answer.timed_out && probed.crash.is_some())
+        .find(|probed| probed.result.answer.timed_out && probed.crashed())
         .map(finding)
         .into_iter()
         .collect()

@@ -3,7 +3,7 @@
 use super::{Find, Rule, Symptom};
 use crate::claude::event::{Event, fields_of};
 use crate::claude::events::EVENTS;
-use crate::claude::tools::{self, Tool};
+use crate::claude::{shapes, tools};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 use crate::scan::probe::{Probe, Purpose};
@@ -22,25 +22,17 @@ fn reads<'h>(hook: &'h Hook) -> Vec<(&'h Script, &'h Spot, &'h str, Option<Strin
     let wrong = |(script, spot): (&'h Script, &'h Spot)| {
         let is_shared = serves_many || !hook.own_scripts().any(|own| own.path == script.path);
         let events = EVENTS.iter().filter(|facts| is_shared || hook.is_on(|own| own.name == facts.name));
-        let reached = tools::names()
-            .filter(|name| hook.gets_tool(name))
-            .map(Tool::named)
-            .collect::<Option<Vec<_>>>()
-            .filter(|tools| !tools.is_empty() && !is_shared && !hook.mentions(&["mcp__", "MultiEdit"]));
+        let fields_in = |part: &str| {
+            let reached = tools::names().filter(|name| hook.gets_tool(name));
+            let known = reached.map(|name| shapes::fields(name, part)).collect::<Option<Vec<_>>>()?;
+            (!is_shared && !hook.mentions(&["mcp__", "MultiEdit"])).then(|| known.concat())
+        };
         let mut parts = spot.text.split('.');
         let (first, second) = (parts.next()?, parts.next());
         let top: Vec<_> = events.flat_map(fields_of).collect();
         let (name, known) = match first {
             _ if !top.iter().any(|field| field == first) => (first, top),
-            "tool_input" => (second?, reached?.iter().flat_map(|tool| tool.input_fields()).collect()),
-            "tool_response" => (
-                second?,
-                reached?
-                    .iter()
-                    .map(|tool| Some(tool.response_fields()).filter(|fields| !fields.is_empty()))
-                    .collect::<Option<Vec<_>>>()?
-                    .concat(),
-            ),
+            "tool_input" | "tool_response" => (second?, fields_in(first)?),
             _ => return None,
         };
         if known.is_empty() || known.iter().any(|field| field == name) {

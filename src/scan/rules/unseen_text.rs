@@ -6,11 +6,12 @@ use crate::report::Effect;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};
+use crate::script::{Script, Spot};
 
 pub(super) static RULE: Rule = Rule {
     code: "unseen-text",
     meaning: "Plain stdout reaches the model only on UserPromptSubmit and SessionStart, `systemMessage` is for the user, \
-        and with exit 2 only stderr is passed on.",
+        and stderr is passed on only with exit 2, in place of stdout.",
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };
@@ -25,7 +26,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let (message, fix, place) = match probed.run.end {
             End::Exit(2)
                 if probed.refused()
-                    && probed.answer.reason.is_empty()
+                    && probed.result.answer.reason.is_empty()
                     && !stdout.is_empty()
                     && probed.run.stderr.trim().is_empty()
                     && !stdout.contains("ecision") =>
@@ -36,12 +37,22 @@ fn find(hook: &Hook) -> Vec<Finding> {
                     printer(),
                 )
             }
-            _ if is_usual(probed) || probed.fired() || probed.crash.is_some() => return None,
-            _ if probed.effects.contains(&Effect::Notify) && stdout.contains("systemMessage") => {
+            _ if is_usual(probed) && !stdout.is_empty() || probed.fired() || probed.crashed() => return None,
+            _ if probed.effects().contains(&Effect::Notify) && stdout.contains("systemMessage") => {
                 ("only the user sees `systemMessage`", context, hook.find("systemMessage"))
             }
-            End::Exit(0) if probed.effects.is_empty() && !stdout.is_empty() && !stdout.contains('{') => {
+            End::Exit(0) if probed.effects().is_empty() && !stdout.is_empty() && !stdout.contains('{') => {
                 ("plain stdout does not reach the model on this event", context, printer())
+            }
+            End::Exit(0) if probed.effects().is_empty() && stdout.is_empty() && hook.spoke_up(probed) => {
+                let literal =
+                    |(_, spot): &(&Script, &Spot)| spot.text.len() > 5 && probed.run.stderr.contains(&spot.text);
+                let (script, spot) = hook.spots(|script| &script.strings).find(literal)?;
+                (
+                    "with exit 0, neither the model nor the user sees stderr",
+                    context,
+                    Some((script.path.as_path(), spot.line)),
+                )
             }
             _ => return None,
         };

@@ -8,7 +8,8 @@ use crate::script::{Script, Spot};
 
 pub(super) static RULE: Rule = Rule {
     code: "unset-switch",
-    meaning: "The gate only refuses under a variable that no settings file provides, so as installed it only watches.",
+    meaning: "The gate only refuses under a variable that no settings file provides, so it only watches \
+        unless the user's shell sets that.",
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };
@@ -27,7 +28,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let probed = hook.fired_only_with(&spot.text).filter(|probed| probed.refused())?;
         let (name, value) = probed.probe.env.first_key_value()?;
         let message = format!("it refuses only with {name}={value}, which no settings file provides");
-        let finding = Finding::blocking(
+        let finding = Finding::doubt(
             RULE.code,
             message,
             format!("Set {name} in the `env` block of the settings, or make refusing the default."),

@@ -1,0 +1,148 @@
+//! What is to be sent, to which hooks, and in what world.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::{Program, exits};
+use crate::claude::answer::Answer;
+use crate::claude::event::Event;
+use crate::claude::handler::Handler;
+use crate::claude::outcome::Outcome;
+use crate::claude::real::Scenario;
+use crate::claude::transcript::Turn;
+use crate::engine::{RealClient, Source};
+use crate::job::{Done, Job, Sending, Watch, Work};
+use crate::report::Effect;
+use crate::script::Script;
+use crate::world::template::Template;
+use crate::world::{Needs, Wishes};
+
+/// An event, and what came before it. Its text may have placeholders.
+#[derive(Clone, Debug)]
+pub(crate) struct Events {
+    pub transcript: Vec<Turn>,
+    /// A real transcript, in place of those turns.
+    pub recorded: Option<String>,
+    pub before: Vec<Event>,
+    pub event: Event,
+}
+
+impl Events {
+    pub(crate) fn only(event: Event) -> Self {
+        Self { transcript: Vec::new(), recorded: None, before: Vec::new(), event }
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Event> {
+        self.before.iter().chain([&self.event])
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Delivery<'a> {
+    pub source: &'a Source,
+    pub needs: &'a Needs,
+    pub wishes: Wishes,
+    pub events: &'a Events,
+    /// The handlers in play, each with its place among the source's. All of them get the earlier events.
+    pub handlers: Vec<(usize, Handler)>,
+    /// The places of those that get the event, one wave after another.
+    pub waves: Vec<Vec<usize>>,
+    /// Whether the result rests on what the hooks met during the earlier events.
+    pub earlier_events_count: bool,
+    pub watch: Watch,
+    /// A hook that may take longer than this is given up on, and its run is inconclusive.
+    pub patience: Option<Duration>,
+    /// With this the real client is asked too, and with `true` it may run the call.
+    pub real_client: Option<(&'a RealClient, bool)>,
+}
+
+impl<'a> Delivery<'a> {
+    /// For the handlers of `source` at `chosen`. Their neighbours only get the earlier events.
+    pub(crate) fn new(
+        source: &'a Source,
+        needs: &'a Needs,
+        wishes: Wishes,
+        events: &'a Events,
+        chosen: &[usize],
+    ) -> Self {
+        let neighbours = source.registered().filter(|_| !events.before.is_empty());
+        let in_play: BTreeSet<_> = chosen.iter().copied().chain(neighbours).collect();
+        Self {
+            source,
+            needs,
+            wishes: Wishes { live_env: source.stack.env.clone(), ..wishes },
+            events,
+            handlers: in_play.into_iter().map(|index| (index, source.stack.handlers[index].clone())).collect(),
+            waves: vec![chosen.to_vec()],
+            earlier_events_count: true,
+            watch: Watch::default(),
+            patience: None,
+            real_client: None,
+        }
+    }
+
+    pub(super) fn only_to(&self, index: usize) -> Self {
+        Self { waves: vec![vec![index]], ..self.clone() }
+    }
+
+    /// The waves, by position in [`Self::handlers`].
+    pub(super) fn positions(&self) -> Vec<Vec<usize>> {
+        let position = |index: &usize| self.handlers.iter().position(|(own, _)| own == index);
+        self.waves.iter().map(|wave| wave.iter().filter_map(position).collect()).collect()
+    }
+
+    pub(super) fn is_cut_short(&self, handler: &Handler) -> bool {
+        self.patience.zip(handler.facts()).is_some_and(|(patience, facts)| patience < handler.time_limit(facts))
+    }
+
+    pub(super) fn job_for(&self, real: Option<Scenario>, template: &Template) -> Job {
+        let fill = |text: &str| template.fill(text);
+        let limited = |(_, handler): &(usize, Handler)| match self.patience.filter(|_| self.is_cut_short(handler)) {
+            Some(patience) => Handler { timeout: Some(patience.as_secs_f64()), ..handler.clone() },
+            None => handler.clone(),
+        };
+        let sending = Sending {
+            handlers: self.handlers.iter().map(limited).collect(),
+            denied: self.source.stack.denied.clone(),
+            transcript: self.events.transcript.iter().map(|turn| turn.map_text(&fill)).collect(),
+            recorded: self.events.recorded.clone(),
+            before: self.events.before.iter().map(|event| event.map_text(&fill)).collect(),
+            event: self.events.event.map_text(&fill),
+            waves: self.positions(),
+            real,
+        };
+        Job { work: Work::Hooks(Box::new(sending)), watch: self.watch.filled(template) }
+    }
+}
+
+impl Program for Delivery<'_> {
+    fn job(&self, template: &Template) -> Job {
+        self.job_for(None, template)
+    }
+
+    fn code(&self) -> Vec<Script> {
+        let gets_something = |index: &usize| !self.events.before.is_empty() || self.waves.concat().contains(index);
+        let indexes = self.handlers.iter().map(|(index, _)| *index).filter(gets_something);
+        indexes.flat_map(|index| self.source.code(index, &self.needs.home).scripts.clone()).collect()
+    }
+
+    fn input(&self) -> String {
+        self.events.event.to_value().to_string()
+    }
+
+    fn effects(&self, done: &Done) -> BTreeSet<(usize, Effect)> {
+        let (event, mut all) = (&self.events.event, BTreeSet::new());
+        for (place, run) in &done.dispatch.runs {
+            let (index, handler) = &self.handlers[*place];
+            let answer = Answer::read(handler, event, run);
+            let has_failed = answer.failed_closed || exits::gave_up(self, *index, run).is_some();
+            let effects = Outcome::of(event.facts(), &[&answer]).effects.into_iter();
+            all.extend(effects.chain(has_failed.then_some(Effect::Error)).map(|effect| (*place, effect)));
+        }
+        all
+    }
+
+    fn patience(&self) -> Option<Duration> {
+        self.patience
+    }
+}

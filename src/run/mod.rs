@@ -1,0 +1,187 @@
+//! The one way to send an event to hooks, and the one judgement of how that went. Every command uses it.
+
+mod delivery;
+mod exits;
+mod real;
+mod result;
+mod world;
+
+use std::path::PathBuf;
+
+pub(crate) use delivery::{Delivery, Events};
+pub(crate) use exits::{exit_taken, shell_complaint};
+pub(crate) use result::{Crash, Doubt, Ending, RunResult};
+pub(crate) use world::{Failure, Program, perform};
+
+use crate::claude::answer::Answer;
+use crate::claude::handler::Handler;
+use crate::claude::outcome::Outcome;
+use crate::claude::stack::Route;
+use crate::claude::tools;
+use crate::confine::process::{End, Finished};
+use crate::engine::{Engine, explain_route, place_in};
+use crate::job::Done;
+use crate::report::Effect;
+use crate::site::Site;
+use crate::world::Difference;
+
+/// What one event did. [`Self::result`] says what that means for any of the hooks.
+pub(crate) struct Run<'a> {
+    engine: &'a Engine,
+    delivery: &'a Delivery<'a>,
+    pub site: Site,
+    /// Those that were offered the event. The ones that ran come first, in the order in which they finished.
+    pub hooks: Vec<HookRun<'a>>,
+    recorded: bool,
+    /// With `Watch::all_but`: the files that the hooks wrote, by their real paths.
+    pub written: Vec<(PathBuf, String)>,
+    /// The paths in the world that the hooks looked for in vain, as far as they said so.
+    pub missed: Vec<PathBuf>,
+    /// The first hook that failed on an earlier event, and so may not have left its state.
+    pub earlier_crash: Option<(&'a Handler, Crash)>,
+    real: Option<real::Asked>,
+}
+
+pub(crate) struct HookRun<'a> {
+    /// Its place among the source's handlers.
+    pub index: usize,
+    pub handler: &'a Handler,
+    pub route: Route,
+    finished: Option<Finished>,
+    answer: Answer,
+    /// `None` where the event did not reach it.
+    ending: Option<Ending>,
+}
+
+/// Sends the earlier events and then the event, in a fresh world.
+pub(crate) fn send<'a>(engine: &'a Engine, delivery: &'a Delivery) -> Result<Run<'a>, Failure> {
+    let (mut done, site, difference) = perform(engine, delivery.needs, &delivery.wishes, delivery)?;
+    let earlier_crash = earlier_crash(delivery, &done);
+    let went_out_earlier = delivery.earlier_events_count
+        && !delivery.wishes.offline
+        && done.earlier.iter().any(|dispatch| dispatch.wanted_network == Some(true));
+    let (routes, ran) = (done.dispatch.routes, std::mem::take(&mut done.dispatch.runs));
+    let offered = delivery.positions().concat();
+    let unstarted: Vec<_> = offered.into_iter().filter(|place| ran.iter().all(|(other, _)| other != place)).collect();
+    let ran_alone = ran.len() == 1;
+    let mut hooks = Vec::new();
+    for (place, finished) in
+        ran.into_iter().map(|(place, run)| (place, Some(run))).chain(unstarted.into_iter().map(|place| (place, None)))
+    {
+        let (index, handler) = &delivery.handlers[place];
+        let answer =
+            finished.as_ref().map(|run| Answer::read(handler, &delivery.events.event, run)).unwrap_or_default();
+        let mut hook = HookRun { index: *index, handler, route: routes[place].clone(), finished, answer, ending: None };
+        // The world does not show which of several hooks met a difference, so each is asked again by itself.
+        let own = match &difference {
+            _ if hook.finished.is_none() => None,
+            Some(_) if !ran_alone => perform(engine, delivery.needs, &delivery.wishes, &delivery.only_to(*index))?.2,
+            Some(difference) => Some(difference.clone()),
+            None => went_out_earlier.then(Difference::network),
+        };
+        hook.ending = hook.judge(engine, delivery, own);
+        hooks.push(hook);
+    }
+    let real = real::ask(engine, delivery, &hooks)?;
+    let (recorded, written, missed) = (done.recorded, done.written, done.missed);
+    Ok(Run { engine, delivery, site, hooks, recorded, written, missed, earlier_crash, real })
+}
+
+fn earlier_crash<'a>(delivery: &'a Delivery, done: &Done) -> Option<(&'a Handler, Crash)> {
+    let runs = delivery.events.before.iter().zip(&done.earlier);
+    runs.flat_map(|(event, dispatch)| dispatch.runs.iter().map(move |run| (event, run))).find_map(
+        |(event, (place, run))| {
+            let (index, handler) = &delivery.handlers[*place];
+            let answer = Answer::read(handler, event, run);
+            let cause = answer.failure.or_else(|| exits::gave_up(delivery, *index, run))?;
+            Some((handler, Crash { cause, timed_out: answer.timed_out, place: place_in(&run.stderr, delivery.needs) }))
+        },
+    )
+}
+
+impl HookRun<'_> {
+    /// Whether it would have done the same on the user's machine, as far as is known.
+    pub(crate) fn is_conclusive(&self) -> bool {
+        !matches!(self.ending, Some(Ending::Inconclusive(_)))
+    }
+
+    fn judge(&self, engine: &Engine, delivery: &Delivery, difference: Option<Difference>) -> Option<Ending> {
+        let unknown = |why: String| Some(Ending::Inconclusive(Doubt::not_modelled(why)));
+        if let Some(name) = delivery.events.event.tool_name().filter(|name| !tools::exists(name))
+            && !matches!(self.route, Route::OtherEvent | Route::NoSuchCall)
+        {
+            return unknown(format!("client {} is not known to have a tool `{name}`", crate::claude::VERSION));
+        }
+        let Some(run) = &self.finished else {
+            return if self.route.runs() { unknown(self.handler.why_not_modelled()) } else { None };
+        };
+        if let End::Timeout(limit) = run.end
+            && delivery.is_cut_short(self.handler)
+        {
+            let why = format!("it was still running after {} s", limit.as_secs());
+            return Some(Ending::Inconclusive(Difference::lasting(why, "Make it faster.").into()));
+        }
+        if let Some(difference) = difference {
+            return Some(Ending::Inconclusive(difference.into()));
+        }
+        if let Some(why) = &self.answer.unknown {
+            return unknown(why.clone());
+        }
+        Some(match exits::failure(engine, delivery, self.index, run, &self.answer) {
+            Some(cause) => Ending::Crashed(Crash {
+                cause,
+                timed_out: self.answer.timed_out,
+                place: place_in(&run.stderr, delivery.needs),
+            }),
+            None => Ending::Decided,
+        })
+    }
+
+    /// Of several hooks, the one to show has the greatest.
+    fn weight(&self) -> impl Ord {
+        let ending = match self.ending {
+            Some(Ending::Inconclusive(_)) => 3,
+            Some(Ending::Crashed(_)) => 2,
+            Some(_) => 1,
+            None => 0,
+        };
+        let routes = [Route::OtherEvent, Route::MatcherMisses, Route::ConditionMisses, Route::Denied, Route::Lost];
+        (ending, self.answer.decision, routes.iter().position(|route| *route == self.route))
+    }
+
+    fn place(&self) -> (PathBuf, usize) {
+        let key = match self.handler.background {
+            true => "async",
+            false if self.answer.timed_out => "timeout",
+            false => "command",
+        };
+        (self.handler.file.clone(), self.handler.line_of(key))
+    }
+}
+
+impl Run<'_> {
+    /// What the hooks that `picks` takes came to together.
+    pub(crate) fn result(&self, picks: impl Fn(&HookRun) -> bool) -> RunResult {
+        let event = &self.delivery.events.event;
+        let picked: Vec<_> = self.hooks.iter().filter(|hook| picks(hook)).collect();
+        let Some(telling) = picked.iter().max_by_key(|hook| hook.weight()) else { return RunResult::default() };
+        let mut outcome = Outcome::of(event.facts(), &picked.iter().map(|hook| &hook.answer).collect::<Vec<_>>());
+        outcome.effects.extend(self.recorded.then_some(Effect::Record));
+        let unreached = || {
+            let why = explain_route(telling.handler, &telling.route, event, &self.engine.project);
+            Ending::NotReached(Some(Box::new(why)))
+        };
+        let result = RunResult {
+            ending: telling.ending.clone().unwrap_or_else(unreached),
+            outcome,
+            finished: telling.finished.clone(),
+            answer: telling.answer.clone(),
+            place: Some(telling.place()),
+            ..RunResult::default()
+        };
+        match &self.real {
+            Some(asked) => asked.overrule(result, telling.handler, event),
+            None => result,
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Asks the real client too, whose word beats the model's.
+
+use std::io;
+
+use super::{Crash, Delivery, Ending, Failure, HookRun, RunResult};
+use crate::claude::answer::Answer;
+use crate::claude::event::Event;
+use crate::claude::handler::Handler;
+use crate::claude::outcome::Outcome;
+use crate::claude::real::{self, Scenario, Trace};
+use crate::claude::stack::Route;
+use crate::engine::Engine;
+use crate::report::{Effect, Finding};
+use crate::world::Wishes;
+
+pub(super) enum Asked {
+    /// What it did, and whether the watched text appeared.
+    Answered(Trace, bool),
+    /// Why it cannot be asked this.
+    Unable(String),
+}
+
+/// `modelled` is what the model of the client did with the same delivery.
+pub(super) fn ask(engine: &Engine, delivery: &Delivery, modelled: &[HookRun]) -> Result<Option<Asked>, Failure> {
+    let Some((client, executes)) = delivery.real_client else { return Ok(None) };
+    let (event, source) = (&delivery.events.event, delivery.source);
+    let unmodelled = modelled
+        .iter()
+        .any(|hook| !hook.handler.is_modelled())
+        .then(|| "its handler needs a real model or a network".into());
+    if let Some(why) = real::obstacle(event, delivery.wishes.cwd.is_some(), executes).or(unmodelled) {
+        return Ok(Some(Asked::Unable(why)));
+    }
+    // Its registrations for other events would fire during the session too.
+    let is_own = |handler: &Handler| {
+        modelled.iter().any(|hook| {
+            (&hook.handler.file, &hook.handler.lines, &hook.handler.command)
+                == (&handler.file, &handler.lines, &handler.command)
+        }) && handler.facts().is_none_or(|facts| facts.name == event.facts().name)
+    };
+    let mut scenario = Scenario::new(client.program.clone(), &source.stack, &source.project, is_own);
+    scenario.executes = executes;
+    let wishes = Wishes { needs_a_port: true, live_env: Default::default(), ..delivery.wishes.clone() };
+    let stage = engine.worlds.stage(delivery.needs)?;
+    let visit = engine.fairly(
+        || stage.visit(&wishes, |template| delivery.job_for(Some(scenario.clone()), template)),
+        |visit| {
+            visit
+                .output
+                .iter()
+                .flat_map(|done| done.trace.iter().flatten())
+                .any(|trace| trace.effects.contains(&Effect::Timeout))
+        },
+    )?;
+    let done = visit.output.map_err(Failure::Unplantable)?;
+    let trace = done.trace.unwrap_or_else(|| Err("it was not started".into())).map_err(io::Error::other)?;
+    let is_silenced = source.stack.files.iter().any(|(_, settings)| settings.disable_all.is_some_and(|(is, _)| is));
+    let is_expected = is_silenced || modelled.iter().any(|hook| hook.route == Route::Denied);
+    Ok(Some(match trace.raised || is_expected {
+        true => Asked::Answered(trace, done.recorded),
+        false => Asked::Unable("the real client did not raise this event".into()),
+    }))
+}
+
+impl Asked {
+    pub(super) fn overrule(&self, model: RunResult, handler: &Handler, event: &Event) -> RunResult {
+        let (trace, recorded) = match self {
+            Self::Unable(why) => return RunResult { simulated_because: Some(why.clone()), ..model },
+            // The real client was in the same kind of world.
+            _ if model.doubt().is_some_and(|doubt| !doubt.is_unmodelled) => return model,
+            Self::Answered(trace, recorded) => (trace, *recorded),
+        };
+        let answers: Vec<_> = trace.runs.iter().map(|run| Answer::read(handler, event, run)).collect();
+        let mut outcome = outcome_of(trace, Outcome::of(event.facts(), &answers.iter().collect::<Vec<_>>()));
+        outcome.effects.extend(recorded.then_some(Effect::Record));
+        let finished = trace.runs.first().cloned();
+        let agrees = (&outcome.effects, finished.is_some()) == (&model.outcome.effects, model.finished.is_some());
+        if agrees && model.doubt().is_none() {
+            let finished = finished.filter(|_| model.crash().is_none()).or(model.finished);
+            return RunResult { outcome, finished, ..model };
+        }
+        let timed_out = outcome.effects.contains(&Effect::Timeout);
+        let blocked_by_failing = answers.iter().any(|answer| answer.failed_closed) && !model.decided(&[Effect::Block]);
+        let ending = match &model.ending {
+            Ending::NotReached(_) if finished.is_none() => model.ending.clone(),
+            _ if finished.is_none() => Ending::NotReached(Some(Box::new(Finding::blocking(
+                "not-reached",
+                "the real client does not run the hook",
+                "Check the settings with `claude doctor`.",
+            )))),
+            _ if timed_out || blocked_by_failing || outcome.effects.contains(&Effect::Error) => {
+                Ending::Crashed(Crash { cause: "so says the real client".into(), timed_out, place: None })
+            }
+            _ => Ending::Decided,
+        };
+        let place = Some((handler.file.clone(), handler.line()));
+        let real = RunResult { ending, outcome, finished, place, ..RunResult::default() };
+        RunResult { disagreement: (!agrees).then(|| disagreement(&real, &model, handler, event)), ..real }
+    }
+}
+
+/// What the client accepts and shows no trace of is taken from `untraced`, a reading of the output that it captured.
+fn outcome_of(trace: &Trace, untraced: Outcome) -> Outcome {
+    let mut effects = trace.effects.clone();
+    effects.retain(|effect| *effect != Effect::Block || !untraced.effects.contains(&Effect::Ask));
+    if !effects.iter().any(|effect| matches!(effect, Effect::Block | Effect::Error | Effect::Timeout)) {
+        let leaves_no_trace = [Effect::Ask, Effect::Approve, Effect::Rewrite, Effect::Notify];
+        effects.extend(leaves_no_trace.into_iter().filter(|effect| untraced.effects.contains(effect)));
+    }
+    let asked = untraced.model_sees.into_iter().filter(|_| effects.contains(&Effect::Ask));
+    Outcome {
+        model_sees: trace.model_sees.iter().cloned().chain(asked).collect(),
+        user_sees: [trace.user_sees.clone(), untraced.user_sees].concat(),
+        rewrite: untraced.rewrite,
+        effects,
+    }
+}
+
+fn disagreement(real: &RunResult, model: &RunResult, handler: &Handler, event: &Event) -> Finding {
+    let list = |result: &RunResult| match &result.outcome.effects {
+        none if none.is_empty() => result.observed(Effect::Quiet).to_string(),
+        effects => effects.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and "),
+    };
+    let version = crate::claude::VERSION;
+    let message =
+        format!("the real client gives `{}` where mustfire's model of {version} gives `{}`", list(real), list(model));
+    let fix =
+        "The real client's result counts. Keep using `--client real` for this hook, and tell mustfire's maintainers.";
+    Finding::advisory("client-disagrees", message, fix).at(&handler.file, handler.line()).with_input(event.to_value())
+}

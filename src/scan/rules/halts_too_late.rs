@@ -1,0 +1,31 @@
+//! `continue: false` meant as a refusal.
+
+use super::{Find, Rule, Symptom};
+use crate::claude::events::OnHalt;
+use crate::report::Finding;
+use crate::scan::hook::Hook;
+use crate::scan::probe::{Probed, Purpose};
+
+pub(super) static RULE: Rule = Rule {
+    code: "halts-too-late",
+    meaning: "On PreToolUse, `continue: false` ends the turn after the tool has run. Only exit 2 or a deny stops the call.",
+    explains: &[Symptom::Silent],
+    find: Find::InHook(find),
+};
+
+fn find(hook: &Hook) -> Vec<Finding> {
+    let halts = |probed: &&Probed| {
+        let is_late = probed.probe.event.facts().rules.is_some_and(|rules| rules.halt == OnHalt::HaltsAfterwards);
+        is_late && probed.result.answer.halts && !probed.refused()
+    };
+    // A hook that ends the turn whatever the call is objects to no call.
+    let is_selective = !hook.tried(&Purpose::Ordinary).any(|probed| halts(&probed));
+    let finding = |probed: &Probed| {
+        let message = "it answers with `continue: false`, and the tool still runs";
+        let finding = Finding::blocking(RULE.code, message, "Exit 2, with the reason on stderr.");
+        probed.shows(
+            hook.placed(finding, ["\"continue\"", "continue:", "continue"].into_iter().find_map(|key| hook.find(key))),
+        )
+    };
+    hook.tried(&Purpose::Violation).find(halts).filter(|_| is_selective).map(finding).into_iter().collect()
+}
