@@ -69,10 +69,13 @@ fn sleeper(lab: &Lab) -> String {
 
 fn eventually(condition: impl Fn() -> bool) -> bool {
     let started = Instant::now();
-    while !condition() && started.elapsed() < Duration::from_secs(20) {
+    while started.elapsed() < Duration::from_secs(20) {
+        if condition() {
+            return true;
+        }
         std::thread::sleep(Duration::from_millis(20));
     }
-    condition()
+    false
 }
 
 /// The other tests try what a card promises. This one makes sure that it promises everything.
