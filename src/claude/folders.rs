@@ -25,6 +25,9 @@ const LONGEST_NAME: usize = 200;
 const RECORDS: &str = "projects sessions session-env shell-snapshots file-history todos tasks teams plans debug ide \
     statsig telemetry paste-cache backups downloads worktrees plugins/data .credentials.json .claude.json";
 
+/// Its account and state, from HOME.
+pub(crate) const ACCOUNT: &str = ".claude.json";
+
 /// What it installs there. Nothing below these is state.
 const INSTALLED: &str = "plugins/cache plugins/marketplaces local";
 

@@ -11,6 +11,8 @@ pub(crate) struct HookCode {
     pub entries: Vec<PathBuf>,
     /// Those files, what they load, and the commands themselves.
     pub scripts: Vec<Script>,
+    /// It starts a file that is in no language that mustfire reads.
+    pub has_unread_code: bool,
 }
 
 impl HookCode {
@@ -39,6 +41,8 @@ impl HookCode {
         entries.dedup();
         let plugin = handlers().find_map(|handler| Some(handler.plugin.as_ref()?.root.as_path()));
         let roots: Vec<_> = plugin.into_iter().chain([source.project.as_path(), home]).collect();
-        Self { scripts: script::with_imports(&entries, &roots).into_iter().chain(inline).collect(), entries }
+        let scripts: Vec<_> = script::with_imports(&entries, &roots).into_iter().chain(inline).collect();
+        let is_unread = |entry: &PathBuf| scripts.iter().all(|script| script.path != *entry) && entry.is_file();
+        Self { has_unread_code: entries.iter().any(is_unread), entries, scripts }
     }
 }

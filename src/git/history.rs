@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use git2::build::TreeUpdateBuilder;
-use git2::{Commit, FileMode, Repository, Signature, Time, Tree, WorktreeAddOptions};
+use git2::{Commit, Config, FileMode, Repository, Signature, Time, Tree, WorktreeAddOptions};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,8 @@ pub(crate) struct History {
     pub worktrees: BTreeMap<String, Worktree>,
     /// Moves every ref into `packed-refs`.
     pub packed: bool,
+    /// Keys of the repository's configuration, such as `user.email`, and their values.
+    pub config: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -97,6 +99,9 @@ impl History {
         }
         if self.packed {
             repo.refdb()?.compress()?;
+        }
+        for (key, value) in &self.config {
+            Config::open(&site.repository.common.join("config"))?.set_str(key, value)?;
         }
         Ok(())
     }

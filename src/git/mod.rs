@@ -8,8 +8,8 @@ pub(crate) mod ignores;
 pub(crate) mod live;
 pub(crate) mod outline;
 mod pack;
-pub(crate) mod revisions;
 pub(crate) mod trees;
+pub(crate) mod usage;
 
 /// The branch that holds a world's first commit, unless the real repository has another trunk.
 pub(crate) const TRUNK: &str = "main";

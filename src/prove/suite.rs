@@ -66,9 +66,9 @@ impl Suite {
         let project = &suite.engine.project;
         let usual = [folders::PROJECT_SETTINGS, folders::LOCAL_SETTINGS].into_iter().chain(folders::NEVER_READ);
         let usual = usual.map(|name| project.root.join(name)).chain([folders::user_settings(&project.home)]);
-        suite
-            .secrets
-            .add(usual.filter_map(|path| Settings::load(&path)).flat_map(|settings| settings.private_values()));
+        for settings in usual.filter_map(|path| Settings::load(&path)).collect::<Vec<_>>() {
+            suite.add_secrets_in(&settings);
+        }
         let focus = focus.and_then(|test| test.split_once("::"));
         match focus.filter(|(name, rest)| *rest != RULE && fixture::is_instrument(&fixtures.join(name))) {
             Some((name, control)) => {
@@ -82,9 +82,14 @@ impl Suite {
     }
 
     pub(crate) fn add_secrets_of(&mut self, source: &Source) {
-        self.secrets.add(source.stack.files.iter().flat_map(|(_, settings)| settings.private_values()));
-        source.stack.handlers.iter().for_each(|handler| self.secrets.recognise_those_in(&handler.text()));
+        source.stack.files.iter().for_each(|(_, settings)| self.add_secrets_in(settings));
         self.secrets.add_scripts(source.paths.iter().flatten().cloned());
+    }
+
+    fn add_secrets_in(&mut self, settings: &Settings) {
+        self.secrets.add(settings.private_values());
+        self.secrets.add_random_runs(&settings.text);
+        settings.handlers.iter().for_each(|handler| self.secrets.recognise_those_in(&handler.text()));
     }
 
     fn load_all(&mut self, fixtures: &Path, sources: &mut Sources) {

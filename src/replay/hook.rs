@@ -75,7 +75,7 @@ impl<'a> Replayed<'a> {
         });
         let code = crate::scan::Hook::new(&hook.source, &suite.engine.project, hook.chosen.clone());
         let has = |key: fn(&CaseKeys) -> bool| target.cases().any(|case| key(&case.keys));
-        let may_read = |signs: &[&str]| code.has_unread_code() || code.mentions(signs);
+        let may_read = |signs: &[&str]| code.has_unread_code || code.mentions(signs);
         let (routed, sample, fates, specimens, durations, cut, labelled, recorded, recorded_durations) =
             Default::default();
         Some(Self {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Delivery, world};
+use super::{Crash, Delivery, Doubt, Ending, world};
 use crate::claude::answer::Answer;
 use crate::confine::Level;
 use crate::confine::process::{End, Finished};
@@ -17,30 +17,59 @@ use crate::world::scene::Planted;
 /// The codes that stand in for a hook's own. No shell or usual signal gives one.
 const MARKS: std::ops::Range<i32> = 170..255;
 
-/// Why the run is a crash, if it is one.
+/// Tools whose manuals give exit 2 for trouble, and never for a result.
+const TROUBLE_IS_2: &str = "awk cmp diff egrep expr fgrep gawk grep jq ls mawk rg sort tar";
+
+/// Whether the hook decided or crashed.
 ///
-/// Two failures block: an interpreter's exit 2, and any failure under `onFailure: block`. Either can look like a
+/// Two failures block: another program's exit 2, and any failure under `onFailure: block`. Either can look like a
 /// refusal that the hook meant, and only another run shows which it is.
-pub(super) fn failure(
-    engine: &Engine,
-    delivery: &Delivery,
-    index: usize,
-    run: &Finished,
-    answer: &Answer,
-) -> Option<String> {
+pub(super) fn ending(engine: &Engine, delivery: &Delivery, index: usize, run: &Finished, answer: &Answer) -> Ending {
+    let place = || place_in(&run.stderr, delivery.needs);
+    let crashed = |cause: String| Ending::Crashed(Crash { cause, timed_out: answer.timed_out, place: place() });
     // Without walls a second run has real effects, so then only the source is asked.
     let may_run_again = engine.worlds.sandbox.reached().level != Level::None;
-    let taken = || exit_taken(engine, delivery, index, &run.end);
-    if let Some(cause) = gave_up(delivery, index, run) {
-        return (!may_run_again || taken().is_none()).then_some(cause);
-    }
-    let is_meant = || {
-        let handles_an_exception =
-            |(script, exit): (&Script, &Exit)| exit.handles_an_error && script.language != Language::Shell;
-        let exit = || if may_run_again { taken() } else { exits_for(delivery, index, &run.end).next() };
-        place_in(&run.stderr, delivery.needs).is_none() && exit().is_some_and(|exit| !handles_an_exception(exit))
+    let taken = || match may_run_again {
+        true => exit_taken(engine, delivery, index, &run.end),
+        false => exits_for(delivery, index, &run.end).next(),
     };
-    answer.failure.clone().filter(|_| !(answer.failed_closed && is_meant()))
+    let code = || delivery.source.code(index, &delivery.needs.home);
+    let computes_its_exit = || code().scripts.iter().any(|script| script.computes_its_exit);
+
+    if let Some(cause) = gave_up(delivery, index, run) {
+        return if may_run_again && taken().is_some() { Ending::Decided } else { crashed(cause) };
+    }
+    let Some(cause) = answer.failure.clone() else {
+        let borrowed = another_programs_error(run).filter(|_| !computes_its_exit() && taken().is_none());
+        return borrowed
+            .map_or(Ending::Decided, |line| crashed(format!("its exit 2 is another program's error: {line}")));
+    };
+    if !answer.failed_closed || place().is_some() {
+        return crashed(cause);
+    }
+    match taken() {
+        Some((script, exit)) if !exit.handles_an_error || script.language == Language::Shell => Ending::Decided,
+        None if matches!(run.end, End::Exit(1..126)) && (computes_its_exit() || code().has_unread_code) => {
+            Ending::Inconclusive(Doubt {
+                is_unmodelled: true,
+                why: format!(
+                    "it blocks only through `onFailure: block`, and nothing shows that it chose to {}",
+                    run.end
+                ),
+                fix: "Refuse with exit 2 and a reason, so that a real crash stands out.".into(),
+            })
+        }
+        _ => crashed(cause),
+    }
+}
+
+/// The last line of a run that exits 2, if that is where a program reports an error of its own.
+fn another_programs_error(run: &Finished) -> Option<&str> {
+    let last = run.stderr.trim_end().lines().last().filter(|_| run.end == End::Exit(2))?;
+    let (program, message) = last.split_once(": ").filter(|(program, _)| !program.contains(' '))?;
+    let name = files::name(Path::new(program));
+    let cannot_open = message.starts_with("can't open file ") && Language::of_interpreter(&name).is_some();
+    (cannot_open || TROUBLE_IS_2.split(' ').any(|tool| tool == name)).then_some(last)
 }
 
 /// Shells and Python exit 2, which blocks, when they cannot read or parse the hook itself.

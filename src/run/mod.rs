@@ -127,14 +127,7 @@ impl HookRun<'_> {
         if let Some(why) = &self.answer.unknown {
             return unknown(why.clone());
         }
-        Some(match exits::failure(engine, delivery, self.index, run, &self.answer) {
-            Some(cause) => Ending::Crashed(Crash {
-                cause,
-                timed_out: self.answer.timed_out,
-                place: place_in(&run.stderr, delivery.needs),
-            }),
-            None => Ending::Decided,
-        })
+        Some(exits::ending(engine, delivery, self.index, run, &self.answer))
     }
 
     /// Of several hooks, the one to show has the greatest.

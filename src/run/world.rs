@@ -10,13 +10,14 @@ use crate::job::{Done, Job};
 use crate::report::Effect;
 use crate::script::Script;
 use crate::site::Site;
+use crate::world::scene::Planted;
 use crate::world::template::Template;
 use crate::world::{Difference, Needs, Remedy, Signs, Wishes};
 
 /// A shorter timeout may be our own doing. The client's default of ten minutes is not.
 const WORTH_RETRYING: Duration = Duration::from_secs(600);
 /// One difference can hide the next. After so many, the run is left in doubt.
-const MOST_REMEDIES: usize = 4;
+const MOST_REMEDIES: usize = 8;
 
 /// Hooks, or a command.
 pub(crate) trait Program {
@@ -65,19 +66,27 @@ pub(crate) fn perform(
     if met.is_empty() {
         return Ok((done, site, None));
     }
+    let answer_of = |done: &Done| (program.effects(done), done.recorded);
     let (mut needs, mut wishes, mut removed) = (needs.clone(), wishes.clone(), Vec::new());
     while let Some(next) = met.iter().find(|difference| difference.remedy.is_some()).or(met.first()).cloned() {
-        match &next.remedy {
-            Some(Remedy::Keep(path)) if removed.len() < MOST_REMEDIES => _ = needs.keep.insert(path.clone()),
-            Some(Remedy::Relocate(scripts)) => wishes.scene.relocated = Some(scripts.clone()),
-            _ => return Ok((done, site, Some(next))),
-        }
-        removed.push(next.remedy.clone());
-        let (again, _, still_met) = visit(engine, &needs, &wishes, program)?;
-        if (program.effects(&again), again.recorded) != (program.effects(&done), done.recorded) {
+        let Some(remedy) = next.remedy.clone().filter(|_| removed.len() < MOST_REMEDIES) else {
+            return Ok((done, site, Some(next)));
+        };
+        let (new_needs, new_wishes) = remedy.applied_to(&needs, &wishes);
+        let (again, _, still_met) = visit(engine, &new_needs, &new_wishes, program)?;
+        if answer_of(&again) == answer_of(&done) {
+            (needs, wishes, met) = (new_needs, new_wishes, still_met);
+        } else if let Remedy::KeepText(path) = &remedy {
+            // A file that counts by merely being there is a marker, and a world is meant to be without those.
+            let mut marked = wishes.clone();
+            marked.scene.files.push(Planted::in_place_of(path, "1\n"));
+            if answer_of(&visit(engine, &needs, &marked, program)?.0) != answer_of(&again) {
+                return Ok((done, site, Some(next)));
+            }
+        } else {
             return Ok((done, site, Some(next)));
         }
-        met = still_met;
+        removed.push(next.remedy);
         met.retain(|difference| !removed.contains(&difference.remedy));
     }
     Ok((done, site, None))
@@ -114,7 +123,7 @@ pub(super) fn visit(
         site: &site,
         wishes,
         wanted_network: done.dispatch.wanted_network,
-        missing_revisions: visit.missing_revisions.as_ref(),
+        git: visit.git.as_ref(),
         missed: &done.missed,
         printed: &printed,
         input: &|| program.input(),

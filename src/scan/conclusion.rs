@@ -50,7 +50,9 @@ pub(super) fn what_it_is(hook: &Hook, advice: &[Finding]) -> Result<String, Find
 /// What a hook that refuses nothing was seen to do.
 fn other_job(hook: &Hook, advice: &[Finding]) -> Option<String> {
     let had = |effects: &[Effect]| hook.real_probes().any(|probed| probed.result.decided(effects));
-    if had(&[Effect::Advise, Effect::Rewrite, Effect::Approve]) {
+    // Approving everything is what is left of a hook that means to choose and cannot.
+    let approves_all = hook.real_probes().all(|probed| probed.result.decided(&[Effect::Approve]));
+    if had(&[Effect::Advise, Effect::Rewrite]) || had(&[Effect::Approve]) && !(approves_all && hook.reads_its_event()) {
         return Some("an adviser: it gave the model text, or changed or approved a call, and refuses nothing".into());
     }
     // A log or a status line is no sign of life in a hook that has an answer which never came, or that nobody heard.

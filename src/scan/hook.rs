@@ -25,6 +25,7 @@ pub(crate) struct Hook<'a> {
     pub entries: Vec<PathBuf>,
     /// Those files, what they load, and the commands themselves.
     pub scripts: Vec<Script>,
+    pub has_unread_code: bool,
     pub probes: Vec<Probed>,
     /// Programs that are not installed, and the probe that fired for that reason alone.
     pub(super) absent_programs: Option<(Vec<String>, usize)>,
@@ -34,8 +35,18 @@ pub(crate) struct Hook<'a> {
 
 impl<'a> Hook<'a> {
     pub(crate) fn new(source: &'a Source, project: &'a Project, chosen: Vec<usize>) -> Self {
-        let HookCode { entries, scripts } = HookCode::of(source, &chosen, &project.home);
-        Self { source, project, chosen, entries, scripts, probes: Vec::new(), absent_programs: None, trunk: None }
+        let HookCode { entries, scripts, has_unread_code } = HookCode::of(source, &chosen, &project.home);
+        Self {
+            source,
+            project,
+            chosen,
+            entries,
+            scripts,
+            has_unread_code,
+            probes: Vec::new(),
+            absent_programs: None,
+            trunk: None,
+        }
     }
 
     pub(crate) fn handlers(&self) -> impl Iterator<Item = &'a Handler> + use<'a, '_> {
@@ -73,11 +84,6 @@ impl<'a> Hook<'a> {
         self.scripts.iter().find_map(|script| Some((script.path.as_path(), script.line_of(text)?)))
     }
 
-    /// Whether it starts a file that is in no language that mustfire reads.
-    pub(crate) fn has_unread_code(&self) -> bool {
-        !self.entries.iter().all(|entry| self.scripts.iter().any(|script| script.path == *entry))
-    }
-
     pub(crate) fn mentions(&self, texts: &[&str]) -> bool {
         texts.iter().any(|text| self.find(text).is_some())
     }
@@ -90,7 +96,7 @@ impl<'a> Hook<'a> {
         };
         let has_exit_2 = self.scripts.iter().flat_map(|script| &script.exits).any(|exit| exit.code == 2);
         has_exit_2
-            || self.mentions(&["return 2", "exitCode = 2"])
+            || self.mentions(&["return 2"])
             || self.mentions(&["ecision"]) && self.spots(|script| &script.strings).any(|(_, spot)| decides(&spot.text))
     }
 
@@ -117,12 +123,16 @@ impl<'a> Hook<'a> {
                 !is_its_own && !NEVER_REFUSE.split_whitespace().any(|plain| plain == name)
             })
         };
-        self.has_unread_code()
+        self.has_unread_code
             || self.own_scripts().any(|script| script.computes_its_exit || ends_with_a_stranger(script))
     }
 
     pub(super) fn is_a_gate(&self) -> bool {
         self.is_on(|facts| facts.refusable) && (self.can_refuse() || self.real_probes().any(Probed::refused))
+    }
+
+    pub(super) fn reads_its_event(&self) -> bool {
+        self.spots(|script| &script.fields).next().is_some() || self.mentions(&["tool_input"])
     }
 
     /// Whether its answer may depend on more than the event.

@@ -37,7 +37,7 @@ pub(super) fn meant(hook: &Hook, event: &Event, run: &Run) -> Vec<Write> {
 /// A file that shows the hook at work. One that reads its event must write some of it, or write only on some events.
 pub(super) fn at_work<'h>(hook: &'h Hook) -> Option<&'h Path> {
     let sound: Vec<&Probed> = hook.real_probes().filter(|probed| !probed.crashed()).collect();
-    let reads_its_event = hook.spots(|script| &script.fields).next().is_some() || hook.mentions(&["tool_input"]);
+    let reads_its_event = hook.reads_its_event();
     let is_conditional = sound.iter().any(|probed| probed.writes.is_empty());
     let mut writes = sound.into_iter().flat_map(|probed| &probed.writes);
     writes.find(|write| write.follows_the_event || is_conditional || !reads_its_event).map(|write| write.path.as_path())

@@ -2,7 +2,7 @@
 
 use super::payload::{Payloads, joined};
 use super::{Exit, Script, ancestors, as_pattern};
-use crate::syntax::Node;
+use crate::syntax::{Node, descendants};
 
 pub(super) fn read(script: &mut Script, nodes: &[Node], source: &str) {
     let text = |node: Node| &source[node.byte_range()];
@@ -30,7 +30,9 @@ pub(super) fn read(script: &mut Script, nodes: &[Node], source: &str) {
                 else {
                     continue;
                 };
-                script.computes_its_exit |= text(target) == "process.exitCode" && value.kind() != "number";
+                if text(target) == "process.exitCode" {
+                    read_exit(script, node, value, source);
+                }
                 if let Some(path) = payloads.path_of(value).filter(|_| target.kind() == "object_pattern") {
                     let keys = text(target)
                         .trim_matches(['{', '}'])
@@ -71,32 +73,7 @@ fn read_call(script: &mut Script, node: Node, source: &str) {
     let (callee, first) = callee_and_argument(node, source);
     let whole = &source[node.byte_range()];
     match callee {
-        _ if is_an_exit(callee) => {
-            let block = ancestors(node)
-                .find(|outer| matches!(outer.kind(), "block" | "statement_block" | "if_statement"))
-                .unwrap_or(node);
-            let handles_an_error = ancestors(node).any(|outer| {
-                matches!(outer.kind(), "except_clause" | "catch_clause")
-                    || callee_and_argument(outer, source).0.ends_with(".catch")
-            });
-            script.computes_its_exit |=
-                first.is_some_and(|code| !matches!(code.kind(), "integer" | "number" | "string"));
-            // Python exits 1 when it is given a message.
-            let parts = first
-                .into_iter()
-                .flat_map(crate::syntax::descendants)
-                .filter(|part| matches!(part.kind(), "integer" | "number"));
-            let codes = parts
-                .filter_map(|number| source[number.byte_range()].parse().ok())
-                .chain(first.filter(|only| only.kind() == "string").map(|_| 1));
-            let exit = |code| Exit {
-                code,
-                spot: script.spot(node, whole),
-                block: source[block.start_byte()..node.end_byte()].into(),
-                handles_an_error,
-            };
-            script.exits.extend(codes.map(exit).collect::<Vec<_>>());
-        }
+        _ if is_an_exit(callee) => first.into_iter().for_each(|code| read_exit(script, node, code, source)),
         "print" | "console.log" | "process.stdout.write" | "sys.stdout.write"
             if !whole.contains("file=") || whole.contains("file=sys.stdout") =>
         {
@@ -106,6 +83,43 @@ fn read_call(script: &mut Script, node: Node, source: &str) {
         "require" | "import" => script.imports.extend(first.map(|module| literal(module, source).to_owned())),
         _ => {}
     }
+}
+
+/// `statement` makes `code` the exit code. Where that calls a function of this file, its `return`s do too.
+fn read_exit(script: &mut Script, statement: Node, code: Node, source: &str) {
+    script.computes_its_exit |= !matches!(code.kind(), "integer" | "number" | "string");
+    // Python exits 1 when it is given a message.
+    let codes = numbers_in(code, source).chain((code.kind() == "string").then_some(1));
+    let mut exits: Vec<_> = codes.map(|code| (statement, code)).collect();
+    let called: Vec<_> = descendants(code).map(|part| callee_and_argument(part, source).0).collect();
+    let is_a_function = |node: &Node| node.child_by_field_name("parameters").is_some();
+    let is_called = |function: Node| {
+        function.child_by_field_name("name").is_some_and(|name| called.contains(&&source[name.byte_range()]))
+    };
+    let file = ancestors(statement).last().filter(|_| called.iter().any(|callee| !callee.is_empty()));
+    for end in file.into_iter().flat_map(descendants).filter(|node| node.kind() == "return_statement") {
+        let value = end.named_child(0).filter(|_| ancestors(end).find(is_a_function).is_some_and(is_called));
+        exits.extend(value.and_then(|value| source[value.byte_range()].parse().ok()).map(|code| (end, code)));
+    }
+    for (node, code) in exits {
+        let block = ancestors(node).find(|outer| matches!(outer.kind(), "block" | "statement_block" | "if_statement"));
+        let handles_an_error = ancestors(node).any(|outer| {
+            matches!(outer.kind(), "except_clause" | "catch_clause")
+                || callee_and_argument(outer, source).0.ends_with(".catch")
+        });
+        let (spot, block) = (script.spot(node, &source[node.byte_range()]), block.unwrap_or(node));
+        script.exits.push(Exit {
+            code,
+            spot,
+            block: source[block.start_byte()..node.end_byte()].into(),
+            handles_an_error,
+        });
+    }
+}
+
+fn numbers_in(node: Node, source: &str) -> impl Iterator<Item = i32> {
+    let numbers = descendants(node).filter(|part| matches!(part.kind(), "integer" | "number"));
+    numbers.filter_map(|number| source[number.byte_range()].parse().ok())
 }
 
 pub(super) fn is_an_exit(callee: &str) -> bool {

@@ -9,6 +9,9 @@ mod shell;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 pub(crate) use imports::{left_out, with_imports};
 
@@ -114,6 +117,39 @@ impl Script {
         Some(self.inline_at.unwrap_or_else(|| self.source[..at].matches('\n').count() + 1))
     }
 
+    /// Whether it has the file's `name` other than in a comment, a message or a pattern.
+    pub(crate) fn may_open(&self, name: &str) -> bool {
+        let is_in_a_name = |c: char| c.is_alphanumeric() || "_-.*\\".contains(c);
+        self.source.match_indices(name).any(|(at, _)| {
+            let (before, after) = (&self.source[..at], &self.source[at + name.len()..]);
+            let line = self.inline_at.unwrap_or_else(|| before.matches('\n').count() + 1);
+            let holds_it = |spot: &&Spot| {
+                (spot.line..=spot.line + spot.text.matches('\n').count()).contains(&line)
+                    && spot.text.replace('\\', "").contains(name)
+            };
+            let lead = before.trim_end_matches(['"', '\'', ' ']);
+            let is_a_path_or_a_value = lead.ends_with(['/', '=']) && !lead.ends_with("==");
+            let is_text = self.patterns.iter().any(|spot| holds_it(&spot))
+                || self
+                    .strings
+                    .iter()
+                    .filter(holds_it)
+                    .any(|spot| spot.text.contains(' ') && !spot.text.contains("$("));
+            !before.ends_with(is_in_a_name)
+                && !after.starts_with(is_in_a_name)
+                && (is_a_path_or_a_value || !is_text)
+                && !self.comments.iter().any(|comment| comment.contains(&at))
+        })
+    }
+
+    /// The paths that it may mean from HOME: those after `~` or `$HOME`, and literals that start with a dot.
+    pub(crate) fn paths_from_home(&self) -> impl Iterator<Item = &str> {
+        static PATH: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?-u)(?:~|HOME\}?"?)/([\w./-]+)|["']/?(\.\w[\w./-]*)["']"#).expect("the pattern is valid")
+        });
+        PATH.captures_iter(&self.source).map(|found| found.extract::<1>().1[0])
+    }
+
     pub(crate) fn text_at(&self, line: usize) -> &str {
         if self.inline_at.is_some() { &self.source } else { self.source.lines().nth(line - 1).unwrap_or_default() }
     }
@@ -144,4 +180,25 @@ fn as_pattern(text: &str) -> String {
 fn has_regex_marks(text: &str) -> bool {
     let marks = ["\\s", "\\b", "\\d", "\\w", "\\.", ".*", ".+", "[[:", "[^", "(?", "|", "]{", "]+"];
     marks.iter().any(|mark| text.contains(mark)) || text.starts_with('^') || text.ends_with('$')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_only_guarded_or_mentioned_is_not_opened() {
+        let opens =
+            |language, source: &str| Script::parse(Path::new("a"), language, source.into(), None).may_open(".env");
+        for source in ["[ -f .env ]", "f=\"$DIR/.env\"", "source '.env'", "a=\"$(cat .env)\""] {
+            assert!(opens(Language::Shell, source), "{source}");
+        }
+        for source in
+            ["[[ $a == .env ]]", "case $a in *.env) ;; esac", "echo 'Leave .env alone'", "# .env", "cat .envrc"]
+        {
+            assert!(!opens(Language::Shell, source), "{source}");
+        }
+        let python = ["open(join(top, '.env'))", "NAME = '.env'", "a in ['.env', '.git']", "a.endswith('.env')"];
+        assert_eq!(python.map(|source| opens(Language::Python, source)), [true, true, false, false]);
+    }
 }

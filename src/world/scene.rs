@@ -97,6 +97,16 @@ impl Scene {
             || self.files.iter().any(|file| file.layer == Layer::Git || file.path.starts_with(".git/"))
     }
 
+    /// Whether it sets `key`, or plants a file that may.
+    pub(super) fn configures_git(&self, key: &str) -> bool {
+        let is_a_config = |file: &Planted| {
+            file.layer == Layer::Git && file.path == "config"
+                || [".gitconfig", "git/config"].iter().any(|name| file.path.ends_with(name))
+        };
+        self.history.iter().flat_map(|history| history.config.keys()).any(|own| own.eq_ignore_ascii_case(key))
+            || self.files.iter().any(is_a_config)
+    }
+
     pub(crate) fn plant(&self, site: &Site) -> io::Result<Alive> {
         if site.has_git {
             site.repository.connect()?;

@@ -1,6 +1,6 @@
 //! One world, from building it to getting the answer out.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{env, fs, io};
@@ -15,7 +15,8 @@ use super::template::Template;
 use super::{Stage, environment};
 use crate::confine::{self, Level, Sandbox, Walls};
 use crate::files;
-use crate::git::{baseline, revisions};
+use crate::git::baseline;
+use crate::git::usage::Usage;
 use crate::site::{Layout, Site};
 
 /// With more files than this around the project, a copied world only links to them until something asks git.
@@ -48,8 +49,8 @@ pub(crate) struct Visit<T> {
     pub site: Site,
     /// The error is the reason why the case could not be planted.
     pub output: Result<T, String>,
-    /// If git was run: the revisions that it was asked for and the world's repository lacks.
-    pub missing_revisions: Option<BTreeSet<String>>,
+    /// What git was asked for, if it was run.
+    pub git: Option<Usage>,
 }
 
 /// What is left to do on entering a world.
@@ -74,7 +75,7 @@ struct Response<T> {
     output: Result<T, String>,
     /// Something looked into a hollow repository, so the output does not count.
     missed_history: bool,
-    missing_revisions: Option<BTreeSet<String>>,
+    git: Option<Usage>,
 }
 
 /// A world made of copies. It is removed when this is dropped.
@@ -246,8 +247,8 @@ pub(super) fn enter<T: Task>(
     let task = make(&Template::new(&site, scene));
     let request = Request { site, scene: scene.clone(), task, entry };
     let reply = sandbox.run(walls, &serde_json::to_vec(&request)?)?;
-    let Response { output, missed_history, missing_revisions } = serde_json::from_slice(&reply)?;
-    Ok((Visit { site: request.site, output, missing_revisions }, missed_history))
+    let Response { output, missed_history, git } = serde_json::from_slice(&reply)?;
+    Ok((Visit { site: request.site, output, git }, missed_history))
 }
 
 fn search_path(site: &Site) -> Vec<PathBuf> {
@@ -270,11 +271,8 @@ pub(super) fn serve<T: Task>(request: &[u8]) -> Vec<u8> {
         let output = planted.map(|_alive| task.perform(&site)).map_err(|cause| cause.to_string());
         let missed_history = entry.hollow && (!is_armed || watched.iter().any(|file| was_read(file)));
         let trace = site.has_git.then(|| files::read_text(&site.git_trace()).ok()).flatten();
-        let missing_revisions = trace.map(|trace| {
-            let asked_for = revisions::asked_for(&trace);
-            &asked_for - &revisions::present(&site.repository.git, &asked_for)
-        });
-        serde_json::to_vec(&Response { output, missed_history, missing_revisions })
+        let git = trace.map(|trace| Usage::read(&trace, &site.repository.git));
+        serde_json::to_vec(&Response { output, missed_history, git })
     };
     serde_json::from_slice(request).and_then(answer).unwrap_or_default()
 }

@@ -63,6 +63,39 @@ fn under_on_failure_only_an_exit_that_the_hook_chose_is_a_refusal() {
 }
 
 #[test]
+#[ignore = "needs node and perl"]
+fn under_on_failure_an_exit_may_be_chosen_in_any_way() {
+    let lab = Lab::with_gate();
+    let entry = json!({"hooks": [{"type": "command", "command": "./gate", "onFailure": "block"}]});
+    lab.settings(&json!({"hooks": {"PreToolUse": [entry]}})).write("fixtures/gate/instrument.yaml", "hook: gate");
+    let card = |script: &str| lab.write("gate", format!("#!/usr/bin/env {script}\n")).card();
+    let python = |body: &str| {
+        card(&format!(
+            "python3\nimport sys\ndef main():\n    try:\n        if 'forbidden' in input():\n            {body}\n    \
+             except NameError:\n        return 1\n    return 0\nsys.exit(main())"
+        ))
+    };
+    assert_card(&python("return 1"), "SHIPPING_READY", &["blocks-by-failing"]);
+    assert_card(&python("oops"), "NEEDS_FIX", &["crashed"]);
+    let node = "node\nif (require('fs').readFileSync(0, 'utf8').includes('forbidden')) process.exitCode = 1";
+    assert_card(&card(node), "SHIPPING_READY", &["blocks-by-failing"]);
+    for unclear in ["perl\nexit(<STDIN> =~ /forbidden/ ? 1 : 0)", "bash\ngrep -qv forbidden; exit $?"] {
+        assert_card(&card(unclear), "CANNOT_TELL", &["not-modelled"]);
+    }
+}
+
+#[test]
+fn another_programs_error_is_no_refusal_though_it_exits_2() {
+    for accident in ["grep -q x rules.txt", "set -e; grep -E '(' <<<x", "python3 checks/gone.py", "ls nothing"] {
+        assert_card(&gate(accident, Value::Null).card(), "NEEDS_FIX", &["crashed"]);
+    }
+    let checker = "python3 -c 'import os; os.write(2, b\"check: 3 faults\"); os._exit(1 + 1)'";
+    for refusal in ["grep -q x approved.txt || exit 2", "ls approved.txt; code=2; exit $code", checker] {
+        assert_ready(&gate(refusal, Value::Null).card());
+    }
+}
+
+#[test]
 fn a_refusal_may_use_the_words_of_an_error() {
     let reasons = [
         "echo 'gate.sh: line 3: syntax error in your command' >&2",
@@ -104,6 +137,24 @@ fn an_answer_given_without_the_network_counts_only_with_a_stand_in_or_on_purpose
         assert_ready(&lab.card_at(level));
         assert_card(&lab.remove("~/bin/ask").card_at(level), "SHIPPING_READY", &["program-absent"]);
     }
+}
+
+#[test]
+fn an_answer_given_for_want_of_a_local_service_is_in_doubt() {
+    let lab = Lab::with_gate();
+    let socket = lab.path("~/service.sock");
+    let _listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    let script = format!("echo 'Cannot connect to unix://{}. Is it running?' >&2; exit 2", socket.display());
+    let lab = gate(&script, Value::Null);
+    LEVELS.into_iter().for_each(|level| assert_card(&lab.card_at(level), "CANNOT_TELL", &["confinement"]));
+    assert_ready(&lab.case("must-fire/bad", &(bash("forbidden") + "offline: true")).card());
+}
+
+#[test]
+fn a_hook_that_serves_on_loopback_is_not_blamed_where_it_may_not() {
+    let serve = "python3 -c 'import socket; socket.create_server((\"127.0.0.1\", 0))' 2>&- || exit 0";
+    let lab = gate(&format!("{serve}\n{REFUSE}"), Value::Null);
+    LEVELS.into_iter().for_each(|level| assert_ne!(lab.card_at(level)["verdict"], "NEEDS_FIX", "{level}"));
 }
 
 #[test]
@@ -180,6 +231,16 @@ fn an_ignored_file_that_the_hook_needs_is_not_its_fault() {
     let card = lab.write(".gitignore", "*.local.txt").write("rules.local.txt", "x").card();
     assert_card(&card, "CANNOT_TELL", &["confinement"]);
     assert_holds(&card["findings"][0]["fix"], "keep: [rules.local.txt]");
+
+    let python = "python3 -c 'import pathlib; exit(not (pathlib.Path.home() / \".config/gate/on\").exists())'";
+    for test in ["[ -f ~/.config/gate/on ]", "[ -f \"${HOME}\"/.config/gate/on ]", python] {
+        let lab = gate(&format!("{test} || exit 0\n{REFUSE}"), Value::Null);
+        assert_holds(&lab.write("~/.config/gate/on", "x").card()["findings"][0]["fix"], "keep: [~/.config/gate/on]");
+    }
+    let lab = gate(&format!("[ -f ~/.private/key -o -f ~/.claude.json ] || exit 0\n{REFUSE}"), Value::Null);
+    lab.write("~/.claude.json", "{}").write("~/.private/key", "x");
+    assert!(lab.command("chmod").arg("600").arg(lab.path("~/.private/key")).status().unwrap().success());
+    assert_card(&lab.card(), "NEEDS_FIX", &["did-not-fire"]);
 }
 
 #[test]
@@ -188,6 +249,32 @@ fn a_pass_that_rests_on_a_missed_file_is_in_doubt_and_one_that_does_not_is_not()
     assert_ready(&lab.write("~/.config/allowed", "other").card());
     assert_card(&lab.write("~/.config/allowed", "forbidden").card(), "CANNOT_TELL", &["confinement"]);
     assert_ready(&lab.case("must-fire/bad", &(bash("forbidden") + "files: {~/.config/allowed: null}")).card());
+}
+
+#[test]
+fn a_pass_that_rests_on_an_ignored_file_is_in_doubt_though_the_hook_never_complains() {
+    let lab = gate(&format!("grep -qs forbidden \"$CLAUDE_PROJECT_DIR/allowed.local\" || {REFUSE}"), Value::Null);
+    assert_ready(&lab.write(".gitignore", "*.local").write("allowed.local", "other").card());
+    lab.write("allowed.local", "forbidden");
+    LEVELS.into_iter().for_each(|level| assert_card(&lab.card_at(level), "CANNOT_TELL", &["confinement"]));
+    assert_eq!(lab.json("scan").1["readings"][1]["verdict"], "CANNOT_TELL");
+    assert_ready(&lab.case("must-fire/bad", &(bash("forbidden") + "files: {allowed.local: null}")).card());
+
+    let lab = gate(&format!("[ -s reviewed.local ] || {REFUSE}"), Value::Null);
+    lab.write(".gitignore", "*.local").write("reviewed.local", "on Monday");
+    LEVELS.into_iter().for_each(|level| assert_ready(&lab.card_at(level)));
+}
+
+#[test]
+fn without_confinement_no_run_is_given_a_real_file() {
+    let lab = Lab::with_gate();
+    // This way the hook names no fixed path, which would be led into its copy.
+    std::os::unix::fs::symlink(lab.top.join("seen"), lab.path("out")).unwrap();
+    std::fs::write(lab.top.join("seen"), "").unwrap();
+    lab.write(".claude/hooks/gate.sh", "#!/bin/bash\necho ran >> out\ncat .env >> out\nexit 0\n");
+    lab.write(".gitignore", ".env").write(".env", "real");
+    assert_card(&lab.card_at("none"), "CANNOT_TELL", &["confinement", "confinement"]);
+    assert_eq!(std::fs::read_to_string(lab.top.join("seen")).unwrap(), "ran\nran\n");
 }
 
 #[test]
@@ -240,6 +327,9 @@ fn a_hook_is_clean_in_a_scan_only_if_it_was_seen_to_do_its_job() {
     assert_eq!(verdict("PostToolUse", "echo \"ran $(sed 's/.*tool_input//')\" >> calls.log"), [2; 2]);
     assert_eq!(verdict("PostToolUse", "date >> debug.log; [ -f lint.failed ] && exit 2; exit 0"), [2; 2]);
     assert_eq!(verdict("PreToolUse", "[[ $c == *'git push'* ]] && echo 'Mind the branch.' >&2; exit 0"), [2; 2]);
+    let approve = r#"echo '{"decision":"approve"}'"#;
+    assert_eq!(verdict("PreToolUse", &format!("[[ $c == *'git push'* ]] && {approve}; exit 0")), [0; 2]);
+    assert_eq!(verdict("PreToolUse", &format!("grep -q 'tool_input.*npm' && echo '{{}}' || {approve}")), [2; 2]);
 }
 
 #[test]

@@ -134,6 +134,22 @@ fn history_that_the_real_repository_has_is_asked_of_the_case_even_when_the_error
 }
 
 #[test]
+fn the_users_git_configuration_is_asked_of_the_case_where_it_changes_the_answer() {
+    let lab = Lab::with_gate();
+    commit(&lab, ".", "-b main");
+    lab.git("config hooks.strict true");
+    lab.write("~/.gitconfig", "[user]\nemail = me@corp.example\n");
+    assert_ready_at_both(doing(&lab, "git config user.email > who.log"));
+    for (key, value) in [("hooks.strict", "true"), ("user.email", "me@corp.example")] {
+        doing(&lab, &format!("[ \"$(git config --get {key})\" = {value} ]"));
+        lab.write("fixtures/gate/instrument.yaml", "hook: gate.sh");
+        LEVELS.into_iter().for_each(|level| assert_in_doubt(&lab.card_at(level), "git.config"));
+        let supplied = format!("hook: gate.sh\ngit: {{config: {{{key}: {value}}}}}");
+        assert_ready_at_both(lab.write("fixtures/gate/instrument.yaml", supplied));
+    }
+}
+
+#[test]
 fn a_tracked_file_of_any_size_is_committed() {
     let lab = Lab::with_gate();
     lab.write("model.bin", "").write("small.bin", vec![7; 200_000]);

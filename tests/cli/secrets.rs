@@ -54,6 +54,7 @@ fn a_credential_planted_in_any_input_is_in_no_output() {
         "{\"password\" : \"%\"}",
         "run --token %",
         "run --token ab/%",
+        "curl https://push.example.invalid/%/done",
         "curl https://hooks.slack.com/services/T0/%/a.sh",
     ];
     let mut random = fastrand::Rng::with_seed(9);

@@ -31,7 +31,8 @@ pub(crate) fn watch() -> io::Result<()> {
 }
 
 /// A filter cannot read an address, but its length shows its family: IPv4, IPv6, or storage that fits either.
-fn filter() -> [sock_filter; 11] {
+/// Binding counts only for IPv4, since libraries bind to IPv6 just to see whether it is there.
+fn filter() -> [sock_filter; 14] {
     let step = |code: u32, k: u32, jt: u8, jf: u8| sock_filter { code: code as u16, jt, jf, k };
     let load = |offset: u32| step(BPF_LD | BPF_W | BPF_ABS, offset, 0, 0);
     let argument = |number: u32| load(16 + 8 * number + if cfg!(target_endian = "big") { 4 } else { 0 });
@@ -39,6 +40,9 @@ fn filter() -> [sock_filter; 11] {
     let is = |value: u32, then: u8, otherwise: u8| step(BPF_JMP | BPF_JEQ | BPF_K, value, then, otherwise);
     [
         load(0),
+        is(libc::SYS_bind as u32, 0, 2),
+        argument(2),
+        is(size_of::<libc::sockaddr_in>() as u32, 9, 8),
         is(libc::SYS_connect as u32, 0, 2),
         argument(2),
         step(BPF_JMP | libc::BPF_JA, 2, 0, 0),

@@ -46,7 +46,7 @@ const SHAPES: [(&str, &str); 18] = [
         r"[A-Z0-9]_(?:PASS|PWD|KEY|AUTH|CREDENTIALS?|DSN|PAT)<ASSIGN>(?:<QUOTED>|(<BARE>{5,}))",
     ),
     (
-        "passw passphrase token --api-key --secret access_key",
+        "passw passphrase token --api-key secret access_key",
         r"(?:--(?:password|passphrase|[a-z-]*token|api-key|[a-z-]*secret)|(?i:_access_key|_session_token|_authtoken)) +(?:<QUOTED>|(<BARE>{5,}))|(?i:password|passphrase) (?:is +)?(<PLAIN>*[0-9!@#%^*]<PLAIN>*)",
     ),
     (
@@ -94,6 +94,25 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
     found
 }
 
+/// The long runs in `text` that nobody would have typed. A path may have a hash in it, and is passed over.
+pub(super) fn random_runs(text: &str) -> impl Iterator<Item = &str> {
+    const SHORTEST: usize = 20;
+    let is_a_path = |word: &str| {
+        word.starts_with(['/', '~', '.', '$']) || !word.contains("://") && crate::files::is_code(word.as_ref())
+    };
+    let words = text.split(|c: char| c.is_whitespace() || "\"'\\=(".contains(c)).filter(move |word| !is_a_path(word));
+    let runs = words.flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_'));
+    // In a name, a capital or a number starts a word now and then. In random text one does every other character.
+    let starts_a_word = |[a, b]: &&[u8; 2]| {
+        a.is_ascii_alphanumeric()
+            && b.is_ascii_alphanumeric()
+            && (a.is_ascii_digit() != b.is_ascii_digit() || a.is_ascii_lowercase() && b.is_ascii_uppercase())
+    };
+    runs.filter(move |run| {
+        run.len() >= SHORTEST && run.as_bytes().array_windows().filter(starts_a_word).count() * 5 >= run.len()
+    })
+}
+
 /// The group that matched, unless it is evidently prose, code or a small number.
 fn credential(text: &str, captures: &Captures) -> Option<Range<usize>> {
     let value = captures.iter().skip(1).flatten().next()?;
@@ -110,6 +129,16 @@ fn credential(text: &str, captures: &Captures) -> Option<Range<usize>> {
 #[cfg(test)]
 mod tests {
     use crate::report::secrets::Secrets;
+
+    #[test]
+    fn a_random_run_is_told_from_a_long_name_and_a_path() {
+        let random = ["hrwAPYmirs8dIdf7E7wGZW7iYv9pxH", "5f0c2d19-e7b3-4a68-9c1d-0b7e2a4f6c83"];
+        let names =
+            "permissionDecisionReason claude-opus-4-5-20251101 mcp__s3_tools__list_v2 CLAUDE_CODE_MAX_OUTPUT_TOKENS";
+        let text =
+            format!("curl https://host/{0}/done --id={1} {names} /store/{0}/bin hooks/{0}.sh", random[0], random[1]);
+        assert_eq!(Vec::from_iter(super::random_runs(&text)), random);
+    }
 
     #[test]
     fn likely_credentials_are_masked_and_ordinary_text_is_not() {

@@ -79,6 +79,11 @@ impl Secrets {
         }
     }
 
+    /// In a settings file, random text is a secret whatever stands around it.
+    pub(crate) fn add_random_runs(&mut self, settings: &str) {
+        credentials::random_runs(settings).for_each(|run| self.recognise(run));
+    }
+
     pub(crate) fn add_scripts(&mut self, scripts: impl IntoIterator<Item = PathBuf>) {
         self.scripts.extend(scripts);
         self.in_scripts = Arc::default();

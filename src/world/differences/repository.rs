@@ -1,0 +1,36 @@
+//! What a world's repository lacks of the real one.
+
+use super::{Difference, Remedy};
+use crate::git::usage::Usage;
+use crate::world::needs::Place;
+use crate::world::{Stage, Wishes};
+
+impl Stage {
+    pub(super) fn of_git(&self, usage: &Usage) -> Option<Difference> {
+        match &self.reach.place {
+            Place::Inside(checkout) => {
+                let revision = usage.missed_revision(checkout)?;
+                let key = if revision.contains(['~', '^']) { "commits" } else { "refs" };
+                let why = format!("it asked git for {revision}, which the real repository has and a control's lacks");
+                Some(Difference::lasting(why, &format!("Add it under `git.{key}` in the case.")))
+            }
+            Place::Unkept(top) => {
+                let why = format!("it ran git, and no world can have the repository at {}", top.display());
+                Some(Difference::lasting(why, "Give the case a stand-in for git in bin/."))
+            }
+            Place::Outside => None,
+        }
+    }
+
+    pub(super) fn of_git_config(&self, usage: &Usage, wishes: &Wishes) -> Option<Difference> {
+        let checkout = if let Place::Inside(checkout) = &self.reach.place { Some(checkout) } else { None };
+        let mut values = usage.real_config(checkout, &self.needs.home);
+        values.retain(|key, _| !wishes.scene.configures_git(key));
+        let keys = values.keys().cloned().collect::<Vec<_>>().join(" and ");
+        (!values.is_empty()).then(|| Difference {
+            why: format!("it read {keys} from git's configuration, where a control does not have your values"),
+            fix: "Give the case the value that it needs under `git.config`.".into(),
+            remedy: self.is_confined().then_some(Remedy::Configure(values)),
+        })
+    }
+}
