@@ -9,7 +9,7 @@ use git2::{Commit, Config, FileMode, Repository, Signature, Time, Tree, Worktree
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AUTHOR, EMAIL};
+use super::{AUTHOR, EMAIL, TRUNK};
 use crate::age::Age;
 use crate::files;
 use crate::site::Site;
@@ -75,6 +75,13 @@ impl History {
         }
     }
 
+    /// Such a case is about a repository with a `main`, whatever the real trunk is called.
+    pub(crate) fn names_main(&self) -> bool {
+        let of_commits = self.commits.iter().flat_map(|commit| [&commit.branch, &commit.from]).flatten();
+        let mut revisions = of_commits.chain(self.refs.values());
+        revisions.any(|revision| revision.split(['~', '^']).next().map(full_name) == Some(full_name(TRUNK)))
+    }
+
     /// `planted` files stay as they are on disk, whatever the commits hold.
     pub(crate) fn build(&self, site: &Site, planted: &[&Path]) -> io::Result<()> {
         self.try_build(site, planted).map_err(|cause| io::Error::other(format!("`git`: {cause}")))
@@ -84,6 +91,9 @@ impl History {
         let repo = Repository::open(&site.repository.top)?;
         let start = repo.head()?.peel_to_tree()?;
         let head = full_name(&site.branch);
+        if self.names_main() {
+            ensure(&repo, &full_name(TRUNK), &site.trunk)?;
+        }
         for commit in &self.commits {
             commit.make(&repo, site)?;
         }

@@ -50,7 +50,8 @@ impl Outline {
         let own = named_by("HEAD", "refs/heads/");
         let exists = |branch: &&str| own.as_deref() == Some(branch) || has_branch(&repo, branch);
         let defaults = remotes.iter().filter_map(|remote| remote.head.as_deref());
-        let trunk = [TRUNK].into_iter().chain(defaults).chain(["master"]).find(exists).unwrap_or(TRUNK).to_owned();
+        let trunk = [TRUNK].into_iter().chain(defaults).chain(["master"]).find(exists).map(String::from);
+        let trunk = trunk.or_else(|| oldest_branch(&repo)).unwrap_or_else(|| TRUNK.into());
         for remote in &mut remotes {
             remote.has_trunk = repo.find_reference(&format!("refs/remotes/{}/{trunk}", remote.name)).is_ok();
         }
@@ -61,6 +62,17 @@ impl Outline {
     pub(crate) fn has_branch(&self, branch: &str) -> bool {
         branch == self.trunk || Repository::open_bare(&self.layout.common).is_ok_and(|repo| has_branch(&repo, branch))
     }
+}
+
+/// `None` for a clone of only some history or some branches, as CI makes. That may just lack the trunk.
+fn oldest_branch(repo: &Repository) -> Option<String> {
+    let mut is_partial = repo.is_shallow();
+    let note = |entry: &git2::ConfigEntry| is_partial |= !entry.value_bytes().contains(&b'*');
+    repo.config().ok()?.entries(Some(r"^remote\..*\.fetch$")).ok()?.for_each(note).ok()?;
+    let made_at = |name: &str| Some(repo.reflog(name).ok()?.iter().next_back()?.committer().when().seconds());
+    let mut branches = repo.references_glob("refs/heads/*").ok().filter(|_| !is_partial)?;
+    let oldest = branches.names().flatten().min_by_key(|name| (made_at(name), *name))?;
+    oldest.strip_prefix("refs/heads/").map(String::from)
 }
 
 fn has_branch(repo: &Repository, branch: &str) -> bool {

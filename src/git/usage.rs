@@ -17,6 +17,7 @@ pub(crate) struct Usage {
     missing: BTreeSet<String>,
     /// The keys that `git config` was given.
     keys: BTreeSet<String>,
+    is_about_submodules: bool,
 }
 
 impl Usage {
@@ -28,7 +29,17 @@ impl Usage {
             commands.partition(|words| words.first().is_some_and(|name| name == "config"));
         let revisions = revisions_in(&others);
         let keys = of_config.into_iter().flatten().filter(|word| word.contains('.') && !word.starts_with('-'));
-        Self { missing: &revisions - &present(git, &revisions), keys: keys.collect() }
+        let is_about_submodules = others
+            .iter()
+            .flatten()
+            .any(|word| word == "submodule--helper" || word == "--show-superproject-working-tree");
+        Self { missing: &revisions - &present(git, &revisions), keys: keys.collect(), is_about_submodules }
+    }
+
+    /// Whether it asked about submodules, and `real` has some or is one. In a world they are plain folders.
+    pub(crate) fn missed_submodules(&self, real: &Checkout) -> bool {
+        self.is_about_submodules
+            && (real.top.join(".gitmodules").exists() || real.common.iter().any(|part| part == "modules"))
     }
 
     /// A revision that the world lacks and `real` has.

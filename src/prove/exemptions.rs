@@ -13,7 +13,12 @@ pub(crate) fn exempted(name: &str, source: &Source, project: &Project) -> Vec<us
     let (root, home, handlers) = (&source.project, &project.home, &source.stack.handlers);
     let label = |index: &usize| handlers[*index].label_among(&source.paths[*index], root, home);
     let is_masked = name.contains(MASK) && name.contains(char::is_alphanumeric);
-    let is_its_label = |index: &usize| label(index) == name || is_masked && wildcard(name, &label(index));
+    // A mask stands for a secret in a command, and never for a script's name or for more of the command.
+    let is_its_masked_command = |index: &usize| {
+        let (label, words) = (label(index), |text: &str| text.split_whitespace().count());
+        is_masked && label == handlers[*index].text() && wildcard(name, &label) && words(name) == words(&label)
+    };
+    let is_its_label = |index: &usize| label(index) == name || is_its_masked_command(index);
     // A folder or an interpreter is shared with hooks that do not exist yet.
     let names_its_script = |index: &usize| {
         let script = source.paths[*index].iter().rfind(|path| files::is_code(path)).cloned();

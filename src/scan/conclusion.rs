@@ -1,9 +1,10 @@
 //! What a hook with no fault was seen to be. It is CLEAN only if it was seen to do its job.
 
 use super::hook::Hook;
-use super::probe::Purpose;
+use super::probe::{Probed, Purpose};
 use super::{rules, writes};
 use crate::report::{Effect, Finding};
+use crate::run::shell_complaint;
 use crate::text::count;
 
 const WRITE_CONTROLS: &str =
@@ -49,7 +50,12 @@ pub(super) fn what_it_is(hook: &Hook, advice: &[Finding]) -> Result<String, Find
 
 /// What a hook that refuses nothing was seen to do.
 fn other_job(hook: &Hook, advice: &[Finding]) -> Option<String> {
-    let had = |effects: &[Effect]| hook.real_probes().any(|probed| probed.result.decided(effects));
+    let only_complains = |probed: &Probed| {
+        let told = probed.result.outcome.model_sees.join("\n");
+        !told.is_empty() && told.lines().all(|line| shell_complaint(line).is_some())
+    };
+    let had =
+        |effects: &[Effect]| hook.real_probes().any(|probed| probed.result.decided(effects) && !only_complains(probed));
     // Approving everything is what is left of a hook that means to choose and cannot.
     let approves_all = hook.real_probes().all(|probed| probed.result.decided(&[Effect::Approve]));
     if had(&[Effect::Advise, Effect::Rewrite]) || had(&[Effect::Approve]) && !(approves_all && hook.reads_its_event()) {

@@ -26,7 +26,9 @@ pub(super) fn read(script: &mut Script, nodes: &[Node], source: &str) {
         match node.kind() {
             "command" => read_command(script, node, source, &payloads),
             "simple_expansion" | "expansion" => {
+                // In a string, the parser gives a variable the spaces between it and an expansion before it.
                 let name: String = text(node)
+                    .trim_start()
                     .trim_start_matches(['$', '{'])
                     .chars()
                     .take_while(|c| c.is_ascii_alphanumeric() || *c == '_')

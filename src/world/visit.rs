@@ -15,8 +15,9 @@ use super::template::Template;
 use super::{Stage, environment};
 use crate::confine::{self, Level, Sandbox, Walls};
 use crate::files;
-use crate::git::baseline;
+use crate::git::history::History;
 use crate::git::usage::Usage;
+use crate::git::{TRUNK, baseline};
 use crate::site::{Layout, Site};
 
 /// With more files than this around the project, a copied world only links to them until something asks git.
@@ -216,7 +217,8 @@ impl Stage {
         site.user_folder = site.place_of(&self.reach.user_folder);
         site.plugin = self.needs.plugins.first().map(|plugin| site.place_of(plugin));
         site.tmp = site.place_of(Path::new("/tmp"));
-        site.branch = wishes.branch.clone().unwrap_or_else(|| site.trunk.clone());
+        let names_main = wishes.scene.history.as_ref().is_some_and(History::names_main);
+        site.branch = wishes.branch.as_deref().unwrap_or(if names_main { TRUNK } else { &site.trunk }).into();
         let template = Template::new(&site, &wishes.scene);
         let cwd = wishes.cwd.as_ref().map_or_else(|| site.project.clone(), |cwd| template.path(cwd));
         let mut env = environment::base(&site);

@@ -310,7 +310,7 @@ fn an_exemption_is_for_one_hook_that_has_no_controls() {
     };
     assert_eq!(with(&["chime.sh"]), (0, String::new(), 1));
     assert_eq!(with(&["chime.sh", "gate.sh"]), (0, "stale-exemption".into(), 1));
-    for wide in [".claude/sounds", ".claude/sounds/", "sh"] {
+    for wide in [".claude/sounds", ".claude/sounds/", ".claude/sounds/***", "sh"] {
         assert_eq!(with(&[wide]), (3, "stale-exemption".into(), 0), "{wide}");
     }
 }
@@ -327,6 +327,9 @@ fn a_hook_is_clean_in_a_scan_only_if_it_was_seen_to_do_its_job() {
     assert_eq!(verdict("PostToolUse", "echo \"ran $(sed 's/.*tool_input//')\" >> calls.log"), [2; 2]);
     assert_eq!(verdict("PostToolUse", "date >> debug.log; [ -f lint.failed ] && exit 2; exit 0"), [2; 2]);
     assert_eq!(verdict("PreToolUse", "[[ $c == *'git push'* ]] && echo 'Mind the branch.' >&2; exit 0"), [2; 2]);
+    assert_eq!(verdict("PostToolUse", "echo \"$(date) $CLAUDE_TOOL_NAME\" >> calls.log"), [2; 2]);
+    assert_eq!(verdict("UserPromptSubmit", "echo 'Mind the branch.'"), [0; 2]);
+    assert_eq!(verdict("UserPromptSubmit", "{ cat < notes.md; } 2>&1; exit 0"), [2; 2]);
     let approve = r#"echo '{"decision":"approve"}'"#;
     assert_eq!(verdict("PreToolUse", &format!("[[ $c == *'git push'* ]] && {approve}; exit 0")), [0; 2]);
     assert_eq!(verdict("PreToolUse", &format!("grep -q 'tool_input.*npm' && echo '{{}}' || {approve}")), [2; 2]);

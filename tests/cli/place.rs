@@ -117,6 +117,27 @@ fn the_trunk_and_the_remotes_are_the_real_ones_without_their_login() {
 }
 
 #[test]
+fn a_trunk_may_have_any_name_unless_the_clone_is_partial() {
+    let lab = Lab::with_gate();
+    commit(doing(&lab, "[ \"$(git branch --show-current)\" = main ] || exit 0"), ".", "-b develop");
+    lab.git("checkout -b topic");
+    assert_holds(&lab.card()["findings"][0]["message"], "trunk is `develop`");
+    for keys in ["branch: main", "git: {commits: [{branch: side, from: main}], refs: {refs/tags/v1: main}}"] {
+        assert_ready(&lab.write("fixtures/gate/instrument.yaml", format!("hook: gate.sh\n{keys}")).card());
+    }
+    lab.write("fixtures/gate/instrument.yaml", "hook: gate.sh").git("remote add -t topic origin /nowhere");
+    assert_ready(&lab.card());
+}
+
+#[test]
+fn a_hook_that_asks_about_real_submodules_is_in_doubt() {
+    let lab = Lab::with_gate();
+    commit(doing(&lab, "git submodule status"), ".", "-b main");
+    assert_ready(&lab.card());
+    assert_in_doubt(&lab.write(".gitmodules", "").card(), "stand-in");
+}
+
+#[test]
 fn history_that_the_real_repository_has_is_asked_of_the_case_even_when_the_error_is_hidden() {
     let lab = Lab::with_gate();
     commit(&lab, ".", "-b main");

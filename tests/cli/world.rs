@@ -58,7 +58,7 @@ fn code_and_dependencies_are_there_and_state_is_not() {
         test "$(basename "$PWD")" = project
         test "$PWD" = "$CLAUDE_PROJECT_DIR"
         touch ~/.cache/uv/.lock logs/new
-        test "$(git branch --format='%(refname:short)')" = main
+        test "$(git branch --format='%(refname:short)')" = real-branch
         test "$(git log --all --format=%s)" = Start
         test -z "$(git status --porcelain)"
         test "$(git show HEAD:src/a.txt)" = x

@@ -8,7 +8,7 @@ use crate::scan::probe::{Probe, Purpose};
 
 pub(super) static RULE: Rule = Rule {
     code: "absent-branch",
-    meaning: "The gate refuses on `main` and the repository has only `master`, or the reverse, so it guards nothing here.",
+    meaning: "The gate refuses on `main` or `master`, and the repository has no such branch, so it guards nothing here.",
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };

@@ -5,9 +5,15 @@ use crate::git::usage::Usage;
 use crate::world::needs::Place;
 use crate::world::{Stage, Wishes};
 
+const STAND_IN: &str = "Give the case a stand-in for git in bin/.";
+
 impl Stage {
     pub(super) fn of_git(&self, usage: &Usage) -> Option<Difference> {
         match &self.reach.place {
+            Place::Inside(checkout) if usage.missed_submodules(checkout) => {
+                let why = "it asked git about submodules, which a control's repository lacks".into();
+                Some(Difference::lasting(why, STAND_IN))
+            }
             Place::Inside(checkout) => {
                 let revision = usage.missed_revision(checkout)?;
                 let key = if revision.contains(['~', '^']) { "commits" } else { "refs" };
@@ -16,7 +22,7 @@ impl Stage {
             }
             Place::Unkept(top) => {
                 let why = format!("it ran git, and no world can have the repository at {}", top.display());
-                Some(Difference::lasting(why, "Give the case a stand-in for git in bin/."))
+                Some(Difference::lasting(why, STAND_IN))
             }
             Place::Outside => None,
         }
