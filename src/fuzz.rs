@@ -112,6 +112,7 @@ fn scripts_and_their_mutants() {
     for (language, extension) in [(Language::Shell, "sh"), (Language::Python, "py"), (Language::JavaScript, "js mjs")] {
         fuzz(&seeds("tests/data/hook-faults", extension), |text| {
             let script = Script::parse(Path::new(""), language, text.into(), None);
+            let _ = (script.may_open("in"), script.paths_from_home().count());
             script.patterns.iter().for_each(|pattern| drop(crate::script::sample::matching(&pattern.text)));
             assert!(
                 Changes::of(language, text, &[2]).changes.iter().all(|change| text.get(change.bytes.clone()).is_some())
@@ -123,7 +124,9 @@ fn scripts_and_their_mutants() {
 #[test]
 fn settings_and_yaml() {
     let folder = tempfile::tempdir().unwrap();
-    fuzz(&seeds("examples", "json"), |text| drop(Settings::load(&saved(&folder, text))));
+    fuzz(&seeds("examples", "json"), |text| {
+        drop(Settings::load(&saved(&folder, text)).map(|settings| settings.private_values()))
+    });
     fuzz(&seeds("fixtures", "yaml"), |text| {
         let yaml = Yaml::embedded(PathBuf::new(), text);
         let _ =
@@ -175,7 +178,14 @@ fn times_placeholders_and_secrets() {
     let (site, scene) = Default::default();
     fuzz(&texts, |text| {
         let _ = (time::parse(text), text.parse::<crate::age::Age>(), template::bad_time(text));
-        crate::report::secrets::Secrets::default().mask_theirs(text);
+        let mut secrets = crate::report::secrets::Secrets::default();
+        secrets.add([
+            ("KEY".into(), text.chars().rev().take(30).collect()),
+            ("A".into(), text.chars().take(30).collect()),
+        ]);
+        secrets.add_random_runs(text);
+        secrets.mask_theirs(text);
+        secrets.disguise(&mut json!({"prompt": text}), &[("A".into(), text.chars().take(9).collect())].into());
         assert_eq!(template::Template::new(&site, &scene).fill(&template::escape(text)), text);
     });
 }
