@@ -14,6 +14,11 @@ const MOST_STAND_INS: usize = 200;
 /// How the name of the file starts by which a stand-in shows that it was started.
 const STARTED: &str = ".started-";
 
+// A word that could name an absent program costs a run, so those that cannot are passed over.
+const START_NOTHING: &str = "cat cd declare echo export grep jq local printf read sed set shopt test tr unset";
+const BUILT_IN: &str = "break cd command continue declare eval exec exit export hash local read readonly return set shift \
+    shopt source trap type unset";
+
 impl Prober<'_> {
     /// Every word that could name such a program gets a stand-in. The hook must then pass and fail with it.
     pub(super) fn look_for_absent_programs(&self, hook: &mut Hook) -> io::Result<()> {
@@ -54,7 +59,13 @@ impl Prober<'_> {
 
 fn possible_programs(script: &Script) -> Vec<&str> {
     let words: Vec<&str> = match script.language {
-        Language::Shell => script.commands.iter().flat_map(|(words, _)| words).map(String::as_str).collect(),
+        Language::Shell => {
+            let words = script.commands.iter().flat_map(|(words, _)| match words.first() {
+                Some(name) if is_among(name, START_NOTHING) => &words[..1],
+                _ => words,
+            });
+            words.map(String::as_str).filter(|word| !is_among(word, BUILT_IN)).collect()
+        }
         _ => script.strings.iter().filter_map(|spot| spot.text.split(' ').next()).collect(),
     };
     let is_a_name = |word: &&str| {
@@ -63,4 +74,8 @@ fn possible_programs(script: &Script) -> Vec<&str> {
             && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
     };
     words.into_iter().filter(is_a_name).collect()
+}
+
+fn is_among(word: &str, names: &str) -> bool {
+    names.split_whitespace().any(|name| name == word)
 }
