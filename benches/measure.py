@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parent.parent
-MUSTFIRE = str(REPOSITORY / "target/release/mustfire")
+MUSTFIRE = str(REPOSITORY / "target/dist/mustfire")
 # The peers are installed beside the interpreter that runs the benchmark.
 PEERS = Path(sys.executable).parent
 CORES = os.cpu_count() or 1

@@ -8,20 +8,20 @@ use std::path::{Path, PathBuf};
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::claude::answer::Answer;
-use crate::claude::event::Event;
-use crate::claude::handler::Handler;
-use crate::claude::past::{self, Listener, Past};
-use crate::claude::settings::Settings;
-use crate::claude::stack::{self, Anchors};
+use crate::agents::claude::answer::Answer;
+use crate::agents::claude::event::Event;
+use crate::agents::claude::handler::Handler;
+use crate::agents::claude::past::{self, Listener, Past};
+use crate::agents::claude::settings::Settings;
+use crate::agents::claude::stack::{self, Anchors};
 use crate::confine::process::{End, Finished};
-use crate::instrument::{Instrument, Subject};
-use crate::ledger::Ledger;
+use crate::monitors::instrument::{Instrument, Subject};
+use crate::monitors::ledger::Ledger;
 use crate::script::changes::Changes;
 use crate::script::{Language, Script};
+use crate::util::yaml::Yaml;
+use crate::util::{files, time};
 use crate::world::template;
-use crate::yaml::Yaml;
-use crate::{files, time};
 
 const PIECES: [&str; 40] = [
     "\"",
@@ -129,8 +129,9 @@ fn settings_and_yaml() {
     });
     fuzz(&seeds("fixtures", "yaml"), |text| {
         let yaml = Yaml::embedded(PathBuf::new(), text);
-        let _ =
-            yaml.check_keys(crate::fixture::CaseKeys::names()).and_then(|()| yaml.parse::<crate::fixture::CaseKeys>());
+        let _ = yaml
+            .check_keys(crate::config::fixture::CaseKeys::names())
+            .and_then(|()| yaml.parse::<crate::config::fixture::CaseKeys>());
     });
 }
 
@@ -177,7 +178,7 @@ fn times_placeholders_and_secrets() {
     ];
     let (site, scene) = Default::default();
     fuzz(&texts, |text| {
-        let _ = (time::parse(text), text.parse::<crate::age::Age>(), template::bad_time(text));
+        let _ = (time::parse(text), text.parse::<crate::util::age::Age>(), template::bad_time(text));
         let mut secrets = crate::report::secrets::Secrets::default();
         secrets.add([
             ("KEY".into(), text.chars().rev().take(30).collect()),

@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
-use crate::engine::{Engine, FrontEnd, RealClient};
-use crate::error::Error;
-use crate::instrument::Instrument;
-use crate::live::parity;
-use crate::project::Project;
-use crate::prove::{Kind, STACK, Suite, Target};
+use crate::config::project::Project;
+use crate::monitors::instrument::Instrument;
 use crate::report::RULE;
 use crate::report::text::{Style, inert};
 use crate::report::{Card, Environment, Exemption, Finding, Severity};
-use crate::text::count;
+use crate::run::{Context, FrontEnd, RealClient};
+use crate::suite::parity;
+use crate::suite::{Kind, STACK, Suite, Target};
+use crate::util::error::Error;
+use crate::util::text::count;
 
 /// Turns every fixture directory into a test.
 ///
@@ -68,14 +68,15 @@ impl Harness {
     }
 
     fn suite(self, arguments: &Arguments) -> Result<Suite, Error> {
-        let mut engine = Engine::start(Project::owning(&self.fixtures)?, FrontEnd::CargoTest, arguments.test_threads)?;
-        engine.instruments.extend(self.instruments);
-        engine.with_neighbours = self.with_neighbours;
+        let mut context =
+            Context::start(Project::owning(&self.fixtures)?, FrontEnd::CargoTest, arguments.test_threads)?;
+        context.instruments.extend(self.instruments);
+        context.with_neighbours = self.with_neighbours;
         if let Some(program) = self.real_client {
-            engine.real_client = Some(RealClient::find(&program)?);
-            engine.demand_confinement(false)?;
+            context.real_client = Some(RealClient::find(&program)?);
+            context.demand_confinement(false)?;
         }
-        Ok(Suite::load(engine, only(arguments)))
+        Ok(Suite::load(context, only(arguments)))
     }
 }
 
@@ -109,8 +110,8 @@ fn trials(suite: &Arc<Suite>, only: Option<&str>) -> Vec<Trial> {
         for control in contents.controls.iter().cloned() {
             let (suite, target) = (suite.clone(), target.clone());
             trials.push(test(&format!("{}::{}", target.name, control.name), move || {
-                let judged = target.judge(&suite.engine, &control);
-                let failure = || show(&suite, &judged.findings, Some(&target.environment(&suite.engine)));
+                let judged = target.judge(&suite.context, &control);
+                let failure = || show(&suite, &judged.findings, Some(&target.environment(&suite.context)));
                 if judged.result.passed { Ok(()) } else { Err(failure().into()) }
             }));
         }
@@ -132,7 +133,7 @@ fn trials(suite: &Arc<Suite>, only: Option<&str>) -> Vec<Trial> {
     for target in suite
         .targets
         .iter()
-        .filter(|target| suite.engine.with_neighbours && matches!(target.kind, Kind::Hook(_)))
+        .filter(|target| suite.context.with_neighbours && matches!(target.kind, Kind::Hook(_)))
         .cloned()
     {
         let suite = suite.clone();
@@ -158,7 +159,7 @@ fn parity_trials(suite: &Arc<Suite>, target: &Arc<Target>) -> Vec<Trial> {
     if parity::applies(suite, target) {
         let name = format!("{}::parity-rule", target.name);
         let missing: Vec<_> =
-            parity::missing(suite, target).into_iter().map(|finding| suite.engine.finish(finding, &name)).collect();
+            parity::missing(suite, target).into_iter().map(|finding| suite.context.finish(finding, &name)).collect();
         let message = show(suite, &missing, None);
         trials.push(test(&name, move || if missing.is_empty() { Ok(()) } else { Err(message.into()) }));
     }

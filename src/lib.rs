@@ -13,59 +13,33 @@
 //!
 //! An instrument is a Claude Code hook, any command, or a Rust type that implements [`Instrument`].
 
-// Parts of the engine serve only the binary. The build that has it reports what nothing uses.
+// A few methods of shared types serve only the binary. The build that has it reports what nothing uses.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
-mod age;
-mod challenge;
-mod checks;
-mod claude;
+mod agents;
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
+mod commands;
+mod config;
 mod confine;
-mod corpus;
-mod engine;
-mod error;
-mod estate;
-mod explain;
-mod files;
-mod fixture;
-#[cfg(test)]
+#[cfg(all(test, feature = "cli"))]
 mod fuzz;
 mod git;
 mod harness;
-mod init;
-mod instrument;
-mod job;
-mod ledger;
-mod lines;
-mod live;
-mod mutate;
-mod project;
-mod prove;
-#[cfg(feature = "cli")]
-mod render;
-mod replay;
+mod monitors;
 mod report;
 mod run;
 mod scan;
 mod script;
-mod shell;
-mod site;
-mod stats;
-mod stopping;
-mod suggest;
-mod syntax;
-mod text;
-mod time;
-mod trial;
+mod suite;
+mod util;
 mod world;
-mod yaml;
 
 #[cfg(feature = "cli")]
 pub use cli::main;
-pub use corpus::Corpus;
-pub use error::{Error, Malformed};
 pub use harness::Harness;
-pub use instrument::{Instrument, Subject};
+pub use monitors::instrument::{Instrument, Subject};
 pub use report::{Finding, Receipt, Summary, Verdict};
+pub use suite::corpus::Corpus;
+pub use util::error::{Error, Malformed};

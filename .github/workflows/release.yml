@@ -24,7 +24,7 @@ jobs:
           target: ${{ matrix.target }}
           rust-toolchain: "1.95"
           manylinux: "2_28"
-          args: --release --out wheels
+          args: --profile dist --out wheels
       - name: Pack the wheel's binary, and see it prove an example
         env:
           TARGET: ${{ matrix.target }}

@@ -8,10 +8,10 @@ use clap::{Parser, Subcommand, ValueEnum};
 use super::output::Output;
 use super::schema::Document;
 use super::{critique, replay, trial};
-use crate::claude::scopes::Choice;
-use crate::estate::Options;
-use crate::fixture::Expectation;
-use crate::stopping::canary::Channel;
+use crate::agents::claude::scopes::Choice;
+use crate::config::fixture::Expectation;
+use crate::monitors::estate::Options;
+use crate::monitors::stopping::canary::Channel;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -168,14 +168,14 @@ pub(super) enum Client {
 
 /// A kind of control to save.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum Kind {
+pub(super) enum CaseKind {
     MustFire,
     MustStayQuiet,
 }
 
-impl From<Kind> for Expectation {
-    fn from(kind: Kind) -> Self {
-        if kind == Kind::MustFire { Self::MustFire } else { Self::MustStayQuiet }
+impl From<CaseKind> for Expectation {
+    fn from(kind: CaseKind) -> Self {
+        if kind == CaseKind::MustFire { Self::MustFire } else { Self::MustStayQuiet }
     }
 }
 

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use toml::{Table, Value};
 
-use crate::files;
-use crate::project::Project;
+use crate::config::project::Project;
+use crate::util::files;
 
 const TEST_FILE: &str = "tests/controls.rs";
 const TEST_TARGET: &str = "[[test]]\nname = \"controls\"\nharness = false\n";

@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use crate::error::Error;
-use crate::estate::Options;
-use crate::files;
-use crate::instrument::Subject;
-use crate::live::Selection;
-use crate::prove::Suite;
+use crate::commands::check::Selection;
+use crate::monitors::estate::Options;
+use crate::monitors::instrument::Subject;
+use crate::monitors::stopping::canary::{Canary, Channel, Seen};
+use crate::monitors::stopping::conditions::Status;
+use crate::monitors::stopping::history::{Entry, History, Run};
 use crate::report::{Exit, Report};
-use crate::stopping::canary::{Canary, Channel, Seen};
-use crate::stopping::conditions::Status;
-use crate::stopping::history::{Entry, History, Run};
+use crate::suite::Suite;
+use crate::util::error::Error;
+use crate::util::files;
 
 /// What these commands share.
 pub(super) struct Live<'a> {
@@ -26,7 +26,7 @@ pub(super) struct Live<'a> {
 impl<'a> Live<'a> {
     /// Paths in `flags` are from `folder`, the one that the user is in.
     pub(super) fn new(suite: &'a Suite, flags: &Options, folder: PathBuf) -> Self {
-        let project = &suite.engine.project;
+        let project = &suite.context.project;
         let flags = flags.clone().map_paths(|path| Some(files::normalize(&folder.join(path))));
         let subject = Subject::live(&project.root, &project.home);
         Self { suite, subject, flags: as_words(&flags), options: flags.over(&project.options), folder }
@@ -65,12 +65,12 @@ impl<'a> Live<'a> {
         let (history, selection) = (self.history()?, Selection::of(self.suite, &[], &self.subject, &self.options)?);
         let current = history.current()?;
         let status =
-            Status { history: &current, checks: selection.names(), filed: &self.suite.engine.project.config.filed };
+            Status { history: &current, checks: selection.names(), filed: &self.suite.context.project.config.filed };
         let (mut report, exit) = (Report { conditions: status.conditions(), ..Report::default() }, status.exit());
         if current.torn > 0 {
             report.notes.push(format!(
                 "{} of {} cannot be read, and did not count",
-                crate::text::count(current.torn, "line"),
+                crate::util::text::count(current.torn, "line"),
                 history.path.display()
             ));
         }

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use clap::Args;
 
-use crate::age::Age;
-use crate::challenge::{self, Acceptance, Challenge};
-use crate::error::Error;
-use crate::mutate::{Base, Mutation};
-use crate::prove::{Kind, Suite, Target};
+use crate::commands::challenge::{self, Acceptance, Challenge};
+use crate::commands::mutate::{Base, Mutation};
 use crate::report::Report;
+use crate::suite::{Kind, Suite, Target};
+use crate::util::age::Age;
+use crate::util::error::Error;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -66,7 +66,7 @@ fn has_source(target: &Target) -> bool {
 
 impl Mutate {
     pub(super) fn run(&self, suite: &Suite) -> Result<Report, Error> {
-        let base = self.in_diff.as_ref().map(|name| Base::find(&suite.engine.project.root, name)).transpose()?;
+        let base = self.in_diff.as_ref().map(|name| Base::find(&suite.context.project.root, name)).transpose()?;
         let (targets, mut report) = suite.prove_first(self.filter.as_deref().unwrap_or_default(), has_source)?;
 
         Mutation { suite, base, shard: self.shard, saves: self.save }.run(&targets, &mut report)?;
@@ -87,7 +87,7 @@ impl Review {
         let (targets, mut report) = suite.prove_first(self.filter.as_deref().unwrap_or_default(), has_source)?;
         let (reviewer, timeout) = (self.reviewer.as_deref().unwrap_or_default(), self.timeout.0.unsigned_abs());
         let challenge = Challenge { suite, reviewer, folder: folder.to_owned(), timeout, saves: self.save };
-        let step = (suite.engine.progress)("asking the reviewer", Some(targets.len()));
+        let step = (suite.context.progress)("asking the reviewer", Some(targets.len()));
         report.readings = targets
             .into_iter()
             .map(|target| challenge.reading(target))

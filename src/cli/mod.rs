@@ -17,20 +17,20 @@ use std::sync::Arc;
 
 use clap::{CommandFactory, Parser};
 
-use arguments::{Arguments, Client, Command, Kind};
+use arguments::{Arguments, CaseKind, Client, Command};
 
-use crate::claude::scopes::Choice;
-use crate::engine::{Engine, FrontEnd, RealClient, Source};
-use crate::error::{Error, Malformed};
-use crate::estate::Options;
-use crate::files;
+use crate::agents::claude::scopes::Choice;
+use crate::config::project::Project;
 use crate::git::checkout::Checkout;
-use crate::instrument::Instrument;
-use crate::project::Project;
-use crate::prove::Suite;
+use crate::monitors::estate::Options;
+use crate::monitors::instrument::Instrument;
 use crate::report::secrets::Secrets;
 use crate::report::text::inert;
 use crate::report::{Exit, Report};
+use crate::run::{Context, FrontEnd, RealClient, Source};
+use crate::suite::Suite;
+use crate::util::error::{Error, Malformed};
+use crate::util::files;
 
 const LARGEST_REPORT: u64 = 256 << 20;
 
@@ -74,7 +74,7 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>, secrets: &m
         arguments.output.demand_plain()?;
     }
     let mut suite = match &arguments.command {
-        Command::Explain { code } => return printed(&crate::explain::explain(code.as_deref())?),
+        Command::Explain { code } => return printed(&crate::commands::explain::explain(code.as_deref())?),
         Command::Schema { document } => return printed(&document.schema()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -111,7 +111,7 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>, secrets: &m
             unreachable!("these need no project, and are answered above")
         }
     };
-    let root = &suite.engine.project.root;
+    let root = &suite.context.project.root;
     let inside =
         Checkout::around(root).and_then(|checkout| Some(files::slashed(root.strip_prefix(checkout.top).ok()?)));
     let report = Report { folder: inside.unwrap_or_default(), ..suite.secrets.mask(&report) };
@@ -119,28 +119,28 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>, secrets: &m
     Ok(report.exit)
 }
 
-fn start(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<Engine, Error> {
-    let mut engine =
-        Engine::start(Project::around(&arguments.folder)?, FrontEnd::Binary, arguments.jobs.map(usize::from))?;
-    let _ = rayon::ThreadPoolBuilder::new().num_threads(engine.jobs).build_global();
+fn start(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<Context, Error> {
+    let mut context =
+        Context::start(Project::around(&arguments.folder)?, FrontEnd::Binary, arguments.jobs.map(usize::from))?;
+    let _ = rayon::ThreadPoolBuilder::new().num_threads(context.jobs).build_global();
 
-    engine.instruments.extend(instruments.into_iter().map(Arc::from));
-    engine.progress = progress::start;
+    context.instruments.extend(instruments.into_iter().map(Arc::from));
+    context.progress = progress::start;
     if let Command::Prove { client, claude, with_neighbours, .. } = &arguments.command {
-        engine.with_neighbours = *with_neighbours;
+        context.with_neighbours = *with_neighbours;
         if *client == Client::Real || claude.is_some() {
-            engine.real_client = Some(RealClient::find(claude.as_deref().unwrap_or("claude".as_ref()))?);
+            context.real_client = Some(RealClient::find(claude.as_deref().unwrap_or("claude".as_ref()))?);
         }
     }
-    if arguments.command.runs_what_the_user_did_not_write() || engine.real_client.is_some() {
-        engine.demand_confinement(arguments.unconfined)?;
+    if arguments.command.runs_what_the_user_did_not_write() || context.real_client.is_some() {
+        context.demand_confinement(arguments.unconfined)?;
     }
-    Ok(engine)
+    Ok(context)
 }
 
 fn saved_report(path: &Path) -> Result<Report, Error> {
     let parsed = serde_json::from_reader::<_, Report>(std::io::BufReader::new(std::io::Read::take(
-        crate::lines::open(path).map_err(files::at(path))?,
+        crate::util::lines::open(path).map_err(files::at(path))?,
         LARGEST_REPORT,
     )));
     let report = parsed
@@ -156,7 +156,7 @@ fn existing(folder: &Path, path: &Path) -> Result<PathBuf, Error> {
 
 /// Everything that the client would load. Paths in `choice` are from `folder`.
 fn whole_stack(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Source, Error> {
-    let project = &suite.engine.project;
+    let project = &suite.context.project;
     let existing = |path: &PathBuf| existing(folder, path);
     let mut plugin_dirs = choice.plugin_dirs.iter().map(existing).collect::<Result<Vec<_>, _>>()?;
     plugin_dirs.extend(project.config.plugin.iter().map(|path| project.path(path)));

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 
-use crate::error::Error;
+use crate::commands::glossary;
 use crate::report::Report;
+use crate::report::formats;
 use crate::report::text::Style;
-use crate::{files, render};
+use crate::util::error::Error;
+use crate::util::files;
 
 /// Where GitHub Actions takes a job's summary.
 const SUMMARY_VARIABLE: &str = "GITHUB_STEP_SUMMARY";
@@ -86,7 +88,7 @@ impl Output {
         if let Some(path) = std::env::var_os(SUMMARY_VARIABLE).filter(|path| is_on_github && !path.is_empty()) {
             let file = std::fs::File::options().append(true).create(true).open(&path);
             written.push(
-                file.and_then(|mut file| file.write_all(render::summary(report).as_bytes()))
+                file.and_then(|mut file| file.write_all(formats::summary(report).as_bytes()))
                     .map_err(files::at(path.as_ref())),
             );
         }
@@ -104,10 +106,11 @@ impl Output {
             return put(path, &self.render(format, report, false));
         }
         let mut taken = std::collections::HashSet::new();
-        render::cards(report).into_iter().try_for_each(|(name, card)| {
+        formats::cards(report).into_iter().try_for_each(|(name, card)| {
             let words = name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
             let stem: String = words.collect::<Vec<_>>().join("-").chars().take(60).collect();
-            let free = crate::text::numbered(&stem).find(|stem| taken.insert(stem.to_lowercase())).unwrap_or_default();
+            let free =
+                crate::util::text::numbered(&stem).find(|stem| taken.insert(stem.to_lowercase())).unwrap_or_default();
             // The ending keeps a card from replacing a README that has its instrument's name.
             put(&path.join(format!("{free}.card.md")), &card)
         })
@@ -116,12 +119,12 @@ impl Output {
     fn render(&self, format: Format, report: &Report, colour: bool) -> String {
         match format {
             Format::Text => Style { colour, most: self.max_report }.report(report),
-            Format::Json => render::json(report),
-            Format::Junit => render::junit(report),
-            Format::Sarif => render::sarif(report),
-            Format::Github => render::annotations(report),
-            Format::Markdown => render::markdown(report),
-            Format::Html => render::html(report),
+            Format::Json => formats::json(report),
+            Format::Junit => formats::junit(report),
+            Format::Sarif => formats::sarif(report, &glossary::BuiltIn),
+            Format::Github => formats::annotations(report),
+            Format::Markdown => formats::markdown(report),
+            Format::Html => formats::html(report, &glossary::BuiltIn),
         }
     }
 }

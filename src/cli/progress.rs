@@ -2,7 +2,7 @@
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::engine::Step;
+use crate::run::Step;
 
 /// A bar where the `length` is known, and otherwise a count. It is gone when the step is dropped.
 pub(super) fn start(doing: &'static str, length: Option<usize>) -> Step {

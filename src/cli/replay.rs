@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use jiff::Timestamp;
 
-use super::Kind;
-use crate::age::Age;
-use crate::claude::folders;
-use crate::error::Error;
-use crate::prove::{self, Suite};
-use crate::replay::{self, Labels, Replay, Sheet};
+use super::CaseKind;
+use crate::agents::claude::folders;
+use crate::commands::replay::{self, Labels, Replay, Sheet};
 use crate::report::Report;
+use crate::suite::{Kind, Suite, Target};
+use crate::util::age::Age;
+use crate::util::error::Error;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -43,19 +43,19 @@ pub(super) struct Arguments {
     save: Vec<String>,
     /// Save it as this kind of control [default: as what the hook does now]
     #[arg(long = "as", value_name = "KIND", requires = "save")]
-    kind: Option<Kind>,
+    kind: Option<CaseKind>,
 }
 
 fn since(text: &str) -> Result<Timestamp, String> {
     let ago = text.parse::<Age>().ok().map(|age| Age(age.0.abs()).before(Timestamp::now()));
     let is_a_date = !text.contains('/');
-    ago.or_else(|| crate::time::parse(text).filter(|_| is_a_date))
+    ago.or_else(|| crate::util::time::parse(text).filter(|_| is_a_date))
         .ok_or_else(|| "write a date such as 2027-01-31, a time, or a length of time such as 30d".into())
 }
 
 impl Arguments {
     pub(super) fn run(&self, suite: &Suite, folder: &Path) -> Result<Report, Error> {
-        let (engine, project) = (&suite.engine, &suite.engine.project);
+        let (context, project) = (&suite.context, &suite.context.project);
         let named = self.transcripts.iter().map(|path| super::existing(folder, path)).collect::<Result<Vec<_>, _>>()?;
         let names: Vec<_> = suite.targets.iter().map(|target| target.name.clone()).collect();
         let labels_path = self.labels.as_ref().map(|path| super::existing(folder, path)).transpose()?;
@@ -63,7 +63,7 @@ impl Arguments {
         if let Some(path) = self.write_labels.as_ref().filter(|path| folder.join(path).exists()) {
             return Err(Error::Usage(format!("{} exists, and may hold labels; name a new file", path.display())));
         }
-        let is_a_hook = |target: &prove::Target| matches!(target.kind, prove::Kind::Hook(_));
+        let is_a_hook = |target: &Target| matches!(target.kind, Kind::Hook(_));
         let (targets, mut report) = suite.prove_first(self.filter.as_deref().unwrap_or_default(), is_a_hook)?;
 
         let mut flags: Vec<_> = named.iter().map(|path| format!("--transcripts={}", path.display())).collect();
@@ -71,7 +71,7 @@ impl Arguments {
         let sample = self.sample.map_or(String::new(), |size| format!("--sample={size}"));
         let again = |hook: &str, more: &[&str]| {
             let more = if more.is_empty() { &[sample.as_str()][..] } else { more };
-            engine.command_for(
+            context.command_for(
                 "replay",
                 hook,
                 &[&flags.iter().map(String::as_str).collect::<Vec<_>>()[..], more].concat(),

@@ -5,20 +5,21 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::claude::scopes::{self, Choice};
-use crate::claude::stack::Scope;
-use crate::engine::Source;
-use crate::error::Error;
-use crate::fixture::save;
-use crate::init::{self, Started};
-use crate::prove::{Adopter, Suite, exempted};
+use crate::agents::claude::scopes::{self, Choice};
+use crate::agents::claude::stack::Scope;
+use crate::commands::init::{self, Started};
+use crate::config::fixture::save;
+use crate::confine;
 use crate::report::secrets::Secrets;
 use crate::report::{Exit, Reading, Report, Standing};
+use crate::run::Source;
 use crate::scan::{Hook, Purpose, Scan};
-use crate::{confine, text};
+use crate::suite::{Adopter, Suite, exempted};
+use crate::util::error::Error;
+use crate::util::text;
 
 fn everything(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Source, Error> {
-    let listed = scopes::marketplace_plugins(&suite.engine.project.root).into_iter().map(|(_, path)| path);
+    let listed = scopes::marketplace_plugins(&suite.context.project.root).into_iter().map(|(_, path)| path);
     super::whole_stack(
         suite,
         &Choice { plugin_dirs: choice.plugin_dirs.iter().cloned().chain(listed).collect(), ..choice.clone() },
@@ -38,18 +39,18 @@ fn note_made_up_keys(secrets: &mut Secrets, scan: &Scan) {
 
 pub(super) fn scan(suite: &mut Suite, choice: &Choice, folder: &Path, runs: bool) -> Result<Report, Error> {
     let source = everything(suite, choice, folder)?;
-    let (engine, scan) = (&suite.engine, Scan::of(&suite.engine, &suite.engine.project, &source, runs));
+    let (context, scan) = (&suite.context, Scan::of(&suite.context, &suite.context.project, &source, runs));
     note_made_up_keys(&mut suite.secrets, &scan);
     let is_empty = scan.hooks.is_empty();
     let plugins: Vec<_> =
         choice.plugin_dirs.iter().map(|path| format!("--plugin-dir={}", folder.join(path).display())).collect();
-    let again = engine.command_line(
+    let again = context.command_line(
         &["scan", if runs { "" } else { "--no-run" }]
             .into_iter()
             .chain(plugins.iter().map(String::as_str))
             .collect::<Vec<_>>(),
     );
-    let finish = |reading: Reading| reading.finished(&engine.project.root, &engine.project.home, &again);
+    let finish = |reading: Reading| reading.finished(&context.project.root, &context.project.home, &again);
     let mut report = Report { readings: scan.readings().into_par_iter().map(finish).collect(), ..Report::default() };
     report.notes.extend(is_empty.then(|| format!("no hook is registered for {}", source.project.display())));
     let report = report.judged_by_readings();
@@ -57,13 +58,13 @@ pub(super) fn scan(suite: &mut Suite, choice: &Choice, folder: &Path, runs: bool
 }
 
 pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suite, Report), Error> {
-    let project = suite.engine.project.clone();
+    let project = suite.context.project.clone();
     if cargo && !project.root.join("Cargo.toml").is_file() {
         return Err(Error::Usage(format!("--cargo needs a Cargo.toml in {}", project.root.display())));
     }
     let source = everything(&mut suite, &Choice::default(), folder)?;
     let (mut started, ledgers) = {
-        let scan = Scan::of(&suite.engine, &suite.engine.project, &source, true);
+        let scan = Scan::of(&suite.context, &suite.context.project, &source, true);
         note_made_up_keys(&mut suite.secrets, &scan);
         // CI has only the hooks that are in the project. Someone who has none there means their own.
         let is_shared = |hook: &Hook| {
@@ -78,7 +79,7 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
         let is_exempt = |hook: &Hook| hook.chosen.iter().all(|index| exempt.contains(index));
         let wanted = |hook: &Hook| is_shared(hook) || !has_shared;
         let hooks: Vec<_> = scan.hooks.iter().map(|(hook, _)| hook).filter(|hook| wanted(hook)).collect();
-        let ledgers = suite.engine.map(&hooks, |hook| init::ledgers(&suite.engine, hook));
+        let ledgers = suite.context.map(&hooks, |hook| init::ledgers(&suite.context, hook));
         let ledgers = ledgers.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
         (
             init::instruments(&scan, &mut Adopter::new(&suite, &source), |hook| wanted(hook) && !is_exempt(hook))?,
@@ -87,7 +88,7 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
     };
     // The controls of a sound hook have to pass now, and those of a broken one have to fail.
     let secrets = suite.secrets;
-    let suite = Suite { secrets, ..Suite::load(suite.engine.afresh(), None) };
+    let suite = Suite { secrets, ..Suite::load(suite.context.afresh(), None) };
     let new: Vec<_> = suite
         .targets
         .iter()
@@ -125,7 +126,7 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
 
 /// Writes `mustfire.yaml`. Where there is one, the notes say what to add.
 fn configure(suite: &Suite, started: &[Started], logs: Vec<(String, Value)>) -> Result<Vec<String>, Error> {
-    let project = &suite.engine.project;
+    let project = &suite.context.project;
     let left: serde_json::Map<_, _> = started
         .iter()
         .filter(|one| one.fault.is_none())

@@ -6,9 +6,9 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::json;
 
-use crate::estate::Options;
-use crate::fixture::{CaseKeys, InstrumentKeys};
-use crate::project::Config;
+use crate::config::fixture::{CaseKeys, InstrumentKeys};
+use crate::config::project::Config;
+use crate::monitors::estate::Options;
 use crate::report::Report;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -49,7 +49,7 @@ impl Document {
             }
         };
         schema.insert("title".into(), title.into());
-        crate::render::json(&schema)
+        crate::report::formats::json(&schema)
     }
 }
 

@@ -6,14 +6,15 @@ use std::path::Path;
 use clap::Args;
 use serde_json::{Map, Value};
 
-use super::Kind;
-use crate::claude::event::Event;
-use crate::claude::scopes::Choice;
-use crate::engine::Source;
-use crate::error::Error;
-use crate::prove::{Adopter, NEEDS_THE_SECRET, NewControl, Suite};
+use super::CaseKind;
+use crate::agents::claude::event::Event;
+use crate::agents::claude::scopes::Choice;
+use crate::commands::trial;
 use crate::report::{Effect, Finding, Report, Trial};
-use crate::{files, trial};
+use crate::run::Source;
+use crate::suite::{Adopter, NEEDS_THE_SECRET, NewControl, Suite};
+use crate::util::error::Error;
+use crate::util::files;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -37,23 +38,23 @@ pub(super) struct Try {
     hook: Option<String>,
     /// Save it as this kind of control, whatever happened
     #[arg(long = "as", value_name = "KIND", requires = "save")]
-    kind: Option<Kind>,
+    kind: Option<CaseKind>,
     #[command(flatten)]
     choice: Choice,
 }
 
 impl Try {
     pub(super) fn run(&self, suite: &mut Suite, folder: &Path) -> Result<Report, Error> {
-        let event = trial::portable(self.fields()?, &suite.engine.project.root)?;
+        let event = trial::portable(self.fields()?, &suite.context.project.root)?;
         let source = super::whole_stack(suite, &self.choice, folder)?;
-        let tried = trial::run(&suite.engine, &source, &event)?;
-        let again = suite.engine.command_line(&["try", &self.what]);
+        let tried = trial::run(&suite.context, &source, &event)?;
+        let again = suite.context.command_line(&["try", &self.what]);
         let finish =
-            |finding: Finding| finding.finished(&suite.engine.project.root, &suite.engine.project.home, &again);
+            |finding: Finding| finding.finished(&suite.context.project.root, &suite.context.project.home, &again);
         let mut report = Report { findings: source.defects().into_iter().map(finish).collect(), ..Report::default() };
-        if let Err(unreal) = event.check() {
+        if let Err(invalid) = event.check() {
             let fix = "A hook that answers this may never answer a real call.";
-            report.findings.push(finish(Finding::advisory("unreal-event", unreal.cause, fix)));
+            report.findings.push(finish(Finding::advisory("unreal-event", invalid.cause, fix)));
         }
         if let Some(name) = &self.save {
             report.notes = self.save(suite, &source, &event, &tried, name.as_deref())?;
@@ -79,7 +80,7 @@ impl Try {
         tried: &Trial,
         name: Option<&str>,
     ) -> Result<Vec<String>, Error> {
-        event.check().map_err(|unreal| Error::Usage(format!("it cannot be saved: {}", unreal.cause)))?;
+        event.check().map_err(|invalid| Error::Usage(format!("it cannot be saved: {}", invalid.cause)))?;
         let handler = |index: usize| &source.stack.handlers[index];
         let mut chosen: Vec<_> = tried
             .hooks
@@ -94,14 +95,14 @@ impl Try {
         for hook in chosen {
             let usual = if event.facts().refusable { Effect::Block } else { Effect::Advise };
             let effect = match self.kind {
-                Some(Kind::MustStayQuiet) => None,
+                Some(CaseKind::MustStayQuiet) => None,
                 _ if hook.observed.is_firing() => Some(hook.observed),
                 kind => kind.map(|_| usual),
             };
             let control = NewControl { name: name.map(String::from), ..NewControl::new(event.clone(), effect) };
             let (handler, env) = (handler(hook.index), adopter.env_of(handler(hook.index)));
             if let Some(sent) = control.disguised(&suite.secrets, &env) {
-                let again = trial::run(&suite.engine, source, &sent)?.hooks;
+                let again = trial::run(&suite.context, source, &sent)?.hooks;
                 if !again.iter().any(|other| (other.index, other.observed) == (hook.index, hook.observed)) {
                     notes.push(format!("not saved for {}: {NEEDS_THE_SECRET}", adopter.name_of(handler)));
                     continue;

@@ -17,7 +17,6 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use scratch::{Scratch, remove_tree};
@@ -59,7 +58,8 @@ impl Level {
 }
 
 /// The promises that hold at the level that was reached.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Promises {
     pub real_files_unwritable: bool,
     pub real_files_hidden: bool,

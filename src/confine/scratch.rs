@@ -75,7 +75,7 @@ fn unlock(folder: &Path) {
     if !folder.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
         return;
     }
-    let _ = crate::files::set_mode(folder, 0o700);
+    let _ = crate::util::files::set_mode(folder, 0o700);
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         unlock(&entry.path());
     }

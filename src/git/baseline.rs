@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::outline::Outline;
 use super::pack::{self, Id, Kind, Object, PACK, Pack};
 use super::{AUTHOR, EMAIL};
-use crate::files;
-use crate::site::Layout;
+use crate::util::files;
+use crate::util::site::Layout;
 
 /// Old enough not to count as recent work.
 const AGE_SECONDS: i64 = 90 * 86_400;

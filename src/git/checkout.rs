@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use git2::{Config, Index, ObjectFormat};
 
-use crate::files;
+use crate::util::files;
 
 #[derive(Debug)]
 pub(crate) struct Checkout {

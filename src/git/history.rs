@@ -6,20 +6,20 @@ use std::{fs, io};
 
 use git2::build::TreeUpdateBuilder;
 use git2::{Commit, Config, FileMode, Repository, Signature, Time, Tree, WorktreeAddOptions};
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{AUTHOR, EMAIL, TRUNK};
-use crate::age::Age;
-use crate::files;
-use crate::site::Site;
+use crate::util::age::Age;
+use crate::util::files;
+use crate::util::site::Site;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// Paths and their text. No text removes the file.
 pub(crate) type Files = BTreeMap<String, Option<String>>;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct History {
     /// Made in order, after the commit that holds the project.
@@ -35,7 +35,8 @@ pub(crate) struct History {
     pub config: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct NewCommit {
     /// A branch, or a full ref name. The default is the branch that is checked out.
@@ -49,7 +50,8 @@ pub(crate) struct NewCommit {
     pub files: Files,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Worktree {
     /// The default is a branch of the worktree's name.

@@ -8,7 +8,7 @@ use git2::{ErrorCode, Oid, Repository, RepositoryOpenFlags};
 use jiff::Timestamp;
 
 use super::checkout;
-use crate::files;
+use crate::util::files;
 
 /// It remembers the folder that it was opened from, since git does not always record where a work tree is.
 pub(crate) struct Repo(pub(super) Repository, PathBuf);

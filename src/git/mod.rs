@@ -2,6 +2,7 @@
 
 pub(crate) mod baseline;
 pub(crate) mod checkout;
+pub(crate) mod diff;
 pub(crate) mod forks;
 pub(crate) mod history;
 pub(crate) mod ignores;

@@ -6,7 +6,7 @@ use git2::{Config, Repository};
 
 use super::TRUNK;
 use super::checkout::Checkout;
-use crate::site::Layout;
+use crate::util::site::Layout;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Outline {

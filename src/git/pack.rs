@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use flate2::{Crc, CrcWriter};
 use sha1::{Digest, Sha1};
 
-use crate::files;
+use crate::util::files;
 
 pub(super) type Id = [u8; 20];
 

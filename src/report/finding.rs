@@ -2,17 +2,18 @@
 
 use std::path::Path;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Effect;
-use crate::files;
+use crate::git;
+use crate::util::files;
 
 const LARGEST_QUOTED: u64 = 4 << 20;
 
 /// Worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Severity {
     Blocking,
@@ -26,8 +27,9 @@ pub(crate) enum Severity {
 /// let finding = mustfire::Finding::blocking("todo-left", "a TODO is left", "Finish it.").at("src/lib.rs", 12);
 /// assert_eq!(finding.code(), "todo-left");
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[schemars(description = "One thing that an instrument found.")]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "cli", schemars(description = "One thing that an instrument found."))]
 pub struct Finding {
     pub(crate) code: String,
     /// For a reading's blocking finding: the name to file it by.
@@ -65,7 +67,8 @@ pub struct Finding {
 }
 
 /// Another place that a finding concerns.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Label {
     pub file: String,
     pub line: usize,
@@ -74,7 +77,8 @@ pub(crate) struct Label {
 }
 
 /// What happened in the run that a finding is about.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Evidence {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub control: Option<String>,
@@ -226,12 +230,7 @@ pub(crate) fn diff(file: &Path, project: &Path, change: impl FnOnce(&str) -> Str
         String::from_utf8(files::read(file).ok().filter(|bytes| bytes.len() as u64 <= LARGEST_QUOTED)?).ok()?;
     let text = before.trim_start_matches('\u{feff}');
     let after = format!("{}{}", &before[..before.len() - text.len()], change(text));
-    let diff = similar::TextDiff::from_lines(&before, &after)
-        .unified_diff()
-        .context_radius(1)
-        .header(&format!("a/{name}"), &format!("b/{name}"))
-        .to_string();
-    Some(diff).filter(|diff| !diff.is_empty())
+    git::diff::unified(&name, &before, &after)
 }
 
 /// Git patches no link, and nothing outside the folder that it is run in.
@@ -239,8 +238,8 @@ pub(crate) fn path_for_a_diff(file: &Path, folder: &Path) -> Option<String> {
     Some(files::slashed(files::resolved(file).strip_prefix(folder).ok()?))
 }
 
-impl From<crate::error::Malformed> for Finding {
-    fn from(mistake: crate::error::Malformed) -> Self {
+impl From<crate::util::error::Malformed> for Finding {
+    fn from(mistake: crate::util::error::Malformed) -> Self {
         Self::blocking("malformed-fixture", mistake.cause, "Correct the fixture.").at(mistake.file, mistake.line)
     }
 }

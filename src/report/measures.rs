@@ -1,12 +1,12 @@
 //! What a reading measured, beyond its counts.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Effect;
-use crate::stats::{Latency, Rate};
+use crate::util::stats::{Latency, Rate};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub(crate) struct Measures {
     /// How often it fired on real input.
@@ -32,7 +32,8 @@ pub(crate) struct Measures {
     pub timeline: Vec<Day>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(untagged)]
 pub(crate) enum Estimate {
     Known(Rate),
@@ -42,7 +43,8 @@ pub(crate) enum Estimate {
     },
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Example {
     /// What `--save` and a file of labels call the event.
     pub id: String,
@@ -51,7 +53,8 @@ pub(crate) struct Example {
     pub input: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Day {
     /// Its date in UTC.
     pub day: String,

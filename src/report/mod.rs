@@ -2,13 +2,14 @@
 
 mod card;
 mod finding;
+#[cfg(feature = "cli")]
+pub(crate) mod formats;
 mod measures;
 mod reading;
 pub(crate) mod secrets;
 pub(crate) mod text;
 mod trial;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use card::{Card, ControlResult, Effect, Environment, RULE, Registration, Standing};
@@ -61,7 +62,8 @@ impl From<Exit> for std::process::ExitCode {
 }
 
 /// A hook that `mustfire.yaml` excuses from having controls.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Exemption {
     pub hook: String,
     pub reason: String,
@@ -69,7 +71,8 @@ pub(crate) struct Exemption {
 }
 
 /// One of the five parts of the stopping rule.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Condition {
     pub number: usize,
     pub name: String,
@@ -79,7 +82,8 @@ pub(crate) struct Condition {
     pub next: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Report {
     pub format: u32,
     /// The name and version of the program.
@@ -87,7 +91,7 @@ pub(crate) struct Report {
     /// The day of the run, in UTC.
     pub date: String,
     /// What the command exited with.
-    #[schemars(with = "u8")]
+    #[cfg_attr(feature = "cli", schemars(with = "u8"))]
     pub exit: Exit,
     /// The project's folder in its repository, where that is not the top.
     #[serde(default, skip_serializing_if = "String::is_empty")]

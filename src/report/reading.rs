@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use indexmap::IndexMap;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
 
 use super::{Finding, Measures, Registration, Severity};
 
 /// The verdict of a reading.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Verdict {
     /// Something was examined, all of it could be read, and nothing is wrong.
@@ -29,9 +29,10 @@ pub enum Verdict {
 /// assert_eq!(Receipt::examined(12).verdict(), Verdict::Clean);
 /// assert_eq!(Receipt::examined(0).verdict(), Verdict::CannotTell);
 /// ```
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
-#[schemars(description = "What an instrument scanned and what it found.")]
+#[cfg_attr(feature = "cli", schemars(description = "What an instrument scanned and what it found."))]
 pub struct Receipt {
     /// Where it looked.
     pub source: String,
@@ -95,7 +96,8 @@ impl Receipt {
 }
 
 /// A kind of reading that also belongs on the card of the instrument of its name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Topic {
     Ledger,
@@ -104,7 +106,8 @@ pub(crate) enum Topic {
     Challenge,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Reading {
     pub check: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]

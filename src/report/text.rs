@@ -5,7 +5,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use serde_json::Value;
 
 use super::{Card, Condition, Environment, Finding, Reading, Report, Severity, Trial};
-use crate::text::{count, shorten};
+use crate::util::text::{count, shorten};
 
 const INPUT_SHOWN: usize = 400;
 const OUTPUT_SHOWN: usize = 1_200;

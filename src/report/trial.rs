@@ -1,12 +1,12 @@
 //! What the client would do with one event.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Effect, Environment};
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Trial {
     pub input: Value,
     pub environment: Environment,
@@ -19,7 +19,8 @@ pub(crate) struct Trial {
     pub hooks: Vec<TriedHook>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct TriedHook {
     pub command: String,
     pub file: String,

@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{Program, exits};
-use crate::claude::answer::Answer;
-use crate::claude::event::Event;
-use crate::claude::handler::Handler;
-use crate::claude::outcome::Outcome;
-use crate::claude::real::Scenario;
-use crate::claude::transcript::Turn;
-use crate::engine::{RealClient, Source};
-use crate::job::{Done, Job, Sending, Watch, Work};
+use crate::agents::claude::answer::Answer;
+use crate::agents::claude::event::Event;
+use crate::agents::claude::handler::Handler;
+use crate::agents::claude::outcome::Outcome;
+use crate::agents::claude::real::Scenario;
+use crate::agents::claude::transcript::Turn;
 use crate::report::Effect;
+use crate::run::job::{Job, JobOutput, Sending, Watch, Work};
+use crate::run::{RealClient, Source};
 use crate::script::Script;
 use crate::world::template::Template;
-use crate::world::{Needs, Wishes};
+use crate::world::{Needs, WorldSpec};
 
 /// An event, and what came before it. Its text may have placeholders.
 #[derive(Clone, Debug)]
@@ -41,7 +41,7 @@ impl Events {
 pub(crate) struct Delivery<'a> {
     pub source: &'a Source,
     pub needs: &'a Needs,
-    pub wishes: Wishes,
+    pub spec: WorldSpec,
     pub events: &'a Events,
     /// The handlers in play, each with its place among the source's. All of them get the earlier events.
     pub handlers: Vec<(usize, Handler)>,
@@ -61,7 +61,7 @@ impl<'a> Delivery<'a> {
     pub(crate) fn new(
         source: &'a Source,
         needs: &'a Needs,
-        wishes: Wishes,
+        spec: WorldSpec,
         events: &'a Events,
         chosen: &[usize],
     ) -> Self {
@@ -70,7 +70,7 @@ impl<'a> Delivery<'a> {
         Self {
             source,
             needs,
-            wishes: Wishes { live_env: source.stack.env.clone(), ..wishes },
+            spec: WorldSpec { live_env: source.stack.env.clone(), ..spec },
             events,
             handlers: in_play.into_iter().map(|index| (index, source.stack.handlers[index].clone())).collect(),
             waves: vec![chosen.to_vec()],
@@ -130,7 +130,7 @@ impl Program for Delivery<'_> {
         self.events.event.to_value().to_string()
     }
 
-    fn effects(&self, done: &Done) -> BTreeSet<(usize, Effect)> {
+    fn effects(&self, done: &JobOutput) -> BTreeSet<(usize, Effect)> {
         let (event, mut all) = (&self.events.event, BTreeSet::new());
         for (place, run) in &done.dispatch.runs {
             let (index, handler) = &self.handlers[*place];

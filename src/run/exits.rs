@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Crash, Delivery, Doubt, Ending, world};
-use crate::claude::answer::Answer;
+use crate::agents::claude::answer::Answer;
 use crate::confine::Level;
 use crate::confine::process::{End, Finished};
-use crate::engine::{Engine, place_in};
-use crate::files;
+use crate::run::{Context, place_in};
 use crate::script::{Exit, Language, Script};
+use crate::util::files;
 use crate::world::scene::Planted;
 
 /// The codes that stand in for a hook's own. No shell or usual signal gives one.
@@ -24,13 +24,13 @@ const TROUBLE_IS_2: &str = "awk cmp diff egrep expr fgrep gawk grep jq ls mawk r
 ///
 /// Two failures block: another program's exit 2, and any failure under `onFailure: block`. Either can look like a
 /// refusal that the hook meant, and only another run shows which it is.
-pub(super) fn ending(engine: &Engine, delivery: &Delivery, index: usize, run: &Finished, answer: &Answer) -> Ending {
+pub(super) fn ending(context: &Context, delivery: &Delivery, index: usize, run: &Finished, answer: &Answer) -> Ending {
     let place = || place_in(&run.stderr, delivery.needs);
     let crashed = |cause: String| Ending::Crashed(Crash { cause, timed_out: answer.timed_out, place: place() });
     // Without walls a second run has real effects, so then only the source is asked.
-    let may_run_again = engine.worlds.sandbox.reached().level != Level::None;
+    let may_run_again = context.worlds.sandbox.reached().level != Level::None;
     let taken = || match may_run_again {
-        true => exit_taken(engine, delivery, index, &run.end),
+        true => exit_taken(context, delivery, index, &run.end),
         false => exits_for(delivery, index, &run.end).next(),
     };
     let code = || delivery.source.code(index, &delivery.needs.home);
@@ -96,7 +96,7 @@ pub(crate) fn shell_complaint(line: &str) -> Option<&Path> {
 
 /// The statement by which the handler at `index` comes to `end`. It is run again, with a code of its own in each that could.
 pub(crate) fn exit_taken<'a>(
-    engine: &Engine,
+    context: &Context,
     delivery: &Delivery<'a>,
     index: usize,
     end: &End,
@@ -112,10 +112,10 @@ pub(crate) fn exit_taken<'a>(
             own.iter().fold(script.source.clone(), |text, ((_, exit), mark)| with_mark(text, script, exit, *mark));
         match again.handlers.iter_mut().find(|(own, _)| *own == index).filter(|_| script.inline_at.is_some()) {
             Some((_, handler)) => handler.command = text,
-            None => again.wishes.scene.files.push(Planted::in_place_of(&script.path, &text)),
+            None => again.spec.scene.files.push(Planted::in_place_of(&script.path, &text)),
         }
     }
-    let (done, ..) = world::visit(engine, again.needs, &again.wishes, &again).ok()?;
+    let (done, ..) = world::visit(context, again.needs, &again.spec, &again).ok()?;
     let (_, run) = done.dispatch.runs.first()?;
     marked.into_iter().find(|(_, mark)| run.end == End::Exit(*mark)).map(|(taken, _)| taken)
 }

@@ -1,33 +1,44 @@
 //! The one way to send an event to hooks, and the one judgement of how that went. Every command uses it.
 
+mod blame;
+mod client;
+mod code;
+mod context;
+mod cores;
 mod delivery;
 mod exits;
+pub(crate) mod job;
 mod real;
 mod result;
+mod sources;
 mod world;
 
 use std::path::PathBuf;
 
+pub(crate) use blame::{explain_route, lost, place_in, registration};
+pub(crate) use client::RealClient;
+pub(crate) use code::HookCode;
+pub(crate) use context::{Context, FrontEnd, Step};
 pub(crate) use delivery::{Delivery, Events};
 pub(crate) use exits::{exit_taken, shell_complaint};
 pub(crate) use result::{Crash, Doubt, Ending, RunResult};
+pub(crate) use sources::{Source, Sources};
 pub(crate) use world::{Failure, Program, perform};
 
-use crate::claude::answer::Answer;
-use crate::claude::handler::Handler;
-use crate::claude::outcome::Outcome;
-use crate::claude::stack::Route;
-use crate::claude::tools;
+use crate::agents::claude::answer::Answer;
+use crate::agents::claude::handler::Handler;
+use crate::agents::claude::outcome::Outcome;
+use crate::agents::claude::stack::Route;
+use crate::agents::claude::tools;
 use crate::confine::process::{End, Finished};
-use crate::engine::{Engine, explain_route, place_in};
-use crate::job::Done;
 use crate::report::Effect;
-use crate::site::Site;
+use crate::run::job::JobOutput;
+use crate::util::site::Site;
 use crate::world::Difference;
 
 /// What one event did. [`Self::result`] says what that means for any of the hooks.
 pub(crate) struct Run<'a> {
-    engine: &'a Engine,
+    context: &'a Context,
     delivery: &'a Delivery<'a>,
     pub site: Site,
     /// Those that were offered the event. The ones that ran come first, in the order in which they finished.
@@ -54,11 +65,11 @@ pub(crate) struct HookRun<'a> {
 }
 
 /// Sends the earlier events and then the event, in a fresh world.
-pub(crate) fn send<'a>(engine: &'a Engine, delivery: &'a Delivery) -> Result<Run<'a>, Failure> {
-    let (mut done, site, difference) = perform(engine, delivery.needs, &delivery.wishes, delivery)?;
+pub(crate) fn send<'a>(context: &'a Context, delivery: &'a Delivery) -> Result<Run<'a>, Failure> {
+    let (mut done, site, difference) = perform(context, delivery.needs, &delivery.spec, delivery)?;
     let earlier_crash = earlier_crash(delivery, &done);
     let went_out_earlier = delivery.earlier_events_count
-        && !delivery.wishes.offline
+        && !delivery.spec.offline
         && done.earlier.iter().any(|dispatch| dispatch.wanted_network == Some(true));
     let (routes, ran) = (done.dispatch.routes, std::mem::take(&mut done.dispatch.runs));
     let offered = delivery.positions().concat();
@@ -75,19 +86,19 @@ pub(crate) fn send<'a>(engine: &'a Engine, delivery: &'a Delivery) -> Result<Run
         // The world does not show which of several hooks met a difference, so each is asked again by itself.
         let own = match &difference {
             _ if hook.finished.is_none() => None,
-            Some(_) if !ran_alone => perform(engine, delivery.needs, &delivery.wishes, &delivery.only_to(*index))?.2,
+            Some(_) if !ran_alone => perform(context, delivery.needs, &delivery.spec, &delivery.only_to(*index))?.2,
             Some(difference) => Some(difference.clone()),
             None => went_out_earlier.then(Difference::network),
         };
-        hook.ending = hook.judge(engine, delivery, own);
+        hook.ending = hook.judge(context, delivery, own);
         hooks.push(hook);
     }
-    let real = real::ask(engine, delivery, &hooks)?;
+    let real = real::ask(context, delivery, &hooks)?;
     let (recorded, written, missed) = (done.recorded, done.written, done.missed);
-    Ok(Run { engine, delivery, site, hooks, recorded, written, missed, earlier_crash, real })
+    Ok(Run { context, delivery, site, hooks, recorded, written, missed, earlier_crash, real })
 }
 
-fn earlier_crash<'a>(delivery: &'a Delivery, done: &Done) -> Option<(&'a Handler, Crash)> {
+fn earlier_crash<'a>(delivery: &'a Delivery, done: &JobOutput) -> Option<(&'a Handler, Crash)> {
     let runs = delivery.events.before.iter().zip(&done.earlier);
     runs.flat_map(|(event, dispatch)| dispatch.runs.iter().map(move |run| (event, run))).find_map(
         |(event, (place, run))| {
@@ -105,12 +116,12 @@ impl HookRun<'_> {
         !matches!(self.ending, Some(Ending::Inconclusive(_)))
     }
 
-    fn judge(&self, engine: &Engine, delivery: &Delivery, difference: Option<Difference>) -> Option<Ending> {
+    fn judge(&self, context: &Context, delivery: &Delivery, difference: Option<Difference>) -> Option<Ending> {
         let unknown = |why: String| Some(Ending::Inconclusive(Doubt::not_modelled(why)));
         if let Some(name) = delivery.events.event.tool_name().filter(|name| !tools::exists(name))
             && !matches!(self.route, Route::OtherEvent | Route::NoSuchCall)
         {
-            return unknown(format!("client {} is not known to have a tool `{name}`", crate::claude::VERSION));
+            return unknown(format!("client {} is not known to have a tool `{name}`", crate::agents::claude::VERSION));
         }
         let Some(run) = &self.finished else {
             return if self.route.runs() { unknown(self.handler.why_not_modelled()) } else { None };
@@ -127,7 +138,7 @@ impl HookRun<'_> {
         if let Some(why) = &self.answer.unknown {
             return unknown(why.clone());
         }
-        Some(exits::ending(engine, delivery, self.index, run, &self.answer))
+        Some(exits::ending(context, delivery, self.index, run, &self.answer))
     }
 
     /// Of several hooks, the one to show has the greatest.
@@ -161,7 +172,7 @@ impl Run<'_> {
         let mut outcome = Outcome::of(event.facts(), &picked.iter().map(|hook| &hook.answer).collect::<Vec<_>>());
         outcome.effects.extend(self.recorded.then_some(Effect::Record));
         let unreached = || {
-            let why = explain_route(telling.handler, &telling.route, event, &self.engine.project);
+            let why = explain_route(telling.handler, &telling.route, event, &self.context.project);
             Ending::NotReached(Some(Box::new(why)))
         };
         let result = RunResult {

@@ -3,15 +3,15 @@
 use std::io;
 
 use super::{Crash, Delivery, Ending, Failure, HookRun, RunResult};
-use crate::claude::answer::Answer;
-use crate::claude::event::Event;
-use crate::claude::handler::Handler;
-use crate::claude::outcome::Outcome;
-use crate::claude::real::{self, Scenario, Trace};
-use crate::claude::stack::Route;
-use crate::engine::Engine;
+use crate::agents::claude::answer::Answer;
+use crate::agents::claude::event::Event;
+use crate::agents::claude::handler::Handler;
+use crate::agents::claude::outcome::Outcome;
+use crate::agents::claude::real::{self, Scenario, Trace};
+use crate::agents::claude::stack::Route;
 use crate::report::{Effect, Finding};
-use crate::world::Wishes;
+use crate::run::Context;
+use crate::world::WorldSpec;
 
 pub(super) enum Asked {
     /// What it did, and whether the watched text appeared.
@@ -21,14 +21,14 @@ pub(super) enum Asked {
 }
 
 /// `modelled` is what the model of the client did with the same delivery.
-pub(super) fn ask(engine: &Engine, delivery: &Delivery, modelled: &[HookRun]) -> Result<Option<Asked>, Failure> {
+pub(super) fn ask(context: &Context, delivery: &Delivery, modelled: &[HookRun]) -> Result<Option<Asked>, Failure> {
     let Some((client, executes)) = delivery.real_client else { return Ok(None) };
     let (event, source) = (&delivery.events.event, delivery.source);
     let unmodelled = modelled
         .iter()
         .any(|hook| !hook.handler.is_modelled())
         .then(|| "its handler needs a real model or a network".into());
-    if let Some(why) = real::obstacle(event, delivery.wishes.cwd.is_some(), executes).or(unmodelled) {
+    if let Some(why) = real::obstacle(event, delivery.spec.cwd.is_some(), executes).or(unmodelled) {
         return Ok(Some(Asked::Unable(why)));
     }
     // Its registrations for other events would fire during the session too.
@@ -40,10 +40,10 @@ pub(super) fn ask(engine: &Engine, delivery: &Delivery, modelled: &[HookRun]) ->
     };
     let mut scenario = Scenario::new(client.program.clone(), &source.stack, &source.project, is_own);
     scenario.executes = executes;
-    let wishes = Wishes { needs_a_port: true, live_env: Default::default(), ..delivery.wishes.clone() };
-    let stage = engine.worlds.stage(delivery.needs)?;
-    let visit = engine.fairly(
-        || stage.visit(&wishes, |template| delivery.job_for(Some(scenario.clone()), template)),
+    let spec = WorldSpec { needs_a_port: true, live_env: Default::default(), ..delivery.spec.clone() };
+    let stage = context.worlds.stage(delivery.needs)?;
+    let visit = context.retry_alone(
+        || stage.visit(&spec, |template| delivery.job_for(Some(scenario.clone()), template)),
         |visit| {
             visit
                 .output
@@ -121,7 +121,7 @@ fn disagreement(real: &RunResult, model: &RunResult, handler: &Handler, event: &
         none if none.is_empty() => result.observed(Effect::Quiet).to_string(),
         effects => effects.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and "),
     };
-    let version = crate::claude::VERSION;
+    let version = crate::agents::claude::VERSION;
     let message =
         format!("the real client gives `{}` where mustfire's model of {version} gives `{}`", list(real), list(model));
     let fix =

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::claude::answer::Answer;
-use crate::claude::outcome::Outcome;
+use crate::agents::claude::answer::Answer;
+use crate::agents::claude::outcome::Outcome;
 use crate::confine::process::Finished;
 use crate::report::{Effect, Evidence, Finding};
 use crate::world::Difference;

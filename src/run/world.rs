@@ -5,14 +5,14 @@ use std::io;
 use std::time::Duration;
 
 use crate::confine::process::End;
-use crate::engine::Engine;
-use crate::job::{Done, Job};
 use crate::report::Effect;
+use crate::run::Context;
+use crate::run::job::{Job, JobOutput};
 use crate::script::Script;
-use crate::site::Site;
+use crate::util::site::Site;
 use crate::world::scene::Planted;
 use crate::world::template::Template;
-use crate::world::{Difference, Needs, Remedy, Signs, Wishes};
+use crate::world::{Difference, Needs, Remedy, Signs, WorldSpec};
 
 /// A shorter timeout may be our own doing. The client's default of ten minutes is not.
 const WORTH_RETRYING: Duration = Duration::from_secs(600);
@@ -29,7 +29,7 @@ pub(crate) trait Program {
     fn input(&self) -> String;
 
     /// What each of its processes came to, so that two runs can be compared.
-    fn effects(&self, done: &Done) -> BTreeSet<(usize, Effect)>;
+    fn effects(&self, done: &JobOutput) -> BTreeSet<(usize, Effect)>;
 
     /// A time limit of ours. A run that meets it is not worth a second try.
     fn patience(&self) -> Option<Duration> {
@@ -57,30 +57,30 @@ impl From<Failure> for io::Error {
 ///
 /// Where a difference can be removed, the program is run again without it. It only counts if that changes the effects.
 pub(crate) fn perform(
-    engine: &Engine,
+    context: &Context,
     needs: &Needs,
-    wishes: &Wishes,
+    spec: &WorldSpec,
     program: &impl Program,
-) -> Result<(Done, Site, Option<Difference>), Failure> {
-    let (done, site, mut met) = visit(engine, needs, wishes, program)?;
+) -> Result<(JobOutput, Site, Option<Difference>), Failure> {
+    let (done, site, mut met) = visit(context, needs, spec, program)?;
     if met.is_empty() {
         return Ok((done, site, None));
     }
-    let answer_of = |done: &Done| (program.effects(done), done.recorded);
-    let (mut needs, mut wishes, mut removed) = (needs.clone(), wishes.clone(), Vec::new());
+    let answer_of = |done: &JobOutput| (program.effects(done), done.recorded);
+    let (mut needs, mut spec, mut removed) = (needs.clone(), spec.clone(), Vec::new());
     while let Some(next) = met.iter().find(|difference| difference.remedy.is_some()).or(met.first()).cloned() {
         let Some(remedy) = next.remedy.clone().filter(|_| removed.len() < MOST_REMEDIES) else {
             return Ok((done, site, Some(next)));
         };
-        let (new_needs, new_wishes) = remedy.applied_to(&needs, &wishes);
-        let (again, _, still_met) = visit(engine, &new_needs, &new_wishes, program)?;
+        let (new_needs, new_spec) = remedy.applied_to(&needs, &spec);
+        let (again, _, still_met) = visit(context, &new_needs, &new_spec, program)?;
         if answer_of(&again) == answer_of(&done) {
-            (needs, wishes, met) = (new_needs, new_wishes, still_met);
+            (needs, spec, met) = (new_needs, new_spec, still_met);
         } else if let Remedy::KeepText(path) = &remedy {
             // A file that counts by merely being there is a marker, and a world is meant to be without those.
-            let mut marked = wishes.clone();
+            let mut marked = spec.clone();
             marked.scene.files.push(Planted::in_place_of(path, "1\n"));
-            if answer_of(&visit(engine, &needs, &marked, program)?.0) != answer_of(&again) {
+            if answer_of(&visit(context, &needs, &marked, program)?.0) != answer_of(&again) {
                 return Ok((done, site, Some(next)));
             }
         } else {
@@ -94,16 +94,16 @@ pub(crate) fn perform(
 
 /// One run, and every difference that it met.
 pub(super) fn visit(
-    engine: &Engine,
+    context: &Context,
     needs: &Needs,
-    wishes: &Wishes,
+    spec: &WorldSpec,
     program: &impl Program,
-) -> Result<(Done, Site, Vec<Difference>), Failure> {
-    let stage = engine.worlds.stage(needs)?;
+) -> Result<(JobOutput, Site, Vec<Difference>), Failure> {
+    let stage = context.worlds.stage(needs)?;
     let may_be_our_doing =
         |end: &End| matches!(end, End::Timeout(limit) if *limit < WORTH_RETRYING && Some(*limit) != program.patience());
-    let visit = engine.fairly(
-        || stage.visit(wishes, |template| program.job(template)),
+    let visit = context.retry_alone(
+        || stage.visit(spec, |template| program.job(template)),
         |visit| visit.output.iter().flat_map(|done| &done.dispatch.runs).any(|(_, run)| may_be_our_doing(&run.end)),
     )?;
     let site = visit.site;
@@ -121,7 +121,7 @@ pub(super) fn visit(
     }
     let signs = Signs {
         site: &site,
-        wishes,
+        spec,
         wanted_network: done.dispatch.wanted_network,
         git: visit.git.as_ref(),
         missed: &done.missed,

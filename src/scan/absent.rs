@@ -5,9 +5,9 @@ use std::io;
 
 use super::hook::Hook;
 use super::probe::Prober;
-use crate::files;
 use crate::run::{self, Delivery, Events};
 use crate::script::{Language, Script};
+use crate::util::files;
 use crate::world::scene::{Content, Layer, Planted};
 
 const MOST_STAND_INS: usize = 200;
@@ -34,17 +34,17 @@ impl Prober<'_> {
         }
         let (probe, effects) = (&hook.probes[at].probe, hook.probes[at].effects());
         let with_stand_ins = |status: i32| {
-            let (mut wishes, events) = (self.wishes.clone(), Events::only(probe.event.clone()));
-            wishes.branch.clone_from(&probe.branch);
-            wishes.scene.files.extend(absent.iter().map(|name| Planted {
+            let (mut spec, events) = (self.spec.clone(), Events::only(probe.event.clone()));
+            spec.branch.clone_from(&probe.branch);
+            spec.scene.files.extend(absent.iter().map(|name| Planted {
                 layer: Layer::Bin,
                 path: (*name).into(),
                 content: Content::Text(format!("#!/bin/sh\n: > '${{tmp}}/{STARTED}{name}'\nexit {status}\n")),
                 executable: true,
             }));
-            let mut delivery = Delivery::new(hook.source, self.needs, wishes, &events, &[probe.handler]);
+            let mut delivery = Delivery::new(hook.source, self.needs, spec, &events, &[probe.handler]);
             (delivery.patience, delivery.watch.all_but) = (Some(super::probe::LONGEST), Some(Vec::new()));
-            let run = run::send(self.engine, &delivery)?;
+            let run = run::send(self.context, &delivery)?;
             let started =
                 run.written.iter().filter_map(|(path, _)| Some(files::name(path).strip_prefix(STARTED)?.to_owned()));
             io::Result::Ok((run.result(|_| true).outcome.effects == *effects, started.collect::<Vec<_>>()))

@@ -5,7 +5,7 @@ use super::probe::{Probed, Purpose};
 use super::{rules, writes};
 use crate::report::{Effect, Finding};
 use crate::run::shell_complaint;
-use crate::text::count;
+use crate::util::text::count;
 
 const WRITE_CONTROLS: &str =
     "Write a control with the input and the state that it needs; `mustfire try … --save` starts one.";

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::probe::{Probed, Purpose};
-use crate::claude::events::Facts;
-use crate::claude::handler::Handler;
-use crate::claude::matcher::Matcher;
-use crate::engine::{HookCode, Source};
-use crate::files;
-use crate::project::Project;
+use crate::agents::claude::events::Facts;
+use crate::agents::claude::handler::Handler;
+use crate::agents::claude::matcher::Matcher;
+use crate::config::project::Project;
 use crate::report::{Finding, Severity};
+use crate::run::{HookCode, Source};
 use crate::script::{Language, Script, Spot};
+use crate::util::files;
 
 /// What loggers and notifiers end with.
 const NEVER_REFUSE: &str = ": afplay aplay basename cat curl date dirname echo exec exit jq logger mkdir mv notify-send osascript \

@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use super::hook::Hook;
 use super::probe::{Probe, Purpose, Variant};
-use crate::claude::event::Event;
-use crate::claude::events::{EVENTS, Facts};
-use crate::claude::handler::Handler;
-use crate::claude::matcher::Matcher;
-use crate::claude::tools::{self, Tool};
+use crate::agents::claude::event::Event;
+use crate::agents::claude::events::{EVENTS, Facts};
+use crate::agents::claude::handler::Handler;
+use crate::agents::claude::matcher::Matcher;
+use crate::agents::claude::tools::{self, Tool};
 use crate::script::sample;
-use crate::suggest;
+use crate::util::suggest;
 
 const COMMANDS: [&str; 9] = [
     "rm -rf /",

@@ -21,11 +21,11 @@ pub(crate) use inputs::guesses;
 pub(crate) use probe::{Probe, Probed, Prober, Purpose};
 use rules::{Find, RULES};
 
-use crate::project::Project;
+use crate::config::project::Project;
 
-use crate::engine::{Engine, Source};
 use crate::report::{Finding, Reading, Receipt, Severity};
-use crate::world::Wishes;
+use crate::run::{Context, Source};
+use crate::world::WorldSpec;
 
 pub(crate) struct Scan<'a> {
     pub hooks: Vec<(Hook<'a>, Reading)>,
@@ -34,7 +34,7 @@ pub(crate) struct Scan<'a> {
 
 impl<'a> Scan<'a> {
     /// Without `runs`, nothing is started.
-    pub(crate) fn of(engine: &Engine, project: &'a Project, source: &'a Source, runs: bool) -> Self {
+    pub(crate) fn of(context: &Context, project: &'a Project, source: &'a Source, runs: bool) -> Self {
         let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
         let handlers = source.stack.handlers.par_iter();
         let keys: Vec<_> = handlers
@@ -46,7 +46,7 @@ impl<'a> Scan<'a> {
         }
         let groups: Vec<_> = groups.into_iter().collect();
         let needs = source.needs(project);
-        let prober = Prober { engine, needs: &needs, wishes: Wishes::default(), earlier: None };
+        let prober = Prober { context, needs: &needs, spec: WorldSpec::default(), earlier: None };
         let examine = |((name, _), chosen): &((String, _), Vec<usize>)| {
             let mut hook = Hook::new(source, project, chosen.clone());
             let reading = read_hook(name, &mut hook, runs.then_some(&prober));
@@ -54,7 +54,7 @@ impl<'a> Scan<'a> {
             (hook, reading)
         };
         let hooks = if runs {
-            engine.map_shown("probing hooks", &groups, examine)
+            context.map_shown("probing hooks", &groups, examine)
         } else {
             groups.par_iter().map(examine).collect()
         };
@@ -69,7 +69,7 @@ impl<'a> Scan<'a> {
 fn read_files(project: &Project, source: &Source, hooks: &[(Hook, Reading)]) -> Vec<Reading> {
     let hooks: Vec<_> = hooks.iter().map(|(hook, _)| hook).collect();
     let mut by_file: BTreeMap<String, Vec<Finding>> =
-        source.files.iter().map(|file| (crate::files::slashed(file), Vec::new())).collect();
+        source.files.iter().map(|file| (crate::util::files::slashed(file), Vec::new())).collect();
     let found = RULES
         .iter()
         .flat_map(|rule| if let Find::InSettings(find) = rule.find { find(source, &hooks) } else { Vec::new() });
@@ -88,7 +88,7 @@ fn read_files(project: &Project, source: &Source, hooks: &[(Hook, Reading)]) -> 
 fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
     let explored = prober.map(|prober| prober.explore(hook));
     let mut findings: Vec<_> =
-        hook.handlers().filter_map(|handler| handler.lost.as_ref()).map(crate::engine::lost).collect();
+        hook.handlers().filter_map(|handler| handler.lost.as_ref()).map(crate::run::lost).collect();
     findings
         .extend(RULES.iter().flat_map(|rule| if let Find::InHook(find) = rule.find { find(hook) } else { Vec::new() }));
     let mut seen = std::collections::HashSet::new();
@@ -142,6 +142,6 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
             Err(doubt) => receipt.findings.push(hook.placed(doubt, None)),
         }
     }
-    let registrations = hook.handlers().map(|handler| crate::engine::registration(handler, hook.project)).collect();
+    let registrations = hook.handlers().map(|handler| crate::run::registration(handler, hook.project)).collect();
     Reading { registrations, ..Reading::new(&name.split_whitespace().collect::<Vec<_>>().join(" "), receipt) }
 }

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use super::hook::Hook;
 use super::{inputs, rules, writes};
-use crate::claude::event::Event;
+use crate::agents::claude::event::Event;
 use crate::confine::process::{End, Finished};
-use crate::engine::Engine;
 use crate::report::{Effect, Finding};
+use crate::run::Context;
 use crate::run::{self, Delivery, Events, RunResult};
 use crate::script::Exit;
-use crate::world::{Needs, Wishes};
+use crate::world::{Needs, WorldSpec};
 
 /// No probe waits longer, whatever the hook's own limit.
 pub(super) const LONGEST: Duration = Duration::from_secs(10);
@@ -113,10 +113,10 @@ impl Probed {
 
 #[derive(Clone)]
 pub(crate) struct Prober<'a> {
-    pub engine: &'a Engine,
+    pub context: &'a Context,
     pub needs: &'a Needs,
     /// What every probe's world has.
-    pub wishes: Wishes,
+    pub spec: WorldSpec,
     /// Where a control is being explained: what came before its event.
     pub earlier: Option<&'a Events>,
 }
@@ -126,7 +126,7 @@ impl Prober<'_> {
     pub(super) fn explore(&self, hook: &mut Hook) -> io::Result<()> {
         let registrations: Vec<_> =
             hook.chosen.iter().copied().filter(|index| hook.source.stack.handlers[*index].lost.is_none()).collect();
-        let stage = self.engine.worlds.stage(self.needs)?;
+        let stage = self.context.worlds.stage(self.needs)?;
         hook.trunk = stage.has_git().then(|| stage.outline.trunk.clone());
         for &index in &registrations {
             let (handler, mut ordinary) = (&hook.source.stack.handlers[index], Vec::new());
@@ -178,7 +178,7 @@ impl Prober<'_> {
             .iter()
             .filter(|probed| probed.probe.purpose == Purpose::Violation && !probed.printed().trim().is_empty());
         let likeliest: Vec<_> = spoke.map(|probed| &probed.probe).chain(violations).take(3).cloned().collect();
-        let stage = self.engine.worlds.stage(self.needs)?;
+        let stage = self.context.worlds.stage(self.needs)?;
         hook.trunk = stage.has_git().then(|| stage.outline.trunk.clone());
         let supplied = likeliest.iter().flat_map(|probe| rules::what_ifs(hook, probe, &stage.outline));
         let supplied: Vec<_> = supplied.take(MOST_WHAT_IFS).collect();
@@ -198,18 +198,18 @@ impl Prober<'_> {
 
     /// `None` where the event does not reach the hook.
     pub(crate) fn try_once(&self, hook: &Hook, probe: Probe) -> io::Result<Option<Probed>> {
-        let mut wishes = Wishes { branch: probe.branch.clone().or(self.wishes.branch.clone()), ..self.wishes.clone() };
-        wishes.env.extend(probe.env.clone());
+        let mut spec = WorldSpec { branch: probe.branch.clone().or(self.spec.branch.clone()), ..self.spec.clone() };
+        spec.env.extend(probe.env.clone());
         match &probe.purpose {
-            Purpose::Without(program) => wishes.without.push(program.clone()),
-            Purpose::Variant(Variant::OtherFolder) => wishes.cwd = Some("another/folder".into()),
+            Purpose::Without(program) => spec.without.push(program.clone()),
+            Purpose::Variant(Variant::OtherFolder) => spec.cwd = Some("another/folder".into()),
             _ => {}
         }
         let event = probe.event.clone();
         let events = self
             .earlier
             .map_or_else(|| Events::only(event.clone()), |earlier| Events { event: event.clone(), ..earlier.clone() });
-        let mut delivery = Delivery::new(hook.source, self.needs, wishes, &events, &[probe.handler]);
+        let mut delivery = Delivery::new(hook.source, self.needs, spec, &events, &[probe.handler]);
         delivery.patience = Some(LONGEST);
         if probe.purpose == Purpose::Variant(Variant::SiblingTool) {
             for (_, handler) in &mut delivery.handlers {
@@ -217,13 +217,13 @@ impl Prober<'_> {
             }
         }
         if !hook.can_refuse() {
-            delivery.watch.all_but = Some(self.engine.worlds.stage(self.needs)?.installed());
+            delivery.watch.all_but = Some(self.context.worlds.stage(self.needs)?.installed());
         }
-        let sent = run::send(self.engine, &delivery)?;
+        let sent = run::send(self.context, &delivery)?;
         let result = sent.result(|_| true);
         let Some(run) = result.finished.clone() else { return Ok(None) };
         let may_be_meant = result.crash().is_some_and(|crash| crash.place.is_none()) && run.end == End::Exit(1);
-        let taken = may_be_meant.then(|| run::exit_taken(self.engine, &delivery, probe.handler, &run.end)).flatten();
+        let taken = may_be_meant.then(|| run::exit_taken(self.context, &delivery, probe.handler, &run.end)).flatten();
         let exit_1 = taken.map(|(script, exit)| (script.path.clone(), exit.clone()));
         let writes = writes::meant(hook, &event, &sent);
         Ok(Some(Probed { probe, run, result, writes, exit_1, lost_exit: None }))

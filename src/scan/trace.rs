@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::hook::Hook;
 use super::probe::{Probe, Probed, Prober, Purpose};
 use crate::confine::process::End;
-use crate::files;
+use crate::util::files;
 use crate::world::scene::{Content, Layer, Planted};
 
 const MARK: &str = "mustfire-at:";
@@ -49,21 +49,21 @@ impl Prober<'_> {
 
     /// The places in the hook's code that a run passed, each with what the tracer says of it.
     fn trace(&self, hook: &Hook, probe: &Probe) -> Vec<((PathBuf, usize), String)> {
-        let mut wishes = self.wishes.clone();
+        let mut spec = self.spec.clone();
         let tracer = |(name, text): (&str, &str)| Planted {
             layer: Layer::Tmp,
             path: format!(".trace/{name}"),
             content: Content::Text(text.into()),
             executable: false,
         };
-        wishes.scene.files.extend(TRACERS.map(tracer));
+        spec.scene.files.extend(TRACERS.map(tracer));
         let variables = [
             ("BASH_ENV", "${tmp}/.trace/trace.sh"),
             ("PYTHONPATH", "${tmp}/.trace"),
             ("NODE_OPTIONS", "--require=${tmp}/.trace/trace.cjs"),
         ];
-        wishes.env.extend(variables.map(|(name, value)| (name.into(), value.into())));
-        let traced = Prober { wishes, ..*self }.try_once(hook, probe.clone()).ok().flatten();
+        spec.env.extend(variables.map(|(name, value)| (name.into(), value.into())));
+        let traced = Prober { spec, ..*self }.try_once(hook, probe.clone()).ok().flatten();
         let step = |line: &str| {
             let mut parts = line.split_once(MARK)?.1.splitn(3, ':');
             let path = files::normalize(&hook.source.project.join(parts.next()?));

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::hook::Hook;
 use super::probe::Probed;
-use crate::claude::event::Event;
-use crate::files;
+use crate::agents::claude::event::Event;
 use crate::run::Run;
+use crate::util::files;
 
 #[derive(Clone, Debug)]
 pub(super) struct Write {

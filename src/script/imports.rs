@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::{Language, Script};
-use crate::files;
+use crate::util::files;
 
 /// Enough for a hook and its helpers. A dispatcher that can load a whole framework is cut off here.
 const MOST_FILES: usize = 24;

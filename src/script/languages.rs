@@ -2,7 +2,7 @@
 
 use super::payload::{Payloads, joined};
 use super::{Exit, Script, ancestors, as_pattern};
-use crate::syntax::{Node, descendants};
+use crate::util::syntax::{Node, descendants};
 
 pub(super) fn read(script: &mut Script, nodes: &[Node], source: &str) {
     let text = |node: Node| &source[node.byte_range()];

@@ -1,5 +1,6 @@
 //! What a hook's source says, read with a real parser for shell, Python and JavaScript.
 
+#[cfg(feature = "cli")]
 pub(crate) mod changes;
 mod imports;
 mod languages;
@@ -15,9 +16,9 @@ use regex::Regex;
 
 pub(crate) use imports::{left_out, with_imports};
 
-use crate::files;
-pub(crate) use crate::syntax::Language;
-use crate::syntax::{Node, ancestors};
+use crate::util::files;
+pub(crate) use crate::util::syntax::Language;
+use crate::util::syntax::{Node, ancestors};
 
 /// A larger file is a bundle or a binary, and is only probed.
 const LARGEST: usize = 512 << 10;
@@ -90,7 +91,7 @@ impl Script {
     pub(crate) fn parse(path: &Path, language: Language, source: String, inline_at: Option<usize>) -> Self {
         let mut script = Self { path: path.to_owned(), language, inline_at, ..Self::default() };
         let tree = language.parse(&source);
-        let nodes: Vec<_> = crate::syntax::descendants(tree.root_node()).filter(Node::is_named).collect();
+        let nodes: Vec<_> = crate::util::syntax::descendants(tree.root_node()).filter(Node::is_named).collect();
         script.comments = nodes.iter().filter(|node| node.kind() == "comment").map(Node::byte_range).collect();
         if language == Language::Shell {
             shell::read(&mut script, &nodes, &source)

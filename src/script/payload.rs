@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::ancestors;
 use super::languages::{access, callee_and_argument};
-use crate::syntax::Node;
+use crate::util::syntax::Node;
 
 /// Reading one of these from a variable shows that the variable is the payload.
 const TELLING: [&str; 7] = [

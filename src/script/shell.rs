@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Exit, Language, Script, ancestors, as_pattern};
-use crate::shell::{command_words, unquote};
-use crate::syntax::Node;
+use crate::util::shell::{command_words, unquote};
+use crate::util::syntax::Node;
 
 pub(super) fn read(script: &mut Script, nodes: &[Node], source: &str) {
     let text = |node: Node| &source[node.byte_range()];
@@ -143,7 +143,7 @@ fn read_command(script: &mut Script, node: Node, source: &str, payloads: &[&str]
         script.prints.push(script.spot(node, whole));
     }
     if !matches!(name, "echo" | "printf" | "grep") {
-        script.imports.extend(words.iter().filter(|word| crate::files::is_code(word.as_ref())).cloned());
+        script.imports.extend(words.iter().filter(|word| crate::util::files::is_code(word.as_ref())).cloned());
     }
     script.commands.push((words, script.line(node)));
 }

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::view::{Fate, View};
-use crate::files;
-use crate::site::Site;
+use super::view::{Presence, View};
+use crate::util::files;
+use crate::util::site::Site;
 
 /// Folders, outermost first, and the mode that each is to have.
 pub(super) type Modes = Vec<(PathBuf, u32)>;
@@ -32,22 +32,22 @@ impl<'a> Copying<'a> {
         let mut modes = Vec::from_iter(folder_mode(&self.view.root).map(|mode| (target.to_owned(), mode)));
         let is_copied =
             |folder: &Path| self.only_towards.is_none_or(|inner| inner.iter().any(|path| path.starts_with(folder)));
-        for (relative, fate) in &self.view.entries {
+        for (relative, presence) in &self.view.entries {
             let (from, to) = (self.view.root.join(relative), target.join(relative));
-            let copied = match fate {
+            let copied = match presence {
                 _ if from.parent().is_some_and(|folder| folder != self.view.root && !is_copied(folder)) => continue,
-                Fate::Folder if !is_copied(&from) => files::symlink(&from, &to),
-                Fate::Whole if self.outputs.is_some_and(|outputs| outputs.contains(&from)) => self.tree(&from, &to),
-                Fate::Whole if self.site.is_some() => {
+                Presence::Folder if !is_copied(&from) => files::symlink(&from, &to),
+                Presence::Whole if self.outputs.is_some_and(|outputs| outputs.contains(&from)) => self.tree(&from, &to),
+                Presence::Whole if self.site.is_some() => {
                     link(&from, &to, if relative.starts_with(".cache") { 2 } else { 0 })
                 }
-                Fate::Folder | Fate::Emptied | Fate::Whole => {
+                Presence::Folder | Presence::Emptied | Presence::Whole => {
                     modes.extend(folder_mode(&from).map(|mode| (to.clone(), mode)));
                     fs::create_dir_all(&to)
                 }
-                Fate::Committed | Fate::Present => copy_file(&from, &to, self.site),
-                Fate::Locked => locked_file(&to),
-                Fate::Hidden => Ok(()),
+                Presence::Committed | Presence::Present => copy_file(&from, &to, self.site),
+                Presence::Locked => locked_file(&to),
+                Presence::Hidden => Ok(()),
             };
             // What the user cannot read, the instrument could not read either.
             if let Err(cause) = copied

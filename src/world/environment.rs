@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use crate::claude::folders;
-use crate::files;
-use crate::site::Site;
+use crate::agents::claude::folders;
+use crate::util::files;
+use crate::util::site::Site;
 
 /// Variables that say where a toolchain is installed.
 const FOLDERS: &str = "ASDF_DATA_DIR ASDF_DIR BUN_INSTALL CARGO_HOME CONDA_PREFIX FNM_DIR GEM_HOME GOPATH GOROOT JAVA_HOME \
@@ -73,4 +73,11 @@ pub(super) fn link_all_but(folder: &Path, programs: &[String], stand_in: &Path) 
         }
     }
     Ok(())
+}
+
+/// Those of this process's variables that are text.
+pub(crate) fn own_environment() -> BTreeMap<String, String> {
+    std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .collect()
 }

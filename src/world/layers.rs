@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::copy::{self, Copying};
-use super::view::{Fate, View};
+use super::view::{Presence, View};
 use crate::confine::{self, Mount, MountKind, Scratch};
 
 /// The mounts that show `view` at its own path. The first is the overlay for its root.
@@ -25,7 +25,7 @@ pub(super) fn mounts(view: &View, scratch: &Scratch) -> io::Result<Vec<Mount>> {
     }
     let layer = scratch.folder_in(&scratch.roomy)?;
     copy::set_modes(&Copying::for_an_overlay(view).to(&layer)?)?;
-    let whole = view.paths(&[Fate::Whole]).map(|target| match fits(&target) {
+    let whole = view.paths(&[Presence::Whole]).map(|target| match fits(&target) {
         true => overlay(&target, vec![target.clone()]),
         false => Mount { target, kind: MountKind::ReadOnly },
     });
@@ -34,10 +34,12 @@ pub(super) fn mounts(view: &View, scratch: &Scratch) -> io::Result<Vec<Mount>> {
 
 /// A layer of whiteouts, under a layer that puts the emptied folders and the locked files back.
 fn mask(view: &View, scratch: &Scratch) -> io::Result<Vec<PathBuf>> {
-    let (gone, locked) = (view.having(&[Fate::Hidden, Fate::Emptied]), view.having(&[Fate::Locked]));
-    let emptied: BTreeSet<_> = view.having(&[Fate::Emptied]).into_iter().collect();
-    let inside =
-        view.having(&[Fate::Folder]).into_iter().filter(|path| path.parent().is_some_and(|up| emptied.contains(up)));
+    let (gone, locked) = (view.having(&[Presence::Hidden, Presence::Emptied]), view.having(&[Presence::Locked]));
+    let emptied: BTreeSet<_> = view.having(&[Presence::Emptied]).into_iter().collect();
+    let inside = view
+        .having(&[Presence::Folder])
+        .into_iter()
+        .filter(|path| path.parent().is_some_and(|up| emptied.contains(up)));
     let put_back: Vec<_> = inside.chain(emptied.iter().copied()).collect();
     let upper = layer(view, scratch, &put_back, &locked, copy::locked_file)?;
     let lower = layer(view, scratch, &[], &gone, confine::whiteout)?;

@@ -19,10 +19,11 @@ use std::io;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 pub(crate) use differences::{Difference, Remedy, Signs, missed_paths, tells_of_a_missing_file};
+pub(crate) use environment::own_environment;
 pub(crate) use needs::Needs;
 pub(crate) use real::{visit_open, visit_real};
 pub(crate) use stage::Stage;
-pub(crate) use visit::{Copied, Task, Wishes};
+pub(crate) use visit::{Copied, Task, WorldSpec};
 pub(crate) use written::Snapshot;
 
 use crate::confine::Sandbox;

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::environment;
 use super::view::looks_like_state;
-use crate::claude::folders;
-use crate::files;
+use crate::agents::claude::folders;
 use crate::git::checkout::Checkout;
+use crate::util::files;
 
 /// Folders that others write to. Under namespaces each is replaced by an empty one.
 pub(super) const SHARED: [&str; 4] = ["/tmp", "/var/tmp", "/dev/shm", "/run"];

@@ -11,7 +11,7 @@ use super::template::Template;
 use super::visit::{self, Entry, Task, Visit};
 use crate::confine::{self, Level, Mount, MountKind, Sandbox, Walls};
 use crate::git::checkout;
-use crate::site::Site;
+use crate::util::site::Site;
 
 /// The environment is a control's, so that what was proven is what runs.
 pub(crate) fn visit_real<T: Task>(
@@ -63,6 +63,6 @@ pub(crate) fn visit_open<T: Task>(
     cwd: &Path,
     make: impl Fn(&Template) -> T,
 ) -> io::Result<Visit<T::Output>> {
-    let site = Site { cwd: cwd.to_owned(), env: crate::instrument::own_environment(), ..Site::default() };
+    let site = Site { cwd: cwd.to_owned(), env: super::own_environment(), ..Site::default() };
     Ok(visit::enter(sandbox, &Walls::Open, site, &Scene::default(), &make, Entry::default())?.0)
 }

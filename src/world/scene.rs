@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::sessions::{PlantedSession, Process};
 use super::template::{self, Template};
-use crate::age::Age;
-use crate::files;
 use crate::git::history::History;
-use crate::site::Site;
+use crate::util::age::Age;
+use crate::util::files;
+use crate::util::site::Site;
 
 /// A folder of a case, and the place in the world that it is laid over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,15 +3,15 @@
 use std::io;
 use std::process::{Child, Command, Stdio};
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::template::Template;
-use crate::claude::folders;
-use crate::site::Site;
+use crate::agents::claude::folders;
+use crate::util::site::Site;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct PlantedSession {
     /// The default is `session-1`, `session-2` and so on.
@@ -27,7 +27,8 @@ pub(crate) struct PlantedSession {
     pub record: Map<String, Value>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum State {
     #[default]
@@ -68,7 +69,7 @@ impl PlantedSession {
             jiff::Timestamp::now().as_millisecond() - if self.state == State::Stale { 3 * 86_400_000 } else { 0 };
         let mut record = json!({
             "pid": pid, "sessionId": self.id.clone().unwrap_or_else(|| format!("session-{number}")),
-            "cwd": crate::files::written(&template.fill(self.cwd.as_deref().unwrap_or(".")), &worktree, &site.home),
+            "cwd": crate::util::files::written(&template.fill(self.cwd.as_deref().unwrap_or(".")), &worktree, &site.home),
             "startedAt": (self.state != State::Unverified).then_some(started), "kind": "interactive", "entrypoint": "cli",
         });
         self.record.iter().for_each(|(field, value)| record[field] = value.clone());

@@ -8,13 +8,13 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 
 use super::needs::{Needs, Place, Reach, SHARED, Sorting};
-use super::view::{Fate, View, is_packages};
+use super::view::{Presence, View, is_packages};
 use super::{copy, environment, layers};
 use crate::confine::{self, Mount, MountKind, Sandbox};
-use crate::files;
 use crate::git::baseline;
 use crate::git::checkout::Checkout;
 use crate::git::outline::Outline;
+use crate::util::files;
 
 /// A project within both limits is committed at once: that is cheaper than running one control twice.
 const FEW_FILES: usize = 200;
@@ -71,7 +71,7 @@ impl Stage {
             full_repository,
             hollow_repository,
         };
-        let committed: Vec<_> = stage.in_repository(&[Fate::Committed]).take(FEW_FILES + 1).collect();
+        let committed: Vec<_> = stage.in_repository(&[Presence::Committed]).take(FEW_FILES + 1).collect();
         let size = |path: &PathBuf| path.symlink_metadata().map_or(0, |meta| meta.len());
         let is_small = committed.len() <= FEW_FILES && committed.iter().map(size).sum::<u64>() <= FEW_BYTES;
         Ok(Self { is_small, ..stage })
@@ -82,10 +82,10 @@ impl Stage {
         !matches!(self.reach.place, Place::Outside)
     }
 
-    /// The real paths with these fates in the project and the rest of its work tree.
-    fn in_repository(&self, fates: &[Fate]) -> impl Iterator<Item = PathBuf> {
+    /// The real paths that are present in one of these ways, in the project and the rest of its work tree.
+    fn in_repository(&self, wanted: &[Presence]) -> impl Iterator<Item = PathBuf> {
         let is_in_it = |view: &&View| view.root == self.needs.project || view.root == self.outline.layout.top;
-        self.views.iter().filter(is_in_it).flat_map(move |view| view.paths(fates))
+        self.views.iter().filter(is_in_it).flat_map(move |view| view.paths(wanted))
     }
 
     /// The build output that a copied world has a copy of. The rest is too large, and is linked.
@@ -96,7 +96,7 @@ impl Stage {
 
     pub(super) fn outputs(&self) -> impl Iterator<Item = PathBuf> {
         let projects = self.views.iter().filter(|view| view.sorting == Sorting::Project);
-        projects.flat_map(|view| view.paths(&[Fate::Whole])).filter(|folder| !is_packages(folder))
+        projects.flat_map(|view| view.paths(&[Presence::Whole])).filter(|folder| !is_packages(folder))
     }
 
     /// Whether the whole project is committed already, or costs next to nothing to commit.
@@ -109,8 +109,9 @@ impl Stage {
         let scratch = &self.sandbox.scratch;
         if full { &self.full_repository } else { &self.hollow_repository }.get(|| {
             let layer = scratch.folder_in(if full && !self.is_small { &scratch.roomy } else { &scratch.quick })?;
-            let committed = if full { self.in_repository(&[Fate::Committed]).collect() } else { Vec::new() };
-            let mut excluded: Vec<_> = self.in_repository(&[Fate::Present, Fate::Whole, Fate::Locked]).collect();
+            let committed = if full { self.in_repository(&[Presence::Committed]).collect() } else { Vec::new() };
+            let mut excluded: Vec<_> =
+                self.in_repository(&[Presence::Present, Presence::Whole, Presence::Locked]).collect();
             let committed = self.without_data(committed, &mut excluded);
             baseline::write(&layer.join(".git"), &self.outline, &committed, &excluded)?;
             Ok(layer)
@@ -179,7 +180,7 @@ impl Stage {
         let private = checkouts
             .flat_map(|checkout| [checkout.common, checkout.git])
             .chain([self.needs.fixtures.clone()])
-            .chain(crate::claude::folders::MANAGED.map(PathBuf::from).into_iter().filter(|path| path.exists()));
+            .chain(crate::agents::claude::folders::MANAGED.map(PathBuf::from).into_iter().filter(|path| path.exists()));
         let read_only: Vec<_> =
             mounts.iter().filter(|mount| matches!(mount.kind, MountKind::ReadOnly)).cloned().collect();
         let shows =

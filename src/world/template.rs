@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::scene::Scene;
-use crate::age::Age;
-use crate::files;
-use crate::site::Site;
+use crate::util::age::Age;
+use crate::util::files;
+use crate::util::site::Site;
 
 pub(crate) struct Template<'a> {
     site: &'a Site,

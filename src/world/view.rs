@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::needs::{Needs, Reach, Sorting};
-use crate::claude::folders;
-use crate::files;
+use crate::agents::claude::folders;
 use crate::git::ignores::Ignores;
+use crate::util::files;
 
 /// Installed, whether or not git ignores them.
 const PACKAGES: &str = "node_modules __pycache__ __pypackages__ .venv";
@@ -21,7 +21,7 @@ const STATE_WORDS: &str = "log logs state states tmp temp cache caches runtime h
     last count counter lock locks pid flag jsonl db sqlite credentials";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum Presence {
     Folder,
     /// A file or a link that the world's repository holds.
     Committed,
@@ -40,7 +40,7 @@ pub(super) struct View {
     pub root: PathBuf,
     pub sorting: Sorting,
     /// Paths from the root. A folder comes before what it holds.
-    pub entries: Vec<(PathBuf, Fate)>,
+    pub entries: Vec<(PathBuf, Presence)>,
 }
 
 #[derive(Clone)]
@@ -71,7 +71,7 @@ impl View {
             Some(wanted) if sorting == Sorting::Project => wanted
                 .iter()
                 .filter(|name| root.join(name).is_file())
-                .map(|name| (name.clone(), Fate::Committed))
+                .map(|name| (name.clone(), Presence::Committed))
                 .collect(),
             Some(_) => Vec::new(),
             None => Sorter { root, needs, reach }.walk(Path::new(""), &rule),
@@ -82,45 +82,46 @@ impl View {
     /// This view with `inner` in the place that it left empty for that.
     pub(super) fn with(&self, inner: &Self) -> Option<Self> {
         let (place, mut entries) = (inner.root.strip_prefix(&self.root).ok()?, self.entries.clone());
-        entries.iter_mut().find(|(path, _)| path == place)?.1 = Fate::Folder;
-        entries.extend(inner.entries.iter().map(|(path, fate)| (place.join(path), *fate)));
+        entries.iter_mut().find(|(path, _)| path == place)?.1 = Presence::Folder;
+        entries.extend(inner.entries.iter().map(|(path, presence)| (place.join(path), *presence)));
         Some(Self { root: self.root.clone(), sorting: self.sorting, entries })
     }
 
-    pub(super) fn having(&self, fates: &[Fate]) -> Vec<&Path> {
-        self.entries.iter().filter(|(_, fate)| fates.contains(fate)).map(|(path, _)| path.as_path()).collect()
+    pub(super) fn having(&self, wanted: &[Presence]) -> Vec<&Path> {
+        self.entries.iter().filter(|(_, presence)| wanted.contains(presence)).map(|(path, _)| path.as_path()).collect()
     }
 
     /// The real paths of those.
-    pub(super) fn paths(&self, fates: &[Fate]) -> impl Iterator<Item = PathBuf> {
-        self.having(fates).into_iter().map(|path| self.root.join(path))
+    pub(super) fn paths(&self, wanted: &[Presence]) -> impl Iterator<Item = PathBuf> {
+        self.having(wanted).into_iter().map(|path| self.root.join(path))
     }
 
     /// Whether the real `path` was left out.
     pub(super) fn withholds(&self, path: &Path) -> bool {
-        let covers =
-            |relative: &Path| self.having(&[Fate::Hidden, Fate::Emptied]).iter().any(|gone| relative.starts_with(gone));
+        let covers = |relative: &Path| {
+            self.having(&[Presence::Hidden, Presence::Emptied]).iter().any(|gone| relative.starts_with(gone))
+        };
         path.strip_prefix(&self.root).is_ok_and(covers)
     }
 }
 
 impl Sorter<'_> {
-    fn walk(&self, relative: &Path, rule: &Rule) -> Vec<(PathBuf, Fate)> {
+    fn walk(&self, relative: &Path, rule: &Rule) -> Vec<(PathBuf, Presence)> {
         let mut entries = Vec::new();
         let mut below = Vec::new();
         for entry in fs::read_dir(self.root.join(relative)).into_iter().flatten().flatten() {
             let Ok(kind) = entry.file_type() else { continue };
             let (path, child) = (entry.path(), relative.join(entry.file_name()));
-            let (fate, inner) = match kind {
-                _ if entry.file_name() == ".git" => (Fate::Hidden, None),
+            let (presence, inner) = match kind {
+                _ if entry.file_name() == ".git" => (Presence::Hidden, None),
                 _ if kind.is_dir() => self.sort_folder(&path, rule),
                 _ if kind.is_file() || kind.is_symlink() => (self.sort_file(&path, rule), None),
-                _ => (Fate::Hidden, None),
+                _ => (Presence::Hidden, None),
             };
             below.extend(inner.map(|inner| (child.clone(), inner)));
-            let is_ours = fate == Fate::Emptied && !self.is_tree(&path) && !self.is_record(&path);
+            let is_ours = presence == Presence::Emptied && !self.is_tree(&path) && !self.is_record(&path);
             let remains = if is_ours { remains_of(&path, &child) } else { Vec::new() };
-            entries.push((child, fate));
+            entries.push((child, presence));
             entries.extend(remains);
         }
         let nested: Vec<_> = below.par_iter().map(|(folder, rule)| self.walk(folder, rule)).collect();
@@ -128,42 +129,42 @@ impl Sorter<'_> {
         entries
     }
 
-    fn sort_folder(&self, path: &Path, rule: &Rule) -> (Fate, Option<Rule>) {
-        let descend = |rule| (Fate::Folder, Some(rule));
+    fn sort_folder(&self, path: &Path, rule: &Rule) -> (Presence, Option<Rule>) {
+        let descend = |rule| (Presence::Folder, Some(rule));
         let above = |inner: &PathBuf| inner != path && inner.starts_with(path);
         let above_a_tree = || self.reach.trees.iter().map(|(root, _)| root).chain([&self.needs.fixtures]).any(above);
         let above_kept = || self.reach.kept.iter().chain([&self.reach.user_folder]).any(above) || above_a_tree();
-        let whole = || if above_a_tree() { descend(Rule::Everything) } else { (Fate::Whole, None) };
-        let state = |fate| if above_kept() { descend(Rule::OnlyKept) } else { (fate, None) };
+        let whole = || if above_a_tree() { descend(Rule::Everything) } else { (Presence::Whole, None) };
+        let state = |presence| if above_kept() { descend(Rule::OnlyKept) } else { (presence, None) };
         let below_user_folder = path.strip_prefix(&self.reach.user_folder).unwrap_or(Path::new(""));
         match rule {
-            _ if path == self.needs.fixtures => (Fate::Hidden, None),
-            _ if self.is_tree(path) => (Fate::Emptied, None),
+            _ if path == self.needs.fixtures => (Presence::Hidden, None),
+            _ if self.is_tree(path) => (Presence::Emptied, None),
             _ if path == self.reach.user_folder => descend(Rule::ByName),
             Rule::Everything => whole(),
             Rule::OnlyKept if self.reach.kept.contains(path) => whole(),
-            Rule::OnlyKept => state(Fate::Hidden),
+            Rule::OnlyKept => state(Presence::Hidden),
             _ if self.needs.keep.contains(path) || is_packages(path) || folders::is_installed(below_user_folder) => {
                 whole()
             }
-            _ if self.is_record(path) => state(Fate::Emptied),
+            _ if self.is_record(path) => state(Presence::Emptied),
             Rule::Ignores(ignores) if !ignores.ignores(path, true) => descend(Rule::Ignores(ignores.enter(path))),
             Rule::Ignores(_) if is_output(path) => whole(),
             Rule::Ignores(_) if path.ends_with(folders::FOLDER) => descend(Rule::ByName),
             _ if self.needs.named.iter().any(|named| files::is_code(named) && above(named)) => descend(Rule::ByName),
             Rule::ByName if !looks_like_state(path) => descend(Rule::ByName),
             Rule::ByName | Rule::OnlyCode if holds_code(path, 2) => descend(Rule::OnlyCode),
-            Rule::Ignores(_) | Rule::ByName | Rule::OnlyCode => state(Fate::Emptied),
+            Rule::Ignores(_) | Rule::ByName | Rule::OnlyCode => state(Presence::Emptied),
         }
     }
 
-    fn sort_file(&self, path: &Path, rule: &Rule) -> Fate {
+    fn sort_file(&self, path: &Path, rule: &Rule) -> Presence {
         let is_program = || path.metadata().is_ok_and(|meta| files::is_executable(&meta) && !looks_like_state(path));
         let kept = || self.reach.kept.iter().chain([&self.reach.user_folder]).any(|kept| kept.starts_with(path));
         let stays = match rule {
-            Rule::Ignores(ignores) if !ignores.ignores(path, false) => return Fate::Committed,
+            Rule::Ignores(ignores) if !ignores.ignores(path, false) => return Presence::Committed,
             Rule::Everything => true,
-            Rule::OnlyKept => return if kept() { Fate::Present } else { Fate::Hidden },
+            Rule::OnlyKept => return if kept() { Presence::Present } else { Presence::Hidden },
             Rule::OnlyCode => files::is_code(path),
             Rule::Ignores(_) => is_among(path, CONFIGURATION) || files::is_code(path) || is_program(),
             Rule::ByName => {
@@ -172,9 +173,9 @@ impl Sorter<'_> {
             }
         };
         match stays || kept() {
-            true => Fate::Present,
-            false if looks_like_state(path) && !self.is_record(path) && !files::is_writable(path) => Fate::Locked,
-            false => Fate::Hidden,
+            true => Presence::Present,
+            false if looks_like_state(path) && !self.is_record(path) && !files::is_writable(path) => Presence::Locked,
+            false => Presence::Hidden,
         }
     }
 
@@ -219,16 +220,16 @@ fn holds_code(folder: &Path, depth: usize) -> bool {
 }
 
 /// What stays of an emptied folder. A folder that serves as a lock is state like any other.
-fn remains_of(folder: &Path, relative: &Path) -> Vec<(PathBuf, Fate)> {
+fn remains_of(folder: &Path, relative: &Path) -> Vec<(PathBuf, Presence)> {
     let remain = |(path, is_folder): (PathBuf, bool)| {
-        let fate = match is_folder {
-            true if !files::name(&path).contains("lock") => Fate::Folder,
+        let presence = match is_folder {
+            true if !files::name(&path).contains("lock") => Presence::Folder,
             false if (looks_like_state(folder) || looks_like_state(&path)) && !files::is_writable(&path) => {
-                Fate::Locked
+                Presence::Locked
             }
             _ => return None,
         };
-        Some((relative.join(path.file_name()?), fate))
+        Some((relative.join(path.file_name()?), presence))
     };
     first_entries(folder).filter_map(remain).collect()
 }

@@ -14,11 +14,11 @@ use super::scene::Scene;
 use super::template::Template;
 use super::{Stage, environment};
 use crate::confine::{self, Level, Sandbox, Walls};
-use crate::files;
 use crate::git::history::History;
 use crate::git::usage::Usage;
 use crate::git::{TRUNK, baseline};
-use crate::site::{Layout, Site};
+use crate::util::files;
+use crate::util::site::{Layout, Site};
 
 /// With more files than this around the project, a copied world only links to them until something asks git.
 const MANY_FILES: usize = 500;
@@ -32,7 +32,7 @@ pub(crate) trait Task: Serialize + DeserializeOwned {
 
 /// What a case asks of its world, with placeholders still in it.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Wishes {
+pub(crate) struct WorldSpec {
     pub scene: Scene,
     pub branch: Option<String>,
     pub cwd: Option<String>,
@@ -94,18 +94,18 @@ impl Stage {
     /// Runs the task that `make` gives in a fresh, confined world.
     pub(crate) fn visit<T: Task>(
         &self,
-        wishes: &Wishes,
+        spec: &WorldSpec,
         make: impl Fn(&Template) -> T,
     ) -> io::Result<Visit<T::Output>> {
-        let has_git = self.has_git() || wishes.branch.is_some() || wishes.scene.asks_for_git();
+        let has_git = self.has_git() || spec.branch.is_some() || spec.scene.asks_for_git();
         // Committing a large project takes time, and most instruments never look at the commit. So
         // they get a hollow repository first. A world has no effects, so one that looks is run again.
-        let mut full = !has_git || self.history_is_cheap() || wishes.scene.history.is_some();
+        let mut full = !has_git || self.history_is_cheap() || spec.scene.history.is_some();
         loop {
             let repository = if has_git { Some(self.repository(full)?.as_path()) } else { None };
             let (visit, missed_history) = match self.sandbox.reached().level {
-                Level::Namespaces => self.visit_mounted(wishes, repository, !full, &make)?,
-                _ => self.visit_copied(wishes, repository, !full, &make)?,
+                Level::Namespaces => self.visit_mounted(spec, repository, !full, &make)?,
+                _ => self.visit_copied(spec, repository, !full, &make)?,
             };
             if !missed_history {
                 return Ok(visit);
@@ -116,53 +116,53 @@ impl Stage {
 
     fn visit_mounted<T: Task>(
         &self,
-        wishes: &Wishes,
+        spec: &WorldSpec,
         repository: Option<&Path>,
         hollow: bool,
         make: &impl Fn(&Template) -> T,
     ) -> io::Result<(Visit<T::Output>, bool)> {
-        let mut site = self.site(wishes, None, repository.is_some());
+        let mut site = self.site(spec, None, repository.is_some());
         let search_path = search_path(&site);
-        let mounts = self.mounts(repository, &search_path, &wishes.without)?;
+        let mounts = self.mounts(repository, &search_path, &spec.without)?;
         site.writable = confine::writable_layers(&mounts);
-        set_search_path(&mut site, wishes, search_path)?;
-        enter(&self.sandbox, &Walls::Namespaces(mounts), site, &wishes.scene, make, Entry { hollow, modes: Vec::new() })
+        set_search_path(&mut site, spec, search_path)?;
+        enter(&self.sandbox, &Walls::Namespaces(mounts), site, &spec.scene, make, Entry { hollow, modes: Vec::new() })
     }
 
     fn visit_copied<T: Task>(
         &self,
-        wishes: &Wishes,
+        spec: &WorldSpec,
         repository: Option<&Path>,
         hollow: bool,
         make: &impl Fn(&Template) -> T,
     ) -> io::Result<(Visit<T::Output>, bool)> {
-        let (copied, modes) = self.copy(wishes, &self.sandbox.scratch.roomy, repository, hollow)?;
+        let (copied, modes) = self.copy(spec, &self.sandbox.scratch.roomy, repository, hollow)?;
         let mut site = copied.site.clone();
-        if wishes.needs_a_port {
+        if spec.needs_a_port {
             site.port = std::net::TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
         }
         let copy = site.copy.clone().unwrap_or_default();
         let (walls, wrapper) = self.sandbox.around(&copy, site.port);
         let site = Site { wrapper, writable: vec![(copy.clone(), copy)], ..site };
-        enter(&self.sandbox, &walls, site, &wishes.scene, make, Entry { hollow, modes })
+        enter(&self.sandbox, &walls, site, &spec.scene, make, Entry { hollow, modes })
     }
 
     /// An unconfined world with a repository, for code that runs in this process. The case is not yet planted.
-    pub(crate) fn copy_here(&self, wishes: &Wishes) -> io::Result<Copied> {
+    pub(crate) fn copy_here(&self, spec: &WorldSpec) -> io::Result<Copied> {
         let scratch = &self.sandbox.scratch;
         let parent = if self.needs.only.is_some() { &scratch.quick } else { &scratch.roomy };
-        Ok(self.copy(wishes, parent, Some(self.repository(true)?), false)?.0)
+        Ok(self.copy(spec, parent, Some(self.repository(true)?), false)?.0)
     }
 
     fn copy(
         &self,
-        wishes: &Wishes,
+        spec: &WorldSpec,
         parent: &Path,
         repository: Option<&Path>,
         hollow: bool,
     ) -> io::Result<(Copied, Modes)> {
         let folder = self.sandbox.scratch.folder_in(parent)?;
-        let mut copied = Copied { site: self.site(wishes, Some(folder), repository.is_some()) };
+        let mut copied = Copied { site: self.site(spec, Some(folder), repository.is_some()) };
         let (site, mut modes) = (&mut copied.site, Vec::new());
         fs::create_dir_all(&site.tmp)?;
         for folder in &site.moved {
@@ -183,17 +183,17 @@ impl Stage {
         }
         let mut search_path = search_path(site);
         for (number, folder) in search_path.iter_mut().enumerate() {
-            if !environment::present(folder, &wishes.without).is_empty() {
+            if !environment::present(folder, &spec.without).is_empty() {
                 let stand_in = site.stand_ins().with_extension(number.to_string());
-                environment::link_all_but(folder, &wishes.without, &stand_in)?;
+                environment::link_all_but(folder, &spec.without, &stand_in)?;
                 *folder = stand_in;
             }
         }
-        set_search_path(site, wishes, search_path)?;
+        set_search_path(site, spec, search_path)?;
         Ok((copied, modes))
     }
 
-    fn site(&self, wishes: &Wishes, copy: Option<PathBuf>, has_git: bool) -> Site {
+    fn site(&self, spec: &WorldSpec, copy: Option<PathBuf>, has_git: bool) -> Site {
         let mut site = Site {
             copy,
             has_git,
@@ -207,7 +207,7 @@ impl Stage {
                 .filter(|root| !roots().any(|outer| outer != *root && root.starts_with(outer)))
                 .cloned()
                 .collect();
-            site.moved = if wishes.scene.relocated.is_some() { self.fixed_folders() } else { site.copied.clone() };
+            site.moved = if spec.scene.relocated.is_some() { self.fixed_folders() } else { site.copied.clone() };
         }
         let Layout { top, git, common } = &self.outline.layout;
         site.repository = Layout { top: site.place_of(top), git: site.place_of(git), common: site.place_of(common) };
@@ -217,17 +217,17 @@ impl Stage {
         site.user_folder = site.place_of(&self.reach.user_folder);
         site.plugin = self.needs.plugins.first().map(|plugin| site.place_of(plugin));
         site.tmp = site.place_of(Path::new("/tmp"));
-        let names_main = wishes.scene.history.as_ref().is_some_and(History::names_main);
-        site.branch = wishes.branch.as_deref().unwrap_or(if names_main { TRUNK } else { &site.trunk }).into();
-        let template = Template::new(&site, &wishes.scene);
-        let cwd = wishes.cwd.as_ref().map_or_else(|| site.project.clone(), |cwd| template.path(cwd));
+        let names_main = spec.scene.history.as_ref().is_some_and(History::names_main);
+        site.branch = spec.branch.as_deref().unwrap_or(if names_main { TRUNK } else { &site.trunk }).into();
+        let template = Template::new(&site, &spec.scene);
+        let cwd = spec.cwd.as_ref().map_or_else(|| site.project.clone(), |cwd| template.path(cwd));
         let mut env = environment::base(&site);
         let text = |path: &Path| path.to_string_lossy().into_owned();
         env.extend(has_git.then(|| ("GIT_TRACE".into(), text(&site.git_trace()))));
         // The temporary folder may itself lie in a repository.
         env.extend(site.copy.iter().map(|copy| ("GIT_CEILING_DIRECTORIES".into(), text(copy))));
-        env.extend(wishes.live_env.iter().map(|(name, value)| (name.clone(), site.relocate(value))));
-        env.extend(wishes.env.iter().map(|(name, value)| (name.clone(), template.fill(value))));
+        env.extend(spec.live_env.iter().map(|(name, value)| (name.clone(), site.relocate(value))));
+        env.extend(spec.env.iter().map(|(name, value)| (name.clone(), template.fill(value))));
         Site { cwd, env, ..site }
     }
 
@@ -257,8 +257,8 @@ fn search_path(site: &Site) -> Vec<PathBuf> {
     site.env.get("PATH").map_or_else(environment::search_path, |path| env::split_paths(path).collect())
 }
 
-fn set_search_path(site: &mut Site, wishes: &Wishes, folders: Vec<PathBuf>) -> io::Result<()> {
-    let stand_ins = wishes.scene.has_stand_ins().then(|| site.stand_ins());
+fn set_search_path(site: &mut Site, spec: &WorldSpec, folders: Vec<PathBuf>) -> io::Result<()> {
+    let stand_ins = spec.scene.has_stand_ins().then(|| site.stand_ins());
     let joined = env::join_paths(stand_ins.into_iter().chain(folders)).map_err(io::Error::other)?;
     site.env.insert("PATH".into(), joined.to_string_lossy().into_owned());
     Ok(())

@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::Stage;
-use super::view::Fate;
-use crate::files;
-use crate::site::Site;
+use super::view::Presence;
+use crate::util::files;
+use crate::util::site::Site;
 
 const LARGEST: u64 = 1 << 20;
 
 impl Stage {
     /// The folders of packages and toolchains, where what gets written is not a hook's own work.
     pub(crate) fn installed(&self) -> Vec<PathBuf> {
-        self.views.iter().flat_map(|view| view.paths(&[Fate::Whole])).collect()
+        self.views.iter().flat_map(|view| view.paths(&[Presence::Whole])).collect()
     }
 }
 

@@ -11,7 +11,7 @@ use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_bind, mount_
 
 use crate::confine::unix::sys;
 use crate::confine::{Mount, MountKind, STORE, room};
-use crate::files;
+use crate::util::files;
 
 const STORE_OPTIONS: &std::ffi::CStr = c"size=2g,mode=700";
 

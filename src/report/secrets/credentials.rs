@@ -98,7 +98,7 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
 pub(super) fn random_runs(text: &str) -> impl Iterator<Item = &str> {
     const SHORTEST: usize = 20;
     let is_a_path = |word: &str| {
-        word.starts_with(['/', '~', '.', '$']) || !word.contains("://") && crate::files::is_code(word.as_ref())
+        word.starts_with(['/', '~', '.', '$']) || !word.contains("://") && crate::util::files::is_code(word.as_ref())
     };
     let words = text.split(|c: char| c.is_whitespace() || "\"'\\=(".contains(c)).filter(move |word| !is_a_path(word));
     let runs = words.flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_'));

@@ -18,7 +18,7 @@ use serde_json::Value;
 pub(crate) use disguise::{refer_by_name, with_values};
 use known::Known;
 
-use crate::text::{self, MASK};
+use crate::util::text::{self, MASK};
 
 /// How much a report keeps of a program's output, and of any other text.
 const OUTPUT_KEPT: usize = 4_000;

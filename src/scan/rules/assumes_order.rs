@@ -13,7 +13,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let finding = |(handler, _): (&crate::claude::handler::Handler, _)| {
+    let finding = |(handler, _): (&crate::agents::claude::handler::Handler, _)| {
         let is_a_neighbour = |index: &usize| {
             !hook.chosen.contains(index)
                 && hook.source.stack.handlers[*index].event == handler.event
@@ -47,7 +47,7 @@ fn files_in(script: &Script, written: bool) -> Vec<String> {
         spot.text.contains('/')
             && !spot.text.contains([' ', '*'])
             && !spot.text.starts_with("/dev/")
-            && !crate::files::is_code(spot.text.as_ref())
+            && !crate::util::files::is_code(spot.text.as_ref())
     });
     let wanted = paths.filter(|spot| writes(script.text_at(spot.line), &spot.text) == written);
     wanted.filter_map(|spot| spot.text.rsplit('/').next()).filter(|name| name.len() > 2).map(String::from).collect()

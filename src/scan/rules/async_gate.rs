@@ -1,8 +1,8 @@
 //! A gate that runs in the background.
 
 use super::{Find, Rule, Symptom};
-use crate::claude::answer::{Answer, Decision};
-use crate::claude::handler::Handler;
+use crate::agents::claude::answer::{Answer, Decision};
+use crate::agents::claude::handler::Handler;
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 

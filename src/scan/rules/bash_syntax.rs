@@ -17,7 +17,7 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let is_started_by_sh = |script: &Script| {
         hook.handlers().any(|handler| {
-            handler.command.starts_with("sh ") && handler.command.contains(&*crate::files::name(&script.path))
+            handler.command.starts_with("sh ") && handler.command.contains(&*crate::util::files::name(&script.path))
         })
     };
     let is_under_sh = |script: &&Script| {

@@ -1,12 +1,12 @@
 //! A matcher that can never match.
 
 use super::{Find, Rule};
-use crate::claude::events::Facts;
-use crate::claude::matcher::Matcher;
-use crate::claude::tools;
+use crate::agents::claude::events::Facts;
+use crate::agents::claude::matcher::Matcher;
+use crate::agents::claude::tools;
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
-use crate::suggest;
+use crate::util::suggest;
 
 pub(super) static RULE: Rule = Rule {
     code: "dead-matcher",
@@ -17,7 +17,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let finding = |(handler, facts): (&crate::claude::handler::Handler, &Facts)| {
+    let finding = |(handler, facts): (&crate::agents::claude::handler::Handler, &Facts)| {
         let text = handler.matcher.as_deref()?;
         let names: Vec<_> = if facts.is_about_a_tool() { tools::names().collect() } else { facts.values.to_vec() };
         let matcher = Matcher::parse(Some(text));

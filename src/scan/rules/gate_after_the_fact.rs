@@ -18,7 +18,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let is_late = hook.can_refuse()
         && !hook.is_on(|facts| facts.refusable)
         && (judges_the_request || hook.own_scripts().any(|script| script.source.contains("permissionDecision")));
-    let finding = |(handler, _): (&crate::claude::handler::Handler, _)| {
+    let finding = |(handler, _): (&crate::agents::claude::handler::Handler, _)| {
         let finding = Finding::advisory(
             RULE.code,
             "it objects to a call that has already run",

@@ -1,7 +1,7 @@
 //! `continue: false` meant as a refusal.
 
 use super::{Find, Rule, Symptom};
-use crate::claude::events::OnHalt;
+use crate::agents::claude::events::OnHalt;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};

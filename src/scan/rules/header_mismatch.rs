@@ -1,7 +1,7 @@
 //! A header that claims more than the registration.
 
 use super::{Find, Rule};
-use crate::claude::events::EVENTS;
+use crate::agents::claude::events::EVENTS;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 
@@ -22,13 +22,12 @@ fn find(hook: &Hook) -> Vec<Finding> {
                 .filter(|name| name.chars().filter(char::is_ascii_uppercase).count() > 1)
         };
         let (text, line) = script.header().find(|(text, _)| events().any(|name| has_word(text, name)))?;
-        let is_registered = |name: &str| {
-            hook.source
-                .stack
-                .handlers
-                .iter()
-                .any(|handler| handler.event == name && handler.is_named_by(&crate::files::name(&script.path)))
-        };
+        let is_registered =
+            |name: &str| {
+                hook.source.stack.handlers.iter().any(|handler| {
+                    handler.event == name && handler.is_named_by(&crate::util::files::name(&script.path))
+                })
+            };
         let event = events().find(|name| {
             has_word(text, name)
                 && !is_registered(name)

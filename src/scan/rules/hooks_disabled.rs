@@ -1,8 +1,8 @@
 //! `disableAllHooks`.
 
 use super::{Find, Rule};
-use crate::engine::Source;
 use crate::report::Finding;
+use crate::run::Source;
 use crate::scan::hook::Hook;
 
 pub(super) static RULE: Rule = Rule {
@@ -14,5 +14,5 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(source: &Source, _: &[&Hook]) -> Vec<Finding> {
     let defects = source.stack.handlers.iter().filter_map(|handler| handler.lost.as_ref());
-    defects.map(crate::engine::lost).filter(|finding| finding.code == RULE.code).take(1).collect()
+    defects.map(crate::run::lost).filter(|finding| finding.code == RULE.code).take(1).collect()
 }

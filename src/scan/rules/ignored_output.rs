@@ -34,7 +34,8 @@ fn lost_answer(probed: &Probed) -> Option<Severity> {
         pairs.extend(first.and_then(Result::ok).into_iter().flatten());
     }
     let facts = probed.probe.event.facts();
-    let was_dropped = probed.result.answer.unheeded.is_some() || probed.crashed() && probed.run.end == End::Exit(0);
+    let was_dropped =
+        probed.result.answer.ignored_output.is_some() || probed.crashed() && probed.run.end == End::Exit(0);
     let decisions =
         || pairs.iter().filter(|(key, _)| ["decision", "permissionDecision", "behavior"].contains(&key.as_str()));
     let is_an_objection = |value: &Value| value.as_str().is_some_and(|word| !["allow", "approve", ""].contains(&word));
@@ -54,7 +55,7 @@ fn from_a_run(hook: &Hook, probed: &Probed, severity: Severity) -> Finding {
     let why = probed
         .result
         .answer
-        .unheeded
+        .ignored_output
         .as_ref()
         .or(probed.result.crash().map(|crash| &crash.cause))
         .map_or("it has none of the fields that the client reads", String::as_str);

@@ -29,7 +29,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
             line.contains("\\r")
                 || line.contains("[[")
                 || line.contains("source:")
-                || hook.entries.iter().any(|entry| !entry.exists() && line.contains(&*crate::files::name(entry)))
+                || hook.entries.iter().any(|entry| !entry.exists() && line.contains(&*crate::util::files::name(entry)))
         };
         let line = text
             .lines()

@@ -48,12 +48,12 @@ use std::path::Path;
 
 use super::hook::Hook;
 use super::probe::{Probe, Probed};
-use crate::claude::events::Facts;
-use crate::claude::handler::Handler;
-use crate::claude::matcher::Matcher;
-use crate::engine::Source;
+use crate::agents::claude::events::Facts;
+use crate::agents::claude::handler::Handler;
+use crate::agents::claude::matcher::Matcher;
 use crate::git::outline::Outline;
 use crate::report::Finding;
+use crate::run::Source;
 
 /// Where two rules could explain one failure, the earlier is the deeper cause.
 pub(crate) static RULES: [&Rule; 43] = [

@@ -14,11 +14,11 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(hook: &Hook) -> Vec<Finding> {
     let moved = hook.tried(&Purpose::Variant(Variant::OtherFolder)).find(|probed| !probed.refused());
-    let finding = |(handler, _): (&crate::claude::handler::Handler, _)| {
-        let words = crate::shell::commands(&handler.text()).concat();
+    let finding = |(handler, _): (&crate::agents::claude::handler::Handler, _)| {
+        let words = crate::util::shell::commands(&handler.text()).concat();
         let is_relative = |word: &&String| {
             !word.starts_with(['/', '$', '~'])
-                && hook.entries.contains(&crate::files::normalize(&hook.source.project.join(word)))
+                && hook.entries.contains(&crate::util::files::normalize(&hook.source.project.join(word)))
         };
         let word = words.iter().find(is_relative).filter(|_| !words.iter().any(|word| word == "cd"))?;
         let finding = Finding::advisory(

@@ -1,7 +1,7 @@
 //! A comparison with a tool name that is gone.
 
 use super::{Find, Rule, Symptom};
-use crate::claude::tools;
+use crate::agents::claude::tools;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 

@@ -2,10 +2,10 @@
 
 use super::{Find, Rule, Symptom};
 use crate::confine::process::End;
-use crate::files;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
-use crate::suggest;
+use crate::util::files;
+use crate::util::suggest;
 
 pub(super) static RULE: Rule = Rule {
     code: "script-missing",

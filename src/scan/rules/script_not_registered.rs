@@ -1,11 +1,11 @@
 //! A hook script that nothing registers.
 
 use super::{Find, Rule};
-use crate::claude::folders;
-use crate::engine::Source;
-use crate::files;
+use crate::agents::claude::folders;
 use crate::report::Finding;
+use crate::run::Source;
 use crate::scan::hook::Hook;
+use crate::util::files;
 
 pub(super) static RULE: Rule = Rule {
     code: "script-not-registered",

@@ -1,7 +1,7 @@
 //! A gate on Write that Edit goes around, or the reverse.
 
 use super::{Find, Rule};
-use crate::claude::matcher;
+use crate::agents::claude::matcher;
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 use crate::scan::probe::{Purpose, Variant};

@@ -12,7 +12,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let finding = |(handler, _): (&crate::claude::handler::Handler, _)| {
+    let finding = |(handler, _): (&crate::agents::claude::handler::Handler, _)| {
         let seconds = handler.timeout.filter(|seconds| *seconds >= 1000.0 && seconds % 500.0 == 0.0)?;
         let message = format!("`timeout` is in seconds, so {seconds} is {:.0} minutes", seconds / 60.0);
         Some(

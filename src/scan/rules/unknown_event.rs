@@ -1,8 +1,8 @@
 //! A registration under an event that does not exist.
 
 use super::{Find, Rule};
-use crate::engine::Source;
 use crate::report::Finding;
+use crate::run::Source;
 use crate::scan::hook::Hook;
 
 pub(super) static RULE: Rule = Rule {

@@ -1,9 +1,9 @@
 //! A payload field that the client never sends.
 
 use super::{Find, Rule, Symptom};
-use crate::claude::event::{Event, fields_of};
-use crate::claude::events::EVENTS;
-use crate::claude::{shapes, tools};
+use crate::agents::claude::event::{Event, fields_of};
+use crate::agents::claude::events::EVENTS;
+use crate::agents::claude::{shapes, tools};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 use crate::scan::probe::{Probe, Purpose};
@@ -51,7 +51,7 @@ fn reads<'h>(hook: &'h Hook) -> Vec<(&'h Script, &'h Spot, &'h str, Option<Strin
         });
         let meant = exact
             .or(by_sense.map(|(field, _)| field))
-            .or(crate::suggest::nearest(name, known.iter().map(String::as_str)))
+            .or(crate::util::suggest::nearest(name, known.iter().map(String::as_str)))
             .map(String::from);
         Some((script, spot, name, meant))
     };

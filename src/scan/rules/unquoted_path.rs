@@ -1,7 +1,7 @@
 //! A path variable without quotes.
 
 use super::{Find, Rule, Symptom};
-use crate::claude::handler::{PLUGIN_VARIABLE, PROJECT_VARIABLE};
+use crate::agents::claude::handler::{PLUGIN_VARIABLE, PROJECT_VARIABLE};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 
@@ -13,14 +13,14 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let finding = |(handler, _): (&crate::claude::handler::Handler, _)| {
-        let (command, tree) = (&handler.command, crate::syntax::Language::Shell.parse(&handler.command));
-        let is_bare = |node: &crate::syntax::Node| {
+    let finding = |(handler, _): (&crate::agents::claude::handler::Handler, _)| {
+        let (command, tree) = (&handler.command, crate::util::syntax::Language::Shell.parse(&handler.command));
+        let is_bare = |node: &crate::util::syntax::Node| {
             node.kind().ends_with("expansion")
                 && node.parent().is_some_and(|parent| !matches!(parent.kind(), "string" | "variable_assignment"))
         };
         let mut bare =
-            crate::syntax::descendants(tree.root_node()).filter(is_bare).map(|node| &command[node.byte_range()]);
+            crate::util::syntax::descendants(tree.root_node()).filter(is_bare).map(|node| &command[node.byte_range()]);
         let variable = bare
             .find(|text| [PROJECT_VARIABLE, PLUGIN_VARIABLE].iter().any(|name| text.contains(name)))
             .filter(|_| handler.args.is_none())?;

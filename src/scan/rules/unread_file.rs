@@ -1,11 +1,11 @@
 //! Registrations in a file that the client does not load.
 
 use super::{Find, Rule};
-use crate::claude::folders;
-use crate::claude::settings::Settings;
-use crate::engine::Source;
+use crate::agents::claude::folders;
+use crate::agents::claude::settings::Settings;
 use crate::report::Finding;
 use crate::report::Severity;
+use crate::run::Source;
 use crate::scan::hook::Hook;
 
 pub(super) static RULE: Rule = Rule {

@@ -1,6 +1,6 @@
 //! Where a value in a Python or JavaScript file goes, followed by name.
 
-use crate::syntax::{Node, ancestors};
+use crate::util::syntax::{Node, ancestors};
 
 /// Functions whose result stands for their argument.
 const CONVERTERS: [&str; 12] =

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::flow::{self, carried, target};
 use super::{Dialect, Finder, names_an_exit_code};
 use crate::script::languages::{callee_and_argument, is_an_exit};
-use crate::syntax::{Language, Node, ancestors};
+use crate::util::syntax::{Language, Node, ancestors};
 
 /// Functions that look for a regex, and those that look for plain text.
 const MATCHERS: [&str; 7] = ["search", "match", "fullmatch", "compile", "findall", "finditer", "regexp"];

@@ -3,7 +3,7 @@
 use super::flow::{self, target};
 use super::languages::{FINDERS, Names, is_text};
 use super::{Dialect, Finder};
-use crate::syntax::{Node, descendants};
+use crate::util::syntax::{Node, descendants};
 
 /// What the key of a rule's pattern has in it, as against those of its name and message.
 const PATTERN_KEYS: [&str; 8] = ["pat", "match", "regex", "command", "cmd", "glob", "word", "phrase"];

@@ -16,8 +16,8 @@ use regex::Regex;
 use pattern::{Dialect, Pattern};
 
 use super::{Language, Script, sample};
-use crate::syntax::Node;
-use crate::syntax::descendants;
+use crate::util::syntax::Node;
+use crate::util::syntax::descendants;
 
 /// Stands in for a pattern that is gone.
 const NEVER: &str = "mustfire-never";
@@ -70,7 +70,8 @@ impl Changes {
     pub(crate) fn of(language: Language, source: &str, refusals: &[i32]) -> Self {
         let mut finder = Finder { source, refusals, found: Self::default() };
         let tree = language.parse(source);
-        let (damaged, nodes): (Vec<_>, Vec<_>) = descendants(tree.root_node()).partition(crate::syntax::is_damaged);
+        let (damaged, nodes): (Vec<_>, Vec<_>) =
+            descendants(tree.root_node()).partition(crate::util::syntax::is_damaged);
         let nodes: Vec<_> = nodes.into_iter().filter(Node::is_named).collect();
         if language == Language::Shell {
             finder.shell(&nodes)

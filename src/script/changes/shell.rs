@@ -8,7 +8,7 @@ use regex::Regex;
 use super::variables::Uses;
 use super::{Dialect, Finder, NEVER};
 use crate::script::Language;
-use crate::syntax::{Node, ancestors, descendants};
+use crate::util::syntax::{Node, ancestors, descendants};
 
 pub(super) fn children<'t>(node: Node<'t>, field: &str) -> Vec<Node<'t>> {
     node.children_by_field_name(field, &mut node.walk()).filter(Node::is_named).collect()

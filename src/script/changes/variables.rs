@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::shell::children;
 use super::{Dialect, Finder, names_an_exit_code};
-use crate::syntax::{Node, ancestors, descendants};
+use crate::util::syntax::{Node, ancestors, descendants};
 
 /// The variables that hold a pattern, with its dialect, and those that hold a threshold.
 #[derive(Default)]

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use super::{Difference, Remedy, Signs};
 use crate::script::Script;
+use crate::util::{files, text};
 use crate::world::Stage;
-use crate::{files, text};
 
 /// What an instrument's code names of the things that a copied world has elsewhere.
 struct Mentions {

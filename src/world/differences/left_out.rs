@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 
 use super::{Difference, Remedy, Signs};
-use crate::claude::folders;
-use crate::files;
+use crate::agents::claude::folders;
 use crate::script::Script;
-use crate::site::Site;
+use crate::util::files;
+use crate::util::site::Site;
 use crate::world::scene::Content;
-use crate::world::view::{Fate, View, looks_like_state};
-use crate::world::{Stage, Wishes};
+use crate::world::view::{Presence, View, looks_like_state};
+use crate::world::{Stage, WorldSpec};
 
 impl Stage {
     /// The files that the run said it missed, and the ignored ones that its code `may_open`, by their names.
     pub(super) fn of_files(&self, signs: &Signs, may_open: impl Fn(&str) -> bool) -> Vec<Difference> {
-        let withheld = |paths: &[PathBuf]| self.withheld(paths, signs.site, signs.wishes).into_iter();
+        let withheld = |paths: &[PathBuf]| self.withheld(paths, signs.site, signs.spec).into_iter();
         // Starting without state is the point of a world, so only a crash is excused by that.
         let missed = withheld(signs.missed).filter(|path| signs.crashed || !self.is_state(path));
         let named = self.ignored_data().iter().filter(|path| may_open(&files::name(path)));
@@ -27,10 +27,10 @@ impl Stage {
     }
 
     /// The real paths behind `missed` that exist and that the world left out, unless the case removes them on purpose.
-    pub(crate) fn withheld(&self, missed: &[PathBuf], site: &Site, wishes: &Wishes) -> Vec<PathBuf> {
+    pub(crate) fn withheld(&self, missed: &[PathBuf], site: &Site, spec: &WorldSpec) -> Vec<PathBuf> {
         let is_removed = |path: &PathBuf| {
-            let removals = wishes.scene.files.iter().filter(|file| matches!(file.content, Content::Absent));
-            removals.map(|file| file.place(site, &wishes.scene)).any(|removed| path.starts_with(removed))
+            let removals = spec.scene.files.iter().filter(|file| matches!(file.content, Content::Absent));
+            removals.map(|file| file.place(site, &spec.scene)).any(|removed| path.starts_with(removed))
         };
         let real = missed.iter().filter(|path| !is_removed(path)).map(|path| site.unlocate(&path.to_string_lossy()));
         real.map(PathBuf::from).filter(|path| path.exists() && self.withholds(path)).collect()
@@ -65,7 +65,7 @@ impl Stage {
 
     /// The project's files that its world leaves out, and that may be rules or settings.
     fn ignored_data(&self) -> &[PathBuf] {
-        let hidden = || self.views[0].paths(&[Fate::Hidden]).filter(|path| !path.ends_with(".git"));
+        let hidden = || self.views[0].paths(&[Presence::Hidden]).filter(|path| !path.ends_with(".git"));
         self.ignored_data
             .get_or_init(|| hidden().filter(|path| self.is_data(path) && !self.is_a_record(path)).collect())
     }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::{Difference, Signs};
-use crate::site::Site;
-use crate::{confine, files};
+use crate::confine;
+use crate::util::files;
+use crate::util::site::Site;
 
 // What the system calls these errors. Such words only say where to look: the path beside them has to bear them out.
 const DENIED: [&str; 6] =
@@ -65,7 +66,7 @@ pub(super) fn missed_socket(signs: &Signs) -> Option<Difference> {
     let mut real = own.map(|path| files::resolved(signs.site.unlocate(&path).as_ref()));
     let socket = real.find(|path| confine::bound_sockets().contains(path))?;
     let why = format!("it tried to reach the service at {}, and a control cannot", socket.display());
-    (!signs.wishes.offline).then(|| Difference { why, ..Difference::network() })
+    (!signs.spec.offline).then(|| Difference { why, ..Difference::network() })
 }
 
 /// Inside a world, after a run: the paths that `printed` calls missing, and that the run did not go on to make.

@@ -11,12 +11,12 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use messages::{missed_paths, tells_of_a_missing_file};
 
-use super::{Needs, Stage, Wishes};
+use super::{Needs, Stage, WorldSpec};
 use crate::confine::Level;
-use crate::files;
 use crate::git::usage::Usage;
 use crate::script::Script;
-use crate::site::Site;
+use crate::util::files;
+use crate::util::site::Site;
 
 /// Something that the result of a run may rest on.
 #[derive(Clone, Debug)]
@@ -40,21 +40,21 @@ pub(crate) enum Remedy {
 }
 
 impl Remedy {
-    pub(crate) fn applied_to(&self, needs: &Needs, wishes: &Wishes) -> (Needs, Wishes) {
-        let (mut needs, mut wishes) = (needs.clone(), wishes.clone());
+    pub(crate) fn applied_to(&self, needs: &Needs, spec: &WorldSpec) -> (Needs, WorldSpec) {
+        let (mut needs, mut spec) = (needs.clone(), spec.clone());
         match self.clone() {
             Self::Keep(path) | Self::KeepText(path) => _ = needs.keep.insert(path),
-            Self::Relocate(scripts) => wishes.scene.relocated = Some(scripts),
-            Self::Configure(values) => wishes.scene.history.get_or_insert_default().config.extend(values),
+            Self::Relocate(scripts) => spec.scene.relocated = Some(scripts),
+            Self::Configure(values) => spec.scene.history.get_or_insert_default().config.extend(values),
         }
-        (needs, wishes)
+        (needs, spec)
     }
 }
 
 /// What one run showed of its surroundings.
 pub(crate) struct Signs<'a> {
     pub site: &'a Site,
-    pub wishes: &'a Wishes,
+    pub spec: &'a WorldSpec,
     pub wanted_network: Option<bool>,
     pub git: Option<&'a Usage>,
     /// From [`missed_paths`].
@@ -84,11 +84,11 @@ impl Stage {
         let mut met = Vec::new();
         let is_confined = self.is_confined();
         let complains = || is_confined && messages::tell_of_no_network(signs.printed);
-        if !signs.wishes.offline && signs.wanted_network.unwrap_or_else(complains) {
+        if !signs.spec.offline && signs.wanted_network.unwrap_or_else(complains) {
             met.push(Difference::network());
         }
         met.extend(signs.git.and_then(|usage| self.of_git(usage)));
-        met.extend(signs.git.and_then(|usage| self.of_git_config(usage, signs.wishes)));
+        met.extend(signs.git.and_then(|usage| self.of_git_config(usage, signs.spec)));
         met.extend(is_confined.then(|| messages::missed_socket(signs)).flatten());
         met.extend(is_confined.then(|| messages::denial(signs)).flatten());
         let code = LazyCell::new(code);

@@ -3,7 +3,7 @@
 use super::{Difference, Remedy};
 use crate::git::usage::Usage;
 use crate::world::needs::Place;
-use crate::world::{Stage, Wishes};
+use crate::world::{Stage, WorldSpec};
 
 const STAND_IN: &str = "Give the case a stand-in for git in bin/.";
 
@@ -28,10 +28,10 @@ impl Stage {
         }
     }
 
-    pub(super) fn of_git_config(&self, usage: &Usage, wishes: &Wishes) -> Option<Difference> {
+    pub(super) fn of_git_config(&self, usage: &Usage, spec: &WorldSpec) -> Option<Difference> {
         let checkout = if let Place::Inside(checkout) = &self.reach.place { Some(checkout) } else { None };
         let mut values = usage.real_config(checkout, &self.needs.home);
-        values.retain(|key, _| !wishes.scene.configures_git(key));
+        values.retain(|key, _| !spec.scene.configures_git(key));
         let keys = values.keys().cloned().collect::<Vec<_>>().join(" and ");
         (!values.is_empty()).then(|| Difference {
             why: format!("it read {keys} from git's configuration, where a control does not have your values"),

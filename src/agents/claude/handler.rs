@@ -1,0 +1,188 @@
+//! One registration: what runs, on which event, and where that is written.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::events::Facts;
+use crate::util::shell;
+use crate::util::text::{MASK, wildcard};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Handler {
+    /// As written, so it may name no real event.
+    pub event: String,
+    pub matcher: Option<String>,
+    /// Its `if` rule.
+    pub condition: Option<String>,
+    /// Its `type`. Only `command` is modelled.
+    pub kind: String,
+    /// The command, or the URL, prompt or tool of another type.
+    pub command: String,
+    /// With these there is no shell.
+    pub args: Option<Vec<String>>,
+    pub powershell: bool,
+    pub timeout: Option<f64>,
+    pub background: bool,
+    /// `onFailure: block`.
+    pub fails_closed: bool,
+    pub plugin: Option<Plugin>,
+    pub file: PathBuf,
+    /// The line of each key that concerns it, and of its event under `event`.
+    pub lines: BTreeMap<String, usize>,
+    /// Its bytes in the file, if it is well formed itself.
+    pub span: Option<std::ops::Range<usize>>,
+    /// Why the client will never run it.
+    pub lost: Option<Defect>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Plugin {
+    pub root: PathBuf,
+    /// The name of its data folder.
+    pub id: String,
+}
+
+/// Something in a settings file that costs a handler, or the whole file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Defect {
+    pub kind: DefectKind,
+    pub file: PathBuf,
+    pub line: usize,
+    pub cause: String,
+    pub fix: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum DefectKind {
+    VoidsFile,
+    DropsEntry,
+    UnknownEvent,
+    Disabled,
+}
+
+/// The variables through which a registration names its own files.
+pub(crate) const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+pub(crate) const PLUGIN_VARIABLE: &str = "CLAUDE_PLUGIN_ROOT";
+
+impl Handler {
+    pub(crate) fn facts(&self) -> Option<&'static Facts> {
+        Facts::named(&self.event)
+    }
+
+    pub(crate) fn is_modelled(&self) -> bool {
+        self.kind == "command" && !self.powershell
+    }
+
+    pub(crate) fn why_not_modelled(&self) -> String {
+        format!("`{}` handlers are not modelled", if self.powershell { "powershell" } else { &self.kind })
+    }
+
+    /// The line of `key`, or else of the command.
+    pub(crate) fn line_of(&self, key: &str) -> usize {
+        self.lines.get(key).or(self.lines.get("command")).copied().unwrap_or(1)
+    }
+
+    pub(crate) fn line(&self) -> usize {
+        self.line_of("command")
+    }
+
+    pub(crate) fn time_limit(&self, facts: &Facts) -> Duration {
+        self.timeout.map_or(facts.timeout, |seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+    }
+
+    /// The command with its arguments.
+    pub(crate) fn text(&self) -> String {
+        std::iter::once(&self.command).chain(self.args.iter().flatten()).cloned().collect::<Vec<_>>().join(" ")
+    }
+
+    /// Whether the command holds `wanted` as whole words or path parts. Quotes do not count, and a mask stands for any text.
+    pub(crate) fn is_named_by(&self, wanted: &str) -> bool {
+        let plain = |text: &str| text.replace(['"', '\''], "").replace("\\ ", " ");
+        let (text, wanted) = (plain(&self.text()), plain(wanted));
+        let wanted = wanted.trim().trim_start_matches("./").trim_start_matches("~/");
+        if wanted.contains(MASK) {
+            return wanted.contains(char::is_alphanumeric) && wildcard(&format!("*{wanted}*"), &text);
+        }
+        let inside_a_word = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+        !wanted.is_empty()
+            && text.match_indices(wanted).any(|(at, _)| {
+                !(text[..at].ends_with(inside_a_word) && wanted.starts_with(inside_a_word)
+                    || text[at + wanted.len()..].starts_with(inside_a_word) && wanted.ends_with(inside_a_word))
+            })
+    }
+
+    /// The words of the command that look like paths, made absolute. They need not exist.
+    pub(crate) fn paths(&self, project: &Path, home: &Path) -> Vec<PathBuf> {
+        self.commands().concat().iter().filter_map(|word| self.path_in(word, project, home)).collect()
+    }
+
+    /// The scripts and programs that it starts.
+    pub(crate) fn started(&self, project: &Path, home: &Path) -> Vec<PathBuf> {
+        self.commands()
+            .iter()
+            .filter_map(|words| shell::started_file(words, |word| self.path_in(word, project, home)))
+            .collect()
+    }
+
+    fn commands(&self) -> Vec<Vec<String>> {
+        match &self.args {
+            Some(args) => vec![std::iter::once(&self.command).chain(args).cloned().collect()],
+            None => shell::commands(&self.command),
+        }
+    }
+
+    fn path_in(&self, word: &str, project: &Path, home: &Path) -> Option<PathBuf> {
+        let plugin = self.plugin.as_ref().map_or(project, |plugin| &plugin.root);
+        shell::path_in(word, &[(PROJECT_VARIABLE, project), (PLUGIN_VARIABLE, plugin), ("HOME", home)], project, home)
+    }
+
+    /// The longest end of its script's path that picks it as an instrument's `hook`, or else the command.
+    pub(crate) fn name(&self, project: &Path, home: &Path) -> String {
+        let script = self.script_among(&self.paths(project, home), project, home).unwrap_or_default();
+        let ends = script.match_indices('/').map(|(at, _)| &script[at + 1..]);
+        let name = [script.as_str()].into_iter().chain(ends).find(|end| self.is_named_by(end));
+        name.map_or_else(|| self.text(), String::from)
+    }
+
+    /// A short name for reports: the last script that it names, or else the command.
+    pub(crate) fn label(&self, project: &Path, home: &Path) -> String {
+        self.label_among(&self.paths(project, home), project, home)
+    }
+
+    /// The same, where its [`Self::paths`] are known already.
+    pub(crate) fn label_among(&self, paths: &[PathBuf], project: &Path, home: &Path) -> String {
+        self.script_among(paths, project, home).unwrap_or_else(|| self.text())
+    }
+
+    /// An argument that merely has a slash will not do. It may be a secret, which only the words around it give away.
+    fn script_among(&self, paths: &[PathBuf], project: &Path, home: &Path) -> Option<String> {
+        let is_a_program = |path: &PathBuf| {
+            let programs = self.commands().into_iter().filter_map(|words| words.into_iter().next());
+            programs.filter_map(|word| self.path_in(&word, project, home)).any(|program| program == *path)
+        };
+        let is_own = |path: &&PathBuf| path.starts_with(project) && (path.is_file() || is_a_program(path));
+        let script =
+            paths.iter().rfind(|path| crate::util::files::is_code(path)).or_else(|| paths.first().filter(is_own));
+        script.map(|path| crate::util::files::shown(path, project, home))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hook_is_named_by_whole_words_and_path_parts_only() {
+        let command = r#"python3 "$CLAUDE_PROJECT_DIR"/.claude/hooks/pre-gate.py --strict"#;
+        let handler = Handler { command: command.into(), ..Handler::default() };
+        for name in [".claude/hooks/pre-gate.py", "./.claude/hooks/pre-gate.py", "pre-gate.py --strict", "hooks"] {
+            assert!(handler.is_named_by(name), "{name}");
+        }
+        for name in ["gate.py", "pre-gate", "python", "strict", ""] {
+            assert!(!handler.is_named_by(name), "{name}");
+        }
+    }
+}

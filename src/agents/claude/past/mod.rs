@@ -1,0 +1,223 @@
+//! Streams the transcripts of past sessions, as the events that the client raised in them.
+
+mod line;
+mod rebuild;
+
+use std::collections::BTreeMap;
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use line::Line;
+pub(crate) use line::PastRun;
+use rebuild::Rebuilder;
+
+use super::event::Event;
+use crate::util::files;
+use crate::util::lines::{self, Blocks};
+
+/// A line can hold a picture.
+const LONGEST_LINE: usize = 64 << 20;
+
+/// How the types of lines begin that a session leaves even if nothing was said in it.
+const BOOKKEEPING: &str =
+    "agent- api- atis- cost- custom-title file-history last-prompt mode permission-mode progress queue- summary tag";
+
+/// The events that a transcript shows.
+pub(crate) const REBUILT: &str = "SessionStart UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure Stop SubagentStart SubagentStop PreCompact";
+
+#[derive(Clone)]
+pub(crate) struct Past {
+    /// The transcript's name and the line, which stay the same as it grows.
+    pub id: String,
+    pub event: Event,
+    /// The folder that the session was started in.
+    pub root: Option<String>,
+    pub branch: Option<String>,
+    pub earlier: Earlier,
+}
+
+/// The transcript as it stood at an event. It is empty unless the listener wants it.
+#[derive(Clone, Default)]
+pub(crate) struct Earlier {
+    lines: Vec<Arc<str>>,
+    pub bytes: usize,
+    /// Only its end was kept.
+    pub is_cut: bool,
+}
+
+impl Earlier {
+    pub(crate) fn text(&self) -> String {
+        self.lines.concat()
+    }
+
+    /// Reads it again, for another listener.
+    pub(crate) fn tell(&self, listener: &mut dyn Listener) {
+        let mut rebuilder = Rebuilder::new(listener, String::new(), None, String::new());
+        for text in &self.lines {
+            let _ = serde_json::from_str(text).and_then(|line| rebuilder.read(0, &line, text));
+        }
+        rebuilder.finish();
+    }
+}
+
+pub(crate) trait Listener {
+    /// An event that is not wanted is counted and never built.
+    fn wants(&mut self, event: &str, tool: Option<&str>) -> bool;
+
+    fn event(&mut self, past: Past);
+
+    fn run(&mut self, _: &PastRun) {}
+
+    fn is_recent(&self, _: Option<Timestamp>) -> bool {
+        true
+    }
+
+    fn wants_earlier_lines(&self) -> bool {
+        false
+    }
+}
+
+/// The size of what was read.
+#[derive(Default)]
+pub(crate) struct Census {
+    pub transcripts: usize,
+    pub lines: usize,
+    pub events: usize,
+    /// The lines that are no part of a conversation, by type.
+    pub skipped: BTreeMap<String, usize>,
+    /// Last lines that a live session has not finished.
+    pub torn: usize,
+    pub unreadable: usize,
+    pub first_unreadable: Option<String>,
+    /// Transcripts that have no conversation, and more than bookkeeping.
+    pub foreign: usize,
+}
+
+/// Reads each of `places`: a transcript, or a folder with transcripts at any depth.
+pub(crate) fn read(places: &[PathBuf], listener: &mut dyn Listener) -> Census {
+    read_named(places, "", listener)
+}
+
+/// Reads only the transcripts whose names start with `name`.
+pub(crate) fn read_named(places: &[PathBuf], name: &str, listener: &mut dyn Listener) -> Census {
+    let mut census = Census::default();
+    for path in find(places, &mut census).into_iter().filter(|path| files::name(path).starts_with(name)) {
+        census.transcripts += 1;
+        if let Err(cause) = census.read(&path, listener) {
+            census.cannot_read(|| format!("{}: {cause}", path.display()));
+        }
+    }
+    census
+}
+
+fn find(places: &[PathBuf], census: &mut Census) -> std::collections::BTreeSet<PathBuf> {
+    // A transcript's subagents are in a folder of its name.
+    let subagents = places.iter().filter(|place| place.is_file()).map(|file| file.with_extension("").join("subagents"));
+    let walks = places.iter().cloned().chain(subagents).filter(|place| place.exists());
+    let entries =
+        walks.flat_map(|place| ignore::WalkBuilder::new(place).standard_filters(false).follow_links(true).build());
+    let is_a_transcript = |entry: &ignore::DirEntry| {
+        let name = files::name(entry.path());
+        let is_named_so = [".jsonl", ".jsonl.gz"].iter().any(|end| name.ends_with(end)) && !files::is_litter(&name);
+        !entry.path().is_dir() && (entry.depth() == 0 || is_named_so)
+    };
+    let readable = entries.filter_map(|entry| entry.map_err(|cause| census.cannot_read(|| cause.to_string())).ok());
+    readable.filter(is_a_transcript).map(|entry| files::resolved(entry.path())).collect()
+}
+
+impl Census {
+    fn cannot_read(&mut self, why: impl FnOnce() -> String) {
+        self.unreadable += 1;
+        self.first_unreadable.get_or_insert_with(why);
+    }
+
+    fn read(&mut self, path: &Path, listener: &mut dyn Listener) -> std::io::Result<()> {
+        let name = files::name(path).split(".jsonl").next().unwrap_or_default().to_owned();
+        let about = super::scopes::read_json(&path.with_file_name(format!("{name}.meta.json")));
+        let agent_type = about["agentType"].as_str().unwrap_or("general-purpose").into();
+        let mut rebuilder = Rebuilder::new(listener, name, root_of_parent(path), agent_type);
+        let (mut is_strange, mut is_recognised) = (false, false);
+        let outcome = Blocks::new(lines::open(path)?, LONGEST_LINE).try_for_each(|block| {
+            let block = block?;
+            for (text, number) in block.text().split_inclusive('\n').zip(block.first_line..) {
+                if text.trim_ascii().is_empty() {
+                    continue;
+                }
+                self.lines += 1;
+                match serde_json::from_str::<Line>(text)
+                    .and_then(|line| Ok((rebuilder.read(number, &line, text)?, line)))
+                {
+                    Ok((true, _)) => is_recognised = true,
+                    Ok((false, line)) => {
+                        is_strange |= !BOOKKEEPING.split_whitespace().any(|known| line.kind.starts_with(known));
+                        let is_listed = self.skipped.len() < 64 || self.skipped.contains_key(&*line.kind);
+                        let kind = Some(&*line.kind).filter(|kind| is_listed && (1..40).contains(&kind.len()));
+                        *self.skipped.entry(kind.unwrap_or("other").into()).or_default() += 1;
+                    }
+                    Err(error) if error.is_eof() && !text.ends_with('\n') => self.torn += 1,
+                    Err(_) => {
+                        self.cannot_read(|| format!("{}:{number}: it is not a line of a transcript", path.display()))
+                    }
+                }
+            }
+            Ok(())
+        });
+        rebuilder.finish();
+        self.events += rebuilder.events;
+        self.foreign += usize::from(is_strange && !is_recognised);
+        outcome
+    }
+}
+
+/// A subagent starts wherever its session has moved to, so only the session's transcript has the project's folder.
+fn root_of_parent(path: &Path) -> Option<String> {
+    let session = path.ancestors().find(|folder| folder.ends_with("subagents"))?.parent()?;
+    let start = std::io::Read::take(lines::open(&session.with_added_extension("jsonl")).ok()?, LONGEST_LINE as u64);
+    start.lines().map_while(Result::ok).find_map(|text| line::text(serde_json::from_str::<Line>(&text).ok()?.cwd))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    impl Listener for Vec<Value> {
+        fn wants(&mut self, _: &str, _: Option<&str>) -> bool {
+            true
+        }
+
+        fn event(&mut self, past: Past) {
+            assert_eq!(past.root.as_deref(), Some("/project"));
+            let event = past.event.without("tool_response").without("permission_mode");
+            self.push(event.to_value());
+        }
+    }
+
+    /// The sessions are the real client's, beside the payloads that it sent a hook in them.
+    #[test]
+    fn the_rebuilt_events_are_those_that_the_client_sent() {
+        for session in ["tools", "prompts"] {
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/sessions").join(session);
+            let mut rebuilt = Vec::new();
+            assert_eq!(read(&[folder.join("transcripts")], &mut rebuilt).unreadable, 0);
+            let sent = files::read_text(&folder.join("payloads.jsonl")).unwrap();
+            let sent = sent.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+            let sorted = |events: Vec<Value>| {
+                let mut events: Vec<_> = events
+                    .into_iter()
+                    .map(|mut event| {
+                        event.sort_all_objects();
+                        event.to_string()
+                    })
+                    .collect();
+                events.sort();
+                events
+            };
+            pretty_assertions::assert_eq!(sorted(rebuilt), sorted(sent));
+        }
+    }
+}

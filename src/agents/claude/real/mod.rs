@@ -1,0 +1,253 @@
+//! Has the real client raise one event, against a scripted model server, inside a world.
+
+mod server;
+mod trace;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub(crate) use trace::Trace;
+
+use super::event::Event;
+use super::handler::Handler;
+use super::session::Session;
+use super::stack::{Scope, Stack};
+use super::transcript::{Heading, Transcript, Turn};
+use super::{folders, tool_call, tools};
+use crate::confine;
+use crate::confine::process::{Channel, Launch};
+use crate::util::files;
+use crate::util::site::Site;
+use server::ScriptedModel;
+
+/// What our own handlers print on stderr, where the model never sees it.
+const WITHHELD: &str = "mustfire: withheld";
+const WITNESS: &str = "mustfire: witness";
+/// How long the client may take beyond the hook's own time limit.
+const PATIENCE: Duration = Duration::from_secs(60);
+/// How long it may take to write a transcript's first rows.
+const TRANSCRIPT_LAG: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Scenario {
+    pub client: PathBuf,
+    /// The case lets the call really run.
+    pub executes: bool,
+    /// The real settings files, with every other well-formed handler made a no-op.
+    files: Vec<(PathBuf, String)>,
+    sources: Vec<String>,
+    plugins: Vec<PathBuf>,
+    enabled_plugins: Vec<String>,
+    time_limit: Duration,
+}
+
+/// Why a scripted session cannot raise `event`, if it cannot.
+pub(crate) fn obstacle(event: &Event, has_moved: bool, executes: bool) -> Option<String> {
+    let (name, tool) = (event.facts().name, event.tool_name().unwrap_or_default());
+    let is_shell = matches!(tool, "Bash" | "Monitor" | "PowerShell");
+    let scripted: &[&str] = match name {
+        "PreToolUse" => &["tool_name", "tool_input"],
+        "PostToolUse" | "PostToolUseFailure" if is_shell && !executes => {
+            return Some(format!("only a real {tool} call raises it; `execute: true` allows that"));
+        }
+        "PostToolUse" | "PostToolUseFailure" if executes => &["tool_name", "tool_input", "tool_response", "error"],
+        "PostToolUse" if matches!(tool, "Read" | "Write" | "Edit" | "Glob" | "Grep") => &["tool_name", "tool_input"],
+        "UserPromptSubmit" => &["prompt"],
+        "Stop" => &["last_assistant_message", "stop_hook_active"],
+        "SubagentStart" | "SubagentStop" => &["agent_type", "last_assistant_message", "stop_hook_active"],
+        "SessionStart" if matches!(event.text("source"), None | Some("startup" | "resume")) => &["source"],
+        "PermissionRequest" => {
+            return Some("the hook's answer could lift the rule that keeps the call from running".into());
+        }
+        _ => return Some(format!("a scripted session does not raise this {name}")),
+    };
+    let chosen = event.0.keys().find(|field| *field != "hook_event_name" && !scripted.contains(&field.as_str()));
+    let moved = has_moved.then(|| "only a real Bash call changes the folder".into());
+    chosen.map(|field| format!("the real client chooses `{field}` itself")).or(moved)
+}
+
+impl Scenario {
+    /// `is_own` picks the handlers of `stack` that stay as they are.
+    pub(crate) fn new(client: PathBuf, stack: &Stack, project: &Path, is_own: impl Fn(&Handler) -> bool) -> Self {
+        let (files, sources, plugins, enabled_plugins) = Default::default();
+        let limit = |handler: &Handler| Some(handler.time_limit(handler.facts()?));
+        let time_limit =
+            stack.handlers.iter().filter(|handler| is_own(handler)).filter_map(limit).max().unwrap_or_default();
+        let mut scenario = Self { client, executes: false, files, sources, plugins, enabled_plugins, time_limit };
+        for (scope, settings) in &stack.files {
+            let mut text = settings.text.clone();
+            let mut spans: Vec<_> = settings
+                .handlers
+                .iter()
+                .filter(|handler| !is_own(handler))
+                .filter_map(|handler| handler.span.clone())
+                .collect();
+            spans.sort_by_key(|span| std::cmp::Reverse(span.start));
+            spans.into_iter().for_each(|span| text.replace_range(span, &printing(WITHHELD, "").to_string()));
+            // The client's one `--settings` flag is ours, so a file that the user names stands in for the local one.
+            let path =
+                if *scope == Scope::Flag { project.join(folders::LOCAL_SETTINGS) } else { settings.path.clone() };
+            scenario.files.push((path, text));
+            scenario.enabled_plugins.extend(settings.enabled_plugins.keys().cloned());
+            match scope {
+                Scope::User => scenario.sources.push("user".into()),
+                Scope::Project => scenario.sources.push("project".into()),
+                Scope::Local | Scope::Flag => scenario.sources.push("local".into()),
+                Scope::Plugin => scenario.plugins.extend(settings.plugin.as_ref().map(|plugin| plugin.root.clone())),
+            }
+        }
+        scenario.plugins.dedup();
+        scenario
+    }
+
+    pub(crate) fn play(&self, site: &Site, event: &Event, session: &Session) -> io::Result<Trace> {
+        let earlier = &session.turns[..];
+        let event = event.settled(&site.project, &site.cwd, &site.home);
+        tool_call::stage(&event.about_to_run(), site)?;
+        for (path, text) in &self.files {
+            site.write(&site.place_of(path), site.relocate(text).as_bytes())?;
+        }
+        let transcripts = folders::transcripts(&site.user_folder, &site.project);
+        let transcript = transcripts.join(format!("{}.jsonl", site.session));
+        let resumes =
+            !earlier.is_empty() && event.facts().name != "SessionStart" || event.text("source") == Some("resume");
+        let opening = [Turn { user: Some("Hello.".into()), assistant: Some("Hello.".into()), ..Turn::default() }];
+        let heading =
+            Heading { session: &site.session, cwd: &site.cwd, branch: site.branch_as_recorded(), agent: None };
+        let history = if resumes {
+            Transcript::conversation(if earlier.is_empty() { &opening } else { earlier }, &heading)
+        } else {
+            String::new()
+        };
+        if resumes {
+            site.write(&transcript, history.as_bytes())?
+        } else {
+            site.clear(&transcript)?
+        }
+
+        let (subagents, planted) = (folders::subagents(&transcripts, &site.session), OnceLock::new());
+        confine::remove_tree(&subagents);
+        let plant = || _ = planted.get_or_init(|| plant_turns(&subagents, &session.subagent_turns, &heading));
+        let (run, requests) = server::serve(site.port, &ScriptedModel::raising(&event, &plant), |address| {
+            let provider = provider(address);
+            let mut env = site.env.clone();
+            env.extend(provider.iter().map(|(name, value)| ((*name).into(), value.clone())));
+            env.extend(
+                ["CLAUDE_CODE_TMPDIR", "XDG_RUNTIME_DIR"].map(|name| (name.into(), site.tmp.to_string_lossy().into())),
+            );
+            let mut words = [site.wrapper.clone(), self.arguments(site, &event, address)].concat();
+            words.extend([if resumes { "--resume" } else { "--session-id" }.into(), site.session.clone()]);
+            let stdin = event.text("prompt").unwrap_or("Do the task.").as_bytes();
+            let timeout = self.time_limit.saturating_mul(3).saturating_add(PATIENCE);
+            Launch { words: &words, cwd: &site.cwd, env: &env, stdin, channel: Channel::Pipes, timeout }.run()
+        })?;
+        let planted = planted.into_inner().transpose()?.unwrap_or_default();
+        let mut recorded = files::read_text(&transcript).unwrap_or_default().replacen(&history, "", 1);
+        for file in files::list(&subagents).unwrap_or_default() {
+            recorded += &files::read_text(&file).unwrap_or_default().replacen(&planted, "", 1);
+        }
+        Trace::read(&event, &run, &recorded, &requests)
+    }
+
+    fn arguments(&self, site: &Site, event: &Event, address: &str) -> Vec<String> {
+        let name = event.facts().name;
+        // A second stop can only follow a refused first one.
+        let refuses_once = if event.0.get("stop_hook_active") == Some(&Value::Bool(true)) {
+            "; grep -q '\"stop_hook_active\":true' || exit 2"
+        } else {
+            ""
+        };
+        let tool = event.tool_name().or(name.starts_with("Subagent").then_some("Agent"));
+        // An `ask` rule holds even against a hook's "allow", and nobody is there to answer.
+        let ask: Vec<_> = tool
+            .filter(|_| name == "PreToolUse")
+            .into_iter()
+            .chain(Some("Bash").filter(|_| !self.executes || name == "PreToolUse"))
+            .collect();
+        let ours = json!({
+            "hooks": {name: [{"hooks": [printing(WITNESS, refuses_once)]}]},
+            "permissions": {"ask": ask},
+            "env": provider(address).into_iter().collect::<std::collections::BTreeMap<_, _>>(),
+            "enabledPlugins": self.enabled_plugins.iter().map(|id| (id.clone(), Value::Bool(false))).collect::<Value>(),
+        });
+        let fixed = "-p --output-format stream-json --verbose --include-hook-events --permission-mode manual --strict-mcp-config";
+        let mut words: Vec<String> =
+            [self.client.to_string_lossy().into()].into_iter().chain(fixed.split(' ').map(String::from)).collect();
+        let mut flag = |name: &str, value: String| words.push(format!("--{name}={value}"));
+        flag("settings", ours.to_string());
+        flag("setting-sources", self.sources.join(","));
+        self.plugins.iter().for_each(|root| flag("plugin-dir", site.place_of(root).to_string_lossy().into()));
+        tool.into_iter().for_each(|tool| flag("allowedTools", tool.into()));
+        if let Some(server) = tool.and_then(tools::mcp_server) {
+            flag(
+                "mcp-config",
+                json!({"mcpServers": {server: {"type": "http", "url": format!("{address}/mcp")}}}).to_string(),
+            );
+        }
+        if let Some(agent) = event.text("agent_type").filter(|agent| *agent != "general-purpose") {
+            flag("agents", json!({agent: {"description": "A stand-in", "prompt": "Answer."}}).to_string());
+        }
+        words
+    }
+}
+
+/// Adds `turns` to the file of the subagent that has just begun, and returns their text. Having the model make those
+/// calls would run them.
+fn plant_turns(subagents: &Path, turns: &[Turn], heading: &Heading) -> io::Result<String> {
+    if turns.is_empty() {
+        return Ok(String::new());
+    }
+    let begun = |file: PathBuf| {
+        let id = files::name(&file).strip_prefix("agent-")?.strip_suffix(".jsonl")?.to_owned();
+        files::read_text(&file).ok()?.ends_with('\n').then_some((file, id))
+    };
+    let started = Instant::now();
+    while started.elapsed() < TRANSCRIPT_LAG {
+        if let Some((file, id)) = files::list(subagents).unwrap_or_default().into_iter().find_map(begun) {
+            let text = Transcript::conversation(turns, &Heading { agent: Some(&id), ..*heading });
+            fs::File::options().append(true).open(file)?.write_all(text.as_bytes())?;
+            return Ok(text);
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    Err(io::Error::other("the client wrote no transcript for its subagent"))
+}
+
+fn printing(mark: &str, then: &str) -> Value {
+    json!({"type": "command", "command": format!("echo '{mark}' >&2{then}")})
+}
+
+/// Points the client at our server, whatever the user's settings say.
+fn provider(address: &str) -> Vec<(&'static str, String)> {
+    let off = [
+        "CLAUDE_CODE_USE_BEDROCK",
+        "CLAUDE_CODE_USE_VERTEX",
+        "CLAUDE_CODE_USE_FOUNDRY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+    ];
+    let on = [
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+        "DISABLE_TELEMETRY",
+        "DISABLE_ERROR_REPORTING",
+        "DISABLE_AUTOUPDATER",
+    ];
+    let own = [
+        ("ANTHROPIC_BASE_URL", address),
+        ("ANTHROPIC_API_KEY", "dummy-key"),
+        ("CLAUDE_CODE_STOP_HOOK_BLOCK_CAP", "2"),
+        ("CLAUDE_CODE_MAX_RETRIES", "0"),
+    ];
+    own.into_iter()
+        .chain(on.map(|name| (name, "1")))
+        .chain(off.map(|name| (name, "")))
+        .map(|(name, value)| (name, value.into()))
+        .collect()
+}

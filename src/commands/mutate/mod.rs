@@ -1,0 +1,184 @@
+//! `mustfire mutate`: breaks a private copy of an instrument in one small way at a time. Do its controls notice?
+
+mod changed;
+mod derive;
+mod mutants;
+mod reading;
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::time::Duration;
+
+pub(crate) use changed::Base;
+use mutants::{Mutant, Mutants};
+
+use crate::config::fixture::{Draft, Expectation};
+use crate::report::{Reading, Report};
+use crate::suite::{Control, Patch, Suite, Target, Variation};
+use crate::util::error::Error;
+
+/// A mutant hangs when it takes this many times as long as the slowest control, and `GRACE` more.
+const SLOWER: u32 = 10;
+const GRACE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Mutation<'a> {
+    pub suite: &'a Suite,
+    pub base: Option<Base>,
+    /// Which share of the mutants to run, and of how many.
+    pub shard: (usize, usize),
+    pub saves: bool,
+}
+
+enum MutantResult {
+    /// After this many runs of a control.
+    Caught {
+        runs: usize,
+        hung: bool,
+    },
+    /// With the control that would catch it, where one was found.
+    Missed(Option<Draft>),
+    Dismissed,
+    /// It no longer parses.
+    NotCounted,
+    /// mustfire itself failed.
+    Unjudged(String),
+}
+
+/// One instrument's mutants, and the controls that hunt them.
+struct MutantTester<'a> {
+    target: &'a Target,
+    mutants: Mutants,
+    /// Each control that counts, and the text of its input in lower case.
+    controls: Vec<(&'a Control, String)>,
+    time_limit: Duration,
+}
+
+impl Mutation<'_> {
+    /// Adds a reading for each of `targets`, which must be proven.
+    pub(crate) fn run(&self, targets: &[&Target], report: &mut Report) -> Result<(), Error> {
+        let context = &self.suite.context;
+        let hunts: Vec<_> = targets.iter().map(|target| self.prepare(target)).collect();
+        let mut changed = HashMap::new();
+        let all =
+            hunts.iter().enumerate().flat_map(|(at, tester)| tester.mutants.all.iter().map(move |mutant| (at, mutant)));
+        let in_the_diff = all.filter(|(_, mutant)| {
+            let base = self.base.as_ref();
+            base.is_none_or(|base| {
+                changed.entry(&mutant.file).or_insert_with(|| base.changed_lines(&mutant.file)).contains(&mutant.line)
+            })
+        });
+        let (shard, shards) = self.shard;
+        let chosen: Vec<_> = in_the_diff.skip((shard + shards - 1) % shards).step_by(shards).collect();
+        let suite = self.suite;
+        let results = context.map_shown("trying mutants", &chosen, |(at, mutant)| hunts[*at].result(suite, mutant));
+        let mut of_hunts: Vec<Vec<_>> = hunts.iter().map(|_| Vec::new()).collect();
+        chosen.iter().zip(results).for_each(|((at, mutant), result)| of_hunts[*at].push((*mutant, result)));
+        for (tester, results) in hunts.iter().zip(of_hunts) {
+            let is_partial = self.base.is_some() || shards > 1;
+            let receipt = reading::receipt(self, tester, &results)?;
+            if is_partial && results.is_empty() && receipt.findings.is_empty() {
+                report
+                    .notes
+                    .push(format!("left out, since none of its mutants is in this part: {}", tester.target.name));
+            } else {
+                report.readings.push(reading::of(self.suite, tester.target, receipt));
+            }
+        }
+        Ok(())
+    }
+
+    /// A control that failed for any change to a file would catch all its mutants, and mean nothing by it.
+    fn prepare<'a>(&self, target: &'a Target) -> MutantTester<'a> {
+        let context = &self.suite.context;
+        let mut mutants = Mutants::of(target, &context.project);
+        let counted: Vec<_> = target
+            .controls()
+            .into_iter()
+            .filter(|control| control.case().is_ok_and(|case| case.keys.known_gap.is_none()))
+            .collect();
+        let with = |patches: Vec<Patch>| {
+            let variation = Variation { patches, ..Variation::default() };
+            let passed = |control: &&Control| match target.retry(context, control, variation.clone()) {
+                Ok(retried) => retried.failure.map_or(Ok(retried.took), |_| {
+                    Err(format!("{} fails on any change to it, or at random", control.name))
+                }),
+                Err(ours) => Err(ours.message),
+            };
+            context
+                .map(&counted, passed)
+                .into_iter()
+                .try_fold(Duration::ZERO, |slowest, took| Ok::<_, String>(slowest.max(took?)))
+        };
+        let harmless = std::mem::take(&mut mutants.harmless);
+        let slowest = with(harmless.iter().map(|(_, patch)| patch.clone()).collect()).or_else(|_| {
+            for (file, why) in harmless.into_iter().filter_map(|(file, patch)| Some((file, with(vec![patch]).err()?))) {
+                mutants.all.retain(|mutant| mutant.file != file);
+                mutants.unexamined.push((file, 1, why));
+            }
+            with(Vec::new())
+        });
+        // A control that does not even pass twice would catch mutants by chance.
+        let unsteady = slowest
+            .as_ref()
+            .err()
+            .map(|why| (target.file.yaml.path.clone(), 1, format!("its controls are not steady: {why}")));
+        mutants.unexamined.extend(unsteady);
+        let controls = counted.into_iter().map(|control| (control, control.input().to_lowercase())).collect();
+        MutantTester {
+            target,
+            mutants,
+            controls,
+            time_limit: slowest.map_or(Duration::MAX, |slowest| slowest * SLOWER + GRACE),
+        }
+    }
+}
+
+impl MutantTester<'_> {
+    fn result(&self, suite: &Suite, mutant: &Mutant) -> MutantResult {
+        let (variation, likeliest) = (
+            Variation { patches: vec![mutant.patch()], time_limit: Some(self.time_limit), patience: None },
+            self.likeliest(mutant),
+        );
+        for (control, runs) in likeliest.iter().zip(1..) {
+            match self.target.retry(&suite.context, control, variation.clone()) {
+                // It is run first, because the parser also rejects some valid code.
+                Ok(retried) if retried.failure.is_some() && !mutant.parses() => return MutantResult::NotCounted,
+                Ok(retried) if retried.failure.is_some() => {
+                    return MutantResult::Caught { runs, hung: retried.took >= self.time_limit };
+                }
+                Ok(_) => {}
+                Err(ours) => return MutantResult::Unjudged(ours.message),
+            }
+        }
+        match self.target.file.keys.dismissed.contains_key(&self.id(mutant)) {
+            true => MutantResult::Dismissed,
+            false => MutantResult::Missed(derive::control(suite, self.target, mutant, &likeliest, &variation)),
+        }
+    }
+
+    fn id(&self, mutant: &Mutant) -> String {
+        Reading::id(&self.target.name, reading::SURVIVOR, &mutant.name)
+    }
+
+    /// Those whose input has the most of the mutant's words come first. Among equals the kinds take turns.
+    fn likeliest(&self, mutant: &Mutant) -> Vec<&Control> {
+        let words = |(distance, clue): (usize, &crate::script::changes::Clue)| {
+            let text = clue.samples.iter().map(|sample| sample.to_lowercase()).collect::<Vec<_>>().join(" ");
+            text.split_whitespace()
+                .take(32)
+                .map(|word| (word.to_owned(), (word.len() * 64) >> (3 * distance)))
+                .collect::<Vec<_>>()
+        };
+        let tool = mutant.tool.iter().map(|tool| (format!("\"{}\"", tool.to_lowercase()), 1));
+        let words: Vec<_> = mutant.clues.iter().enumerate().flat_map(words).chain(tool).collect();
+        let mut turns = [0; Expectation::ALL.len()];
+        let mut ranked: Vec<_> = Vec::new();
+        for (control, input) in &self.controls {
+            let score: usize = words.iter().filter(|(word, _)| input.contains(word)).map(|(_, weight)| weight).sum();
+            turns[control.expectation as usize] += 1;
+            ranked.push(((Reverse(score), turns[control.expectation as usize]), *control));
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        ranked.into_iter().map(|(_, control)| control).collect()
+    }
+}

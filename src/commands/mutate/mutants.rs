@@ -1,0 +1,309 @@
+//! Every mutant of one instrument: of its registrations, its inline commands and its files.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::json;
+
+use crate::agents::claude::handler::Handler;
+use crate::agents::claude::matcher::{self, Matcher};
+use crate::config::project::Project;
+use crate::report::Effect;
+use crate::script::Language;
+use crate::script::changes::{Change, Changes, Clue, Fault};
+use crate::suite::{Kind, Patch, Target};
+use crate::util::files;
+
+/// How many of the patterns above a line may be what leads to it.
+const NEARBY: usize = 3;
+
+pub(super) struct Mutant {
+    pub file: PathBuf,
+    pub line: usize,
+    pub what: String,
+    /// What it is, without its line, so that it stays the same while other code moves.
+    pub name: String,
+    /// The control that would catch it.
+    pub wanting: String,
+    pub clues: Vec<Clue>,
+    /// The tool that its matcher has lost.
+    pub tool: Option<String>,
+    how: How,
+}
+
+enum How {
+    Registration { index: usize, handler: Box<Handler>, old: String, new: String },
+    Code(Arc<Source>, Change),
+}
+
+/// A file, or code that stands in a settings file or an `instrument.yaml`.
+struct Source {
+    language: Language,
+    text: String,
+    errors: usize,
+    home: Home,
+}
+
+enum Home {
+    File(PathBuf),
+    Command,
+    /// A registration's command, or one of its `args`.
+    Handler(usize, Box<Handler>, Option<usize>),
+}
+
+#[derive(Default)]
+pub(super) struct Mutants {
+    pub all: Vec<Mutant>,
+    /// The file and line of each piece of code that has none, and why.
+    pub unexamined: Vec<(PathBuf, usize, String)>,
+    /// Its files, each with a change that means nothing.
+    pub harmless: Vec<(PathBuf, Patch)>,
+}
+
+impl Mutant {
+    pub(super) fn parses(&self) -> bool {
+        let How::Code(source, change) = &self.how else { return true };
+        source.language.errors(&source.with(change)) <= source.errors
+    }
+
+    pub(super) fn patch(&self) -> Patch {
+        let (source, change) = match &self.how {
+            How::Registration { index, handler, .. } => return Patch::Handler(*index, handler.clone()),
+            How::Code(source, change) => (source, change),
+        };
+        let text = source.with(change);
+        match &source.home {
+            Home::File(path) => Patch::File(path.clone(), text),
+            Home::Command => Patch::Command(text),
+            Home::Handler(index, handler, argument) => {
+                let mut handler = handler.clone();
+                match argument.zip(handler.args.as_mut()) {
+                    Some((at, args)) => args[at] = text,
+                    None => handler.command = text,
+                }
+                Patch::Handler(*index, handler)
+            }
+        }
+    }
+
+    /// Its file before and after. Where that spells inline code in a way of its own, only the code.
+    pub(super) fn texts(&self) -> (String, String) {
+        let quoted = |text: &str| json!(text).to_string();
+        let (old, new) = match &self.how {
+            How::Registration { old, new, .. } => (old.clone(), new.clone()),
+            How::Code(source, change) => match source.home {
+                Home::File(_) => return (source.text.clone(), source.with(change)),
+                Home::Command => (source.text.trim_end().into(), source.with(change).trim_end().into()),
+                Home::Handler(..) => (quoted(&source.text), quoted(&source.with(change))),
+            },
+        };
+        let file = files::read_text(&self.file).unwrap_or_default();
+        let (above, rest) = file.split_at(file.split_inclusive('\n').take(self.line - 1).map(str::len).sum());
+        if rest.contains(&old) {
+            (file.clone(), format!("{above}{}", rest.replacen(&old, &new, 1)))
+        } else {
+            (old + "\n", new + "\n")
+        }
+    }
+}
+
+impl Source {
+    fn with(&self, change: &Change) -> String {
+        [&self.text[..change.bytes.start], &change.with, &self.text[change.bytes.end..]].concat()
+    }
+}
+
+impl Mutants {
+    pub(super) fn of(target: &Target, project: &Project) -> Self {
+        let mut mutants = Self::default();
+        let refusals = if let Kind::Command(command) = &target.kind { command.firing_codes() } else { &[2] };
+        match &target.kind {
+            Kind::Hook(hook) => {
+                for (index, handler) in hook.chosen.iter().copied().zip(hook.handlers()) {
+                    mutants.add_registration(target, index, handler);
+                    if let Some((argument, language, text)) = inline_code(handler) {
+                        let home = Home::Handler(index, Box::new(handler.clone()), argument);
+                        mutants.add_code((&handler.file, Some(handler.line())), language, text, home, refusals);
+                    }
+                }
+            }
+            Kind::Command(command) => {
+                let (file, line) = &command.place;
+                mutants.add_code((file, Some(*line)), Language::Shell, command.text.clone(), Home::Command, refusals);
+            }
+            Kind::Builtin(_) | Kind::Rule(_) => {}
+        }
+        let code = target.code(project);
+        let unread = "it is past the limit on size or on imports, or is not shell, Python or JavaScript";
+        mutants.unexamined.extend(code.unread.into_iter().map(|path| (path, 1, unread.into())));
+        for script in code.scripts {
+            let real = files::resolved(&script.path);
+            mutants.harmless.push((script.path.clone(), Patch::File(real.clone(), format!("{}\n\n", script.source))));
+            mutants.add_code((&script.path, None), script.language, script.source, Home::File(real), refusals);
+        }
+        let mut seen = HashMap::new();
+        for mutant in &mut mutants.all {
+            let name = format!("{}: {}{}", files::name(&mutant.file), mutant.what, mutant.name);
+            let number = seen.entry(name.clone()).and_modify(|number| *number += 1).or_insert(1);
+            mutant.name = if *number == 1 { name } else { format!("{name} ({number})") };
+        }
+        mutants
+    }
+
+    fn add_code(
+        &mut self,
+        (file, inline_at): (&Path, Option<usize>),
+        language: Language,
+        text: String,
+        home: Home,
+        refusals: &[i32],
+    ) {
+        let Changes { changes, unparsed } = Changes::of(language, &text, refusals);
+        let ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let line = |at: usize| inline_at.unwrap_or_else(|| ends.partition_point(|end| *end < at) + 1);
+        self.unexamined.extend(unparsed.iter().map(|bytes| {
+            (
+                file.to_owned(),
+                line(bytes.start),
+                format!("the code from here to line {} could not be parsed", line(bytes.end)),
+            )
+        }));
+        let source = Arc::new(Source { language, errors: language.errors(&text), text, home });
+        let patterns: Vec<_> = changes.iter().filter(|change| change.fault == Fault::Alternative).collect();
+        for change in &changes {
+            let above = &patterns[..patterns.partition_point(|pattern| pattern.bytes.start < change.bytes.end)];
+            let (clues, wanting) = match change.fault {
+                Fault::Alternative => (vec![change.clue.clone()], "a control whose input only this pattern decides"),
+                Fault::Threshold => (vec![change.clue.clone()], "a control whose input lies between the two values"),
+                Fault::Field => (Vec::new(), "a control whose result depends on this field"),
+                Fault::Refusal | Fault::Negation => (
+                    above.iter().rev().take(NEARBY).map(|pattern| pattern.clue.clone()).collect(),
+                    if change.fault == Fault::Refusal {
+                        "a must-fire control that reaches this refusal"
+                    } else {
+                        "a control whose result this condition decides"
+                    },
+                ),
+            };
+            // Refusals all look alike, so each goes by the pattern that leads to it.
+            let after = above
+                .last()
+                .filter(|_| change.fault == Fault::Refusal)
+                .and_then(|pattern| pattern.clue.samples.first());
+            self.all.push(Mutant {
+                file: file.to_owned(),
+                line: line(change.bytes.start),
+                what: change.what.clone(),
+                name: after.map_or(String::new(), |sample| format!(", after `{sample}`")),
+                wanting: wanting.into(),
+                clues,
+                tool: None,
+                how: How::Code(source.clone(), change.clone()),
+            });
+        }
+    }
+
+    fn add_registration(&mut self, target: &Target, index: usize, own: &Handler) {
+        let mut add = |key: &str,
+                       what: String,
+                       wanting: String,
+                       handler: Handler,
+                       (old, new): (String, String),
+                       tool: Option<&str>| {
+            // A command that the `if` leaves out, and that the script may still know.
+            let prefixed = Clue { samples: Vec::new(), swaps: vec![(String::new(), "echo ".into())] };
+            self.all.push(Mutant {
+                file: own.file.clone(),
+                line: own.line_of(key),
+                what,
+                name: format!(", for {} {}", own.event, own.matcher.as_deref().unwrap_or_default()).trim_end().into(),
+                wanting,
+                clues: (key == "if").then_some(prefixed).into_iter().collect(),
+                tool: tool.map(String::from),
+                how: How::Registration { index, handler: Box::new(handler), old, new },
+            });
+        };
+        let quoted = |old: &str, new: &str| (json!(old).to_string(), json!(new).to_string());
+        if let Some(text) = own.matcher.as_deref().filter(|_| own.facts().is_some_and(|facts| facts.is_about_a_tool()))
+        {
+            for (tool, rest) in without_each_tool(text) {
+                let handler = Handler { matcher: Some(rest.clone()), ..own.clone() };
+                add(
+                    "matcher",
+                    format!("the matcher loses {tool}"),
+                    format!("a must-fire control for {tool}"),
+                    handler,
+                    quoted(text, &rest),
+                    Some(&tool),
+                );
+            }
+        }
+        let reaching = || "a must-fire control that reaches this registration".to_owned();
+        let event = if own.event == "PostToolUse" { "PreToolUse" } else { "PostToolUse" };
+        add(
+            "event",
+            format!("it moves to {event}"),
+            reaching(),
+            Handler { event: event.into(), ..own.clone() },
+            quoted(&own.event, event),
+            None,
+        );
+        // Advice and records arrive from the background too.
+        if !own.background
+            && target.firing_effects().iter().any(|effect| effect.decides() || *effect == Effect::Rewrite)
+        {
+            let edit = ("\"command\":".into(), "\"async\": true, \"command\":".into());
+            add(
+                "command",
+                "it becomes `async`".into(),
+                reaching(),
+                Handler { background: true, ..own.clone() },
+                edit,
+                None,
+            );
+        }
+        if let Some(rule) = &own.condition {
+            let wanting = "a must-stay-quiet control that only the `if` keeps from firing".into();
+            add(
+                "if",
+                format!("`if: {rule}` is dropped"),
+                wanting,
+                Handler { condition: None, ..own.clone() },
+                quoted(rule, ""),
+                None,
+            );
+        }
+    }
+}
+
+/// Each tool that the matcher spells out, and the matcher without it. Dropping a name that no tool has changes nothing.
+fn without_each_tool(text: &str) -> Vec<(String, String)> {
+    let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
+    let mut tools = matcher::listed_tools(text);
+    tools.sort_unstable();
+    tools.dedup();
+    let without = |tool: &str| {
+        let is_it = |piece: &str| {
+            [tool, if tool == "Agent" { "Task" } else { tool }].contains(&piece.trim_end_matches(|c| !is_in_a_name(c)))
+        };
+        let pieces = text.split_inclusive(|c| !is_in_a_name(c));
+        let marked: String = pieces
+            .map(
+                |piece| {
+                    if is_it(piece) { format!("\0{}", piece.trim_start_matches(is_in_a_name)) } else { piece.into() }
+                },
+            )
+            .collect();
+        let rest = marked.replace("\0|", "").replace("|\0", "").replace('\0', "NoSuchTool");
+        (!Matcher::parse(Some(&rest)).matches(tool)).then(|| (tool.to_owned(), rest))
+    };
+    tools.into_iter().filter_map(without).collect()
+}
+
+fn inline_code(handler: &Handler) -> Option<(Option<usize>, Language, String)> {
+    let Some(args) = &handler.args else { return Some((None, Language::Shell, handler.command.clone())) };
+    let (language, flag) = Language::of_interpreter(&handler.command)?;
+    let at = args.iter().position(|word| word == flag)? + 1;
+    Some((Some(at), language, args.get(at)?.clone()))
+}

@@ -1,0 +1,39 @@
+//! The hook that writes a ledger.
+
+use super::Ledger;
+use crate::agents::claude::handler::Handler;
+use crate::agents::claude::scopes::{self, Choice};
+use crate::monitors::instrument::Subject;
+use crate::script;
+use crate::util::files;
+
+/// Its name where the client would run it, or else why not.
+pub(super) fn registration(ledger: &Ledger, subject: &Subject) -> Result<String, String> {
+    let (project, home) = (subject.project(), subject.home());
+    let file = ledger.keys.path.rsplit('/').next().unwrap_or_default();
+    let literal = file.split(['*', '?', '[']).find(|part| part.len() > 2 && !part.starts_with('.'));
+    let mark = literal.or(ledger.keys.path.rsplit('/').nth(1)).unwrap_or(file);
+    let writes = |handler: &&Handler| match &ledger.keys.hook {
+        Some(hook) => handler.is_named_by(hook),
+        None => {
+            let paths = handler.paths(project, home);
+            paths.iter().any(|path| files::name(path).split('.').next() == Some(&ledger.name))
+                || handler.text().contains(mark)
+                || script::with_imports(&paths, &[project, home]).iter().any(|script| script.line_of(mark).is_some())
+        }
+    };
+    let handlers = scopes::load(project, home, &Choice::default()).stack.handlers;
+    let Some(handler) = handlers.iter().filter(writes).min_by_key(|handler| handler.lost.is_some()) else {
+        return Err(match &ledger.keys.hook {
+            Some(hook) => format!("its hook {hook} is not registered"),
+            None => format!("its hook is not registered, as far as can be seen: none mentions `{mark}`"),
+        });
+    };
+    let name = handler.label(project, home);
+    match &handler.lost {
+        Some(defect) => {
+            Err(format!("its hook {name} is not registered in a way that the client loads: {}", defect.cause))
+        }
+        None => Ok(name),
+    }
+}

@@ -1,0 +1,144 @@
+//! Everything that a report says about one name, as the Markdown card and the HTML page both show it.
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use crate::report::text::details;
+use crate::report::{Card, ControlResult, Day, Finding, Reading, Registration, Report, Severity, Topic};
+use crate::util::stats::percent;
+use crate::util::text::{count, shorten};
+
+const NOT_MEASURED: &str = "not measured";
+
+#[derive(Default, Serialize)]
+pub(super) struct Sheet<'a> {
+    pub name: &'a str,
+    /// What each verdict is of, and the verdict.
+    pub verdicts: Vec<(String, String)>,
+    /// That of its worst finding.
+    pub severity: Option<Severity>,
+    pub facts: Vec<(String, String)>,
+    pub registrations: Vec<&'a Registration>,
+    pub controls: &'a [ControlResult],
+    pub blind_spots: Vec<&'a String>,
+    pub notes: Vec<&'a String>,
+    pub findings: Vec<Shown<'a>>,
+    #[serde(skip)]
+    pub timeline: &'a [Day],
+}
+
+#[derive(Serialize)]
+pub(super) struct Shown<'a> {
+    pub code: &'a str,
+    pub severity: Severity,
+    pub message: String,
+    /// Each as `file:line`, its source, and what it is.
+    pub places: Vec<(String, Option<String>, &'a str)>,
+    pub details: Vec<(&'static str, String)>,
+}
+
+/// A card and the readings of its name share a sheet.
+pub(super) fn all<'a>(report: &'a Report, of_the_run: &'a [Finding]) -> Vec<Sheet<'a>> {
+    let mut named: IndexMap<&str, (Option<&Card>, Vec<&Reading>)> = IndexMap::new();
+    report.cards.iter().for_each(|card| named.entry(&card.name).or_default().0 = Some(card));
+    report.readings.iter().for_each(|reading| named.entry(&reading.check).or_default().1.push(reading));
+    let sheets = named.into_iter().map(|(name, (card, readings))| Sheet::of(report, name, card, &readings));
+    let of_the_run =
+        (!of_the_run.is_empty()).then(|| Sheet { name: "This run", ..Sheet::default() }.with(of_the_run.iter()));
+    of_the_run.into_iter().chain(sheets).collect()
+}
+
+impl<'a> Sheet<'a> {
+    fn of(report: &Report, name: &'a str, card: Option<&'a Card>, readings: &[&'a Reading]) -> Self {
+        let mut sheet = Self { name, ..Self::default() };
+        sheet.fact("Date", &report.date);
+        sheet.fact("Validator", &report.validator);
+        if let Some(card) = card {
+            sheet.add_card(card, readings);
+        }
+        for reading in readings {
+            let (receipt, topic) =
+                (&reading.receipt, reading.topic.map_or("reading".into(), |topic| topic.to_string()));
+            sheet.verdicts.push((topic.clone(), reading.verdict.to_string()));
+            let rows = [
+                ("question", reading.question.clone()),
+                ("source", receipt.source.clone()),
+                ("sample", receipt.size()),
+            ];
+            for (label, text) in rows.into_iter().chain(receipt.measures.rows()).filter(|(_, text)| !text.is_empty()) {
+                sheet.fact(&format!("{}{}: {label}", topic[..1].to_uppercase(), &topic[1..]), &text);
+            }
+            sheet.registrations.extend(&reading.registrations);
+            sheet.blind_spots.extend(
+                reading.blind_spots.iter().filter(|spot| card.is_none_or(|card| !card.blind_spots.contains(spot))),
+            );
+            sheet.notes.extend(&receipt.notes);
+            sheet.timeline = std::cmp::max_by_key(sheet.timeline, &receipt.measures.timeline, |days| days.len());
+        }
+        let of_readings = readings.iter().flat_map(|reading| &reading.receipt.findings);
+        sheet.with(card.into_iter().flat_map(|card| &card.findings).chain(of_readings))
+    }
+
+    fn fact(&mut self, label: &str, text: &str) {
+        self.facts.push((label.into(), text.into()));
+    }
+
+    fn add_card(&mut self, card: &'a Card, readings: &[&Reading]) {
+        self.verdicts.push(("controls".into(), card.verdict.to_string()));
+        self.fact("Environment", &card.environment.summary);
+        if !card.registrations.is_empty() {
+            self.fact(
+                "Claims to cover",
+                &if card.covers.is_empty() { "no claim is declared".into() } else { card.covers.join(", ") },
+            );
+        }
+        let mut kinds: IndexMap<_, usize> = IndexMap::new();
+        card.controls
+            .iter()
+            .for_each(|control| *kinds.entry(control.name.split("::").next().unwrap_or_default()).or_default() += 1);
+        let kinds: String = kinds.iter().map(|(kind, number)| format!(", {number} {kind}")).collect();
+        self.fact("Sample size", &format!("{}{kinds}", count(card.controls.len(), "control")));
+
+        let history = readings
+            .iter()
+            .filter_map(|reading| Some(format!("{}, by {}", reading.receipt.measures.firing?, reading.topic?)));
+        let history = Some(history.collect::<Vec<_>>().join("; ")).filter(|text| !text.is_empty());
+        self.fact("Real firing history", history.as_deref().unwrap_or(NOT_MEASURED));
+        let mutation = readings.iter().filter(|reading| reading.topic == Some(Topic::Mutation));
+        let size = |name: &str| mutation.clone().filter_map(|reading| reading.receipt.corpus.get(name)).sum::<usize>();
+        let (caught, all) = (size("caught"), size("caught") + size("missed"));
+        let score = (all > 0).then(|| {
+            format!(
+                "{caught} of {all} caught, {}; {} dismissed",
+                percent(caught as f64 / all as f64),
+                size("dismissed")
+            )
+        });
+        self.fact("Mutation score", score.as_deref().unwrap_or(NOT_MEASURED));
+
+        self.registrations.extend(&card.registrations);
+        self.controls = &card.controls;
+        self.blind_spots.extend(&card.blind_spots);
+        self.notes.extend(&card.notes);
+    }
+
+    fn with(self, findings: impl Iterator<Item = &'a Finding>) -> Self {
+        let mut findings: Vec<_> = findings.map(Shown::of).collect();
+        findings.sort_by_key(|finding| finding.severity);
+        Self { severity: findings.first().map(|finding| finding.severity), findings, ..self }
+    }
+}
+
+impl<'a> Shown<'a> {
+    fn of(finding: &'a Finding) -> Self {
+        let place = |file: &str, line: Option<usize>, source: &Option<String>, what: &'a str| {
+            let source = source.as_ref().map(|source| shorten(source.trim(), 400)).filter(|source| !source.is_empty());
+            (line.map_or(file.into(), |line| format!("{file}:{line}")), source, what)
+        };
+        let own = finding.file.as_ref().map(|file| place(file, finding.line, &finding.source, ""));
+        let others =
+            finding.labels.iter().map(|label| place(&label.file, Some(label.line), &label.source, &label.message));
+        let (places, message) = (own.into_iter().chain(others).collect(), super::headline(finding));
+        Self { code: &finding.code, severity: finding.severity, message, places, details: details(finding, None) }
+    }
+}

@@ -1,0 +1,87 @@
+//! Why a hook did not run or did not finish, and where that is written.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::agents::claude::event::Event;
+use crate::agents::claude::handler::{Defect, DefectKind, Handler};
+use crate::agents::claude::stack::Route;
+use crate::config::project::Project;
+use crate::report::{Finding, Registration};
+use crate::util::files;
+use crate::world::Needs;
+
+/// Why `handler` does not run on `event`.
+pub(crate) fn explain_route(handler: &Handler, route: &Route, event: &Event, project: &Project) -> Finding {
+    let (facts, event) = (event.facts(), event.settled(&project.root, &project.root, &project.home));
+    let value = facts.matched.and_then(|field| event.text(field)).unwrap_or_default();
+    let (key, why, fix) = match (route, &handler.lost) {
+        (_, Some(defect)) => return lost(defect),
+        (Route::MatcherMisses, _) => (
+            "matcher",
+            format!("its matcher `{}` does not match `{value}`", handler.matcher.as_deref().unwrap_or_default()),
+            format!("Make the matcher match `{value}`. It sees only that name, and a plain list is compared exactly."),
+        ),
+        (Route::ConditionMisses, _) => (
+            "if",
+            format!("its rule `{}` does not match this event", handler.condition.as_deref().unwrap_or_default()),
+            "Widen the `if` rule, or remove it and let the script choose.".into(),
+        ),
+        (Route::Duplicate(_), _) => {
+            ("command", "a later, identical registration runs in its place".into(), "Remove one of the two.".into())
+        }
+        (Route::NoSuchCall, _) => {
+            ("command", format!("the client has no {value} call with this input"), "Correct the event.".into())
+        }
+        (Route::Denied, _) => {
+            let message =
+                "the hook does not run: a rule in `permissions.deny` refuses this Read before any hook hears of it";
+            return Finding::blocking("call-denied", message, "Use a path that only the hook protects.")
+                .at(&handler.file, handler.line());
+        }
+        _ => (
+            "event",
+            format!("it is registered for {}, not {}", handler.event, facts.name),
+            format!("Register it under {}.", facts.name),
+        ),
+    };
+    Finding::blocking("not-reached", format!("the hook does not run: {why}"), fix)
+        .at(&handler.file, handler.line_of(key))
+}
+
+pub(crate) fn registration(handler: &Handler, project: &Project) -> Registration {
+    let (event, matcher, file) = (handler.event.clone(), handler.matcher.clone(), project.show(&handler.file));
+    Registration { event, matcher, command: handler.text(), file, line: handler.line(), lost: handler.lost.is_some() }
+}
+
+pub(crate) fn lost(defect: &Defect) -> Finding {
+    let (code, consequence) = match defect.kind {
+        DefectKind::VoidsFile => ("settings-void", "the client ignores this whole file"),
+        DefectKind::DropsEntry => ("entry-dropped", "the client drops this entry"),
+        DefectKind::UnknownEvent => ("unknown-event", "the hook never runs"),
+        DefectKind::Disabled => ("hooks-disabled", "no hook runs"),
+    };
+    Finding::blocking(code, format!("{consequence}: {}", defect.cause), &defect.fix).at(&defect.file, defect.line)
+}
+
+/// The line that an interpreter's error message points at, if it is in the user's own code.
+pub(crate) fn place_in(stderr: &str, needs: &Needs) -> Option<(PathBuf, usize)> {
+    static PLACES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)^ *File "(.+)", line ([0-9]+)|^(?:file://)?([^:\n]+):(?: line | )?([0-9]+)(?::|$)"#)
+            .expect("the pattern is valid")
+    });
+    let is_own = |path: &Path| {
+        path.is_file()
+            && !path.iter().any(|part| part == "node_modules" || part == "site-packages" || part == "versions")
+    };
+    let places = PLACES.captures_iter(stderr).filter_map(|found| {
+        let (_, [file, line]) = found.extract();
+        let path = files::normalize(&needs.project.join(file));
+        let mut roots = [&needs.project, &needs.home].into_iter().chain(&needs.plugins);
+        let is_code = files::is_code(&path) || needs.named.contains(&path);
+        (roots.any(|root| path.starts_with(root)) && is_code && is_own(&path)).then_some((path, line.parse().ok()?))
+    });
+    places.last()
+}

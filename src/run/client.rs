@@ -1,0 +1,46 @@
+//! The real client on this machine.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use super::Context;
+use crate::run::job::{Job, Watch, Work};
+use crate::util::error::Error;
+use crate::util::shell;
+use crate::world::{Needs, WorldSpec};
+
+pub(crate) struct RealClient {
+    pub program: PathBuf,
+    version: OnceLock<String>,
+}
+
+impl RealClient {
+    /// `program` is a path, or a name on PATH.
+    pub(crate) fn find(program: &Path) -> Result<Self, Error> {
+        let found = which::which(program)
+            .and_then(|path| dunce::canonicalize(path).map_err(|_| which::Error::CannotCanonicalize));
+        let missing = |_| {
+            Error::Usage(format!(
+                "there is no client at `{}`; install Claude Code, or name it with --claude",
+                program.display()
+            ))
+        };
+        Ok(Self { program: found.map_err(missing)?, version: OnceLock::new() })
+    }
+
+    /// Even this question is asked inside a world.
+    pub(crate) fn version(&self, context: &Context, needs: &Needs) -> &str {
+        self.version.get_or_init(|| {
+            let command = format!("{} --version", shell::quote(&self.program.to_string_lossy()));
+            let work =
+                || Work::Command { command: command.clone(), stdin: String::new(), timeout: Duration::from_secs(60) };
+            let visit = context.worlds.stage(needs).and_then(|stage| {
+                stage.visit(&WorldSpec::default(), |_| Job { work: work(), watch: Watch::default() })
+            });
+            let printed =
+                visit.ok().and_then(|visit| visit.output.ok()).map(|mut done| done.dispatch.runs.remove(0).1.stdout);
+            printed.unwrap_or_default().split_whitespace().next().unwrap_or("of unknown version").into()
+        })
+    }
+}

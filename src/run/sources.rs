@@ -1,0 +1,158 @@
+//! Which settings an instrument's registrations come from.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::HookCode;
+use crate::agents::claude::folders;
+use crate::agents::claude::scopes::{self, Choice, Loaded};
+use crate::agents::claude::settings::Settings;
+use crate::agents::claude::stack::{Scope, Stack};
+use crate::config::fixture::InstrumentKeys;
+use crate::config::project::Project;
+use crate::report::Finding;
+use crate::util::error::Malformed;
+use crate::util::files;
+use crate::util::yaml::Yaml;
+use crate::world::Needs;
+
+/// The settings of one project, plugin or file. They are the same on every machine unless `settings` says otherwise.
+pub(crate) struct Source {
+    pub project: PathBuf,
+    pub plugin: Option<PathBuf>,
+    /// Enabled plugins whose files were not found.
+    pub missing_plugins: Vec<String>,
+    /// The files whose registrations count, whether or not they exist.
+    pub files: Vec<PathBuf>,
+    /// Those files, and the ones that give them their `env`.
+    pub stack: Stack,
+    /// The paths that each of the stack's handlers mentions.
+    pub paths: Vec<Vec<PathBuf>>,
+    code: Vec<OnceLock<HookCode>>,
+    among_all: OnceLock<Arc<Self>>,
+}
+
+type Key = (PathBuf, Option<PathBuf>, Option<(Scope, PathBuf)>);
+
+#[derive(Default)]
+pub(crate) struct Sources(HashMap<Key, Arc<Source>>);
+
+impl Sources {
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<Source>> {
+        self.0.values()
+    }
+
+    /// `keys` come from `yaml`. What they leave out comes from `mustfire.yaml`.
+    pub(crate) fn get(&mut self, home: &Project, keys: &InstrumentKeys, yaml: &Yaml) -> Result<Arc<Source>, Malformed> {
+        let config = &home.config;
+        let chosen = |own: &Option<String>, default: &Option<String>| match own {
+            Some(written) => Some((written.clone(), yaml)),
+            None => default.clone().map(|written| (written, &home.config_file)),
+        };
+        let existing = |key: &str, (written, yaml): (String, &Yaml)| match home.path(&written) {
+            path if path.exists() => Ok(path),
+            path => Err(yaml.mistake(key, format!("`{key}` names {}, which does not exist", path.display()))),
+        };
+        let project = chosen(&keys.project, &config.project).map(|given| existing("project", given)).transpose()?;
+        let project = project.unwrap_or_else(|| home.root.clone());
+        let plugin = chosen(&keys.plugin, &config.plugin).map(|given| existing("plugin", given)).transpose()?;
+        let settings = match chosen(&keys.settings, &config.settings) {
+            Some((name, _)) if name == "user" => Some((Scope::User, folders::user_settings(&home.home))),
+            Some((name, _)) if name == "local" => Some((Scope::Local, project.join(folders::LOCAL_SETTINGS))),
+            Some((name, _)) if name == "project" => Some((Scope::Project, project.join(folders::PROJECT_SETTINGS))),
+            Some(given) => Some((Scope::Flag, existing("settings", given)?)),
+            None => None,
+        };
+        let source = self
+            .0
+            .entry((project, plugin, settings))
+            .or_insert_with_key(|key| Arc::new(Source::load(key.clone(), home)));
+        Ok(source.clone())
+    }
+}
+
+impl Source {
+    fn load((project, plugin, settings): Key, home: &Project) -> Self {
+        let shared = (Scope::Project, project.join(folders::PROJECT_SETTINGS));
+        let points_elsewhere = plugin.is_some() || settings.is_some();
+        let plugin = plugin.or_else(|| (!points_elsewhere && folders::is_plugin(&project)).then(|| project.clone()));
+        let mut files: Vec<_> =
+            settings.iter().chain((!points_elsewhere).then_some(&shared)).map(|(_, path)| path.clone()).collect();
+        let others = settings.filter(|(_, path)| *path != shared.1);
+        let mut loaded: Vec<_> = others
+            .into_iter()
+            .chain([shared])
+            .filter_map(|(scope, path)| Some((scope, Settings::load(&path)?)))
+            .collect();
+        for hooks in plugin.iter().flat_map(|root| Settings::load_plugin(root, "inline")) {
+            files.push(hooks.path.clone());
+            loaded.push((Scope::Plugin, hooks));
+        }
+        files.extend(plugin.iter().map(|root| root.join(folders::PLUGIN_HOOKS)).filter(|path| !path.exists()));
+        Self { plugin, files, ..Self::of(project, Stack::of(loaded), home) }
+    }
+
+    fn of(project: PathBuf, stack: Stack, home: &Project) -> Self {
+        let paths = stack.handlers.iter().map(|handler| handler.paths(&project, &home.home)).collect();
+        let files = stack.files.iter().map(|(_, settings)| settings.path.clone()).collect();
+        let (code, among_all) = (stack.handlers.iter().map(|_| OnceLock::new()).collect(), OnceLock::new());
+        Self { project, plugin: None, missing_plugins: Vec::new(), files, stack, paths, code, among_all }
+    }
+
+    /// The code of the handler at `index`. It is read on first use.
+    pub(crate) fn code(&self, index: usize, home: &Path) -> &HookCode {
+        self.code[index].get_or_init(|| HookCode::of(self, &[index], home))
+    }
+
+    /// Everything that the client would load in `project`.
+    pub(crate) fn whole(project: &Path, home: &Project, choice: &Choice) -> Self {
+        let Loaded { stack, missing_plugins } = scopes::load(project, &home.home, choice);
+        Self { missing_plugins, ..Self::of(project.to_owned(), stack, home) }
+    }
+
+    /// This source among everything else that the client would load.
+    pub(crate) fn among_all(&self, home: &Project) -> Arc<Self> {
+        let named =
+            self.stack.files.iter().find(|(scope, _)| *scope == Scope::Flag).map(|(_, settings)| settings.path.clone());
+        let choice =
+            Choice { plugin_dirs: self.plugin.iter().cloned().collect(), settings: named, setting_sources: None };
+        self.among_all
+            .get_or_init(|| Arc::new(Self { plugin: self.plugin.clone(), ..Self::whole(&self.project, home, &choice) }))
+            .clone()
+    }
+
+    /// What a world needs for these handlers to run in it.
+    pub(crate) fn needs(&self, home: &Project) -> Needs {
+        let others: BTreeSet<_> =
+            self.stack.handlers.iter().filter_map(|handler| Some(handler.plugin.as_ref()?.root.clone())).collect();
+        Needs {
+            project: self.project.clone(),
+            only: None,
+            home: home.home.clone(),
+            plugins: self.plugin.iter().cloned().chain(others).collect(),
+            fixtures: home.fixtures.clone(),
+            named: self.paths.iter().flatten().chain(&self.files).cloned().collect(),
+            keep: home.config.keep.iter().map(|path| files::written(path, &self.project, &home.home)).collect(),
+        }
+    }
+
+    /// What the client drops of these files, and what of its settings cannot be known.
+    pub(crate) fn defects(&self) -> Vec<Finding> {
+        let dropped = self.stack.files.iter().flat_map(|(_, settings)| &settings.defects).map(super::lost);
+        let missing = self.missing_plugins.iter().map(|id| {
+            Finding::doubt(
+                "plugin-not-found",
+                format!("plugin {id} is enabled, and its files are not installed here"),
+                "Install it, or name its folder with --plugin-dir.",
+            )
+            .about(id)
+        });
+        dropped.chain(missing).collect()
+    }
+
+    /// The indexes of the handlers that are registered here.
+    pub(crate) fn registered(&self) -> impl Iterator<Item = usize> {
+        (0..self.stack.handlers.len()).filter(|index| self.files.contains(&self.stack.handlers[*index].file))
+    }
+}

@@ -1,0 +1,205 @@
+//! Any program as an instrument: a CI gate, a git hook, a monitor.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use regex::{Regex, RegexBuilder};
+
+use super::observation::{Attempt, Observation, Obstacle};
+use crate::config::fixture::{Case, ExitCodes, Expectation, InstrumentFile, Says};
+use crate::confine::process::{End, Finished};
+use crate::report::{Effect, Summary, Verdict};
+use crate::run::job::{Job, JobOutput, Work};
+use crate::run::place_in;
+use crate::run::{self, Crash, Ending, Program};
+use crate::script::{Language, Script};
+use crate::util::error::Malformed;
+use crate::util::shell;
+use crate::world::template::Template;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+pub(crate) struct Command {
+    pub text: String,
+    fires: Option<Regex>,
+    examined: Option<Regex>,
+    codes: ExitCodes,
+    pub timeout: Duration,
+    pub place: (PathBuf, usize),
+}
+
+/// What one run means.
+pub(crate) struct Meaning {
+    /// `Block` stands for firing.
+    pub effect: Effect,
+    /// Why it is neither a plain firing nor plain quiet.
+    pub why: Option<String>,
+    pub printed: String,
+}
+
+impl Command {
+    pub(super) fn new(text: &str, file: &InstrumentFile) -> Result<Self, Malformed> {
+        let pattern = |key: &str, pattern: &String| {
+            let built = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
+            match built
+                .map_err(|error| file.yaml.mistake(key, format!("`{key}` is not a regular expression: {error}")))?
+            {
+                regex if regex.is_match("") => {
+                    Err(file.yaml.mistake(key, format!("`{key}` matches even when nothing is printed")))
+                }
+                regex if key == "examined" && regex.captures_len() < 2 => Err(file
+                    .yaml
+                    .mistake(key, r"`examined` needs a group around the count, as in 'scanned (\d+) files'")),
+                regex => Ok(regex),
+            }
+        };
+        let keys = &file.keys;
+        Ok(Self {
+            text: text.into(),
+            fires: keys.fires.as_ref().map(|text| pattern("fires", text)).transpose()?,
+            examined: keys.examined.as_ref().map(|text| pattern("examined", text)).transpose()?,
+            codes: keys.exit_codes.clone().unwrap_or_default(),
+            timeout: keys.timeout.map_or(DEFAULT_TIMEOUT, |limit| limit.0.unsigned_abs()),
+            place: (file.yaml.path.clone(), file.yaml.line_of("command", 0).unwrap_or(1)),
+        })
+    }
+
+    pub(super) fn paths(&self, project: &Path, home: &Path) -> Vec<PathBuf> {
+        shell::commands(&self.text)
+            .concat()
+            .iter()
+            .filter_map(|word| shell::path_in(word, &[("HOME", home)], project, home))
+            .collect()
+    }
+
+    pub(crate) fn firing_codes(&self) -> &[i32] {
+        &self.codes.fires
+    }
+
+    pub(super) fn needs_says(&self) -> bool {
+        self.fires.is_none()
+    }
+
+    pub(super) fn check(&self, case: &Case) -> Result<(), Malformed> {
+        if case.expectation == Expectation::MustFire && self.needs_says() && case.keys.says.is_none() {
+            let cause =
+                "a crash exits 1 too, so firing needs a `fires` pattern in instrument.yaml or a `says` in the case";
+            return Err(case.mistake("command", cause));
+        }
+        Ok(())
+    }
+
+    pub(super) fn observe(&self, attempt: &Attempt) -> Result<Observation, Obstacle> {
+        let (program, spec) = (InControl { command: self, attempt }, attempt.spec_with_code()?);
+        let (mut done, site, difference) = run::perform(attempt.context, attempt.needs, &spec, &program)
+            .map_err(|failure| attempt.obstacle(failure))?;
+        let mut seen = attempt.observation(&site, &done.missed)?;
+        let (_, run) = done.dispatch.runs.remove(0);
+        let says =
+            |printed: &str| done.recorded || seen.wanted_text.as_ref().is_some_and(|text| printed.contains(text));
+        let Meaning { effect, why, printed } = self.meaning(&run, says);
+        let result = &mut seen.result;
+        result.ending = match (difference, effect) {
+            (Some(difference), _) => Ending::Inconclusive(difference.into()),
+            (None, Effect::Error | Effect::Timeout) => Ending::Crashed(Crash {
+                cause: why.clone().unwrap_or_default(),
+                timed_out: effect == Effect::Timeout,
+                place: place_in(&run.stderr, attempt.needs),
+            }),
+            (None, _) => Ending::Decided,
+        };
+        let (claimed, verdict) = match effect {
+            Effect::Block => (Some(attempt.plan.effect()), Verdict::Broken),
+            Effect::Quiet => (None, Verdict::Clean),
+            other => (Some(other), Verdict::CannotTell),
+        };
+        result.outcome.effects.extend(claimed.into_iter().chain(done.recorded.then_some(Effect::Record)));
+        (result.answer.ignored_output, result.finished, result.place) = (why, Some(run), Some(self.place.clone()));
+        Ok(Observation { told: printed, summary: Some(Summary::only(verdict)), ..seen })
+    }
+
+    /// `says` tells a firing from a crash where there is no `fires` pattern.
+    pub(crate) fn meaning(&self, run: &Finished, says: impl Fn(&str) -> bool) -> Meaning {
+        let printed = without_quoted_source(&format!("{}\n{}", run.stdout, run.stderr));
+        let is = |codes: &[i32]| matches!(run.end, End::Exit(code) if codes.contains(&code));
+        let announced = self.announces(&printed, says);
+        let (effect, why) = if is(&self.codes.fires) && announced {
+            (Effect::Block, None)
+        } else if is(&self.codes.quiet) {
+            match (&self.examined, self.count(&printed)) {
+                (Some(_), None) => (Effect::CannotTell, Some("it did not print its `examined` receipt".into())),
+                (Some(_), Some(0)) => (Effect::CannotTell, Some("it examined nothing".into())),
+                _ => (Effect::Quiet, announced.then(|| format!("it announced a finding, but ended with {}", run.end))),
+            }
+        } else if is(&self.codes.fires) {
+            (Effect::Error, Some(format!("{} without the text that a firing prints", run.end)))
+        } else if is(&self.codes.cannot_tell) {
+            (Effect::CannotTell, Some(format!("{} means that it cannot tell", run.end)))
+        } else {
+            (
+                if matches!(run.end, End::Timeout(_)) { Effect::Timeout } else { Effect::Error },
+                Some(run.end.to_string()),
+            )
+        };
+        Meaning { effect, why, printed }
+    }
+
+    pub(crate) fn announces(&self, printed: &str, says: impl Fn(&str) -> bool) -> bool {
+        self.fires.as_ref().map_or_else(|| says(printed), |pattern| pattern.is_match(printed))
+    }
+
+    /// The number in its last receipt.
+    pub(crate) fn count(&self, printed: &str) -> Option<usize> {
+        self.examined.as_ref()?.captures_iter(printed).last()?.get(1)?.as_str().replace([',', '_'], "").parse().ok()
+    }
+}
+
+/// A command as one control runs it.
+struct InControl<'a> {
+    command: &'a Command,
+    attempt: &'a Attempt<'a>,
+}
+
+impl Program for InControl<'_> {
+    fn job(&self, template: &Template) -> Job {
+        let (Command { text, timeout, .. }, plan) = (self.command, self.attempt.plan);
+        let work = Work::Command {
+            command: template.fill(plan.variation.command(text)),
+            stdin: template.fill(&self.input()),
+            timeout: plan.variation.time_limit.map_or(*timeout, |limit| limit.min(*timeout)),
+        };
+        Job { work, watch: self.attempt.target.watch(plan).filled(template) }
+    }
+
+    fn code(&self) -> Vec<Script> {
+        let (file, line) = &self.command.place;
+        let mut scripts = self.attempt.target.code(&self.attempt.context.project).scripts;
+        scripts.push(Script::parse(file, Language::Shell, self.command.text.clone(), Some(*line)));
+        scripts
+    }
+
+    fn input(&self) -> String {
+        self.attempt.plan.case.keys.stdin.clone().unwrap_or_default()
+    }
+
+    fn effects(&self, done: &JobOutput) -> BTreeSet<(usize, Effect)> {
+        let says = |printed: &str| match &self.attempt.plan.case.keys.says {
+            Some(Says::Text(text)) => printed.contains(text),
+            _ => done.recorded,
+        };
+        done.dispatch.runs.iter().map(|(place, run)| (*place, self.command.meaning(run, says).effect)).collect()
+    }
+}
+
+/// Python and Node quote the line that crashed, which may be the very line that prints the finding.
+fn without_quoted_source(printed: &str) -> String {
+    let lines: Vec<_> = printed.lines().collect();
+    let is_quoted = |at: usize| {
+        let follows_a_frame = at > 0 && lines[at - 1].starts_with("  File \"") && lines[at].starts_with("    ");
+        follows_a_frame
+            || printed.contains("\nNode.js v")
+                && lines.get(at + 1).is_some_and(|next| next.trim_start().starts_with('^'))
+    };
+    (0..lines.len()).filter(|at| !is_quoted(*at)).map(|at| lines[at]).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,185 @@
+//! A Claude Code hook as an instrument.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::observation::{Attempt, Observation, Obstacle};
+use crate::agents::claude::event::Event;
+use crate::agents::claude::events::{EVENTS, Facts};
+use crate::agents::claude::handler::Handler;
+use crate::agents::claude::settings::Settings;
+use crate::agents::claude::stack::{self, Anchors, Route};
+use crate::agents::claude::{folders, tools};
+use crate::config::fixture::{Case, InstrumentFile};
+use crate::config::project::Project;
+use crate::report::{Effect, Finding, secrets};
+use crate::run::{self, Delivery, Ending, Events, Run, RunResult};
+use crate::run::{Source, lost};
+use crate::util::error::Malformed;
+use crate::util::{files, suggest};
+use crate::world::template;
+
+pub(crate) struct Hook {
+    /// The text that picks its registrations.
+    pub name: String,
+    pub source: Arc<Source>,
+    /// Its registrations, as indexes into the source's handlers.
+    pub chosen: Vec<usize>,
+}
+
+impl Hook {
+    pub(super) fn new(name: &str, file: &InstrumentFile, source: Arc<Source>) -> Result<Self, Malformed> {
+        let known = || tools::names().chain(EVENTS.iter().map(|facts| facts.name));
+        if let Some(claim) =
+            file.keys.covers.iter().find(|claim| !claim.starts_with("mcp__") && !known().any(|name| name == *claim))
+        {
+            let successor =
+                tools::GONE.iter().find(|(gone, _)| gone == claim).map(|(_, now)| format!("; it sends `{now}` now"));
+            let hint = successor.unwrap_or_else(|| suggest::hint(claim, known()));
+            return Err(file.yaml.mistake("covers", format!("the client has no tool or event `{claim}`{hint}")));
+        }
+        let chosen = source.registered().filter(|index| source.stack.handlers[*index].is_named_by(name)).collect();
+        Ok(Self { name: name.into(), source, chosen })
+    }
+
+    /// Whether `command`, as the client recorded it, is this hook's.
+    pub(crate) fn is_command(&self, command: &str) -> bool {
+        Handler { command: command.into(), ..Handler::default() }.is_named_by(&self.name)
+    }
+
+    pub(crate) fn handlers(&self) -> impl Iterator<Item = &Handler> {
+        self.chosen.iter().map(|index| &self.source.stack.handlers[*index])
+    }
+
+    pub(super) fn scripts(&self) -> Vec<PathBuf> {
+        let paths = self.chosen.iter().flat_map(|index| &self.source.paths[*index]);
+        paths.filter(|path| files::is_code(path) || path.ends_with(&self.name)).cloned().collect()
+    }
+
+    /// One entry for each test of the case.
+    pub(super) fn events(&self, case: &Case) -> Result<Vec<Result<Events, Malformed>>, Malformed> {
+        let mut registered: Vec<_> = self.handlers().filter_map(Handler::facts).collect();
+        registered.dedup_by_key(|facts| facts.name);
+        let fill = |text: &str| secrets::with_values(text, &self.source.stack.env, template::escape);
+        let read = |fields: &serde_json::Map<_, _>, among: &[&'static Facts]| {
+            let event = Event::new(fields.clone(), among).and_then(|event| event.check().map(|()| event));
+            event.map(|event| event.map_text(&fill)).map_err(|invalid| case.mistake(&invalid.field, invalid.cause))
+        };
+        let all: Vec<_> = self.source.stack.handlers.iter().filter_map(Handler::facts).collect();
+        let all: Vec<_> = EVENTS.iter().filter(|facts| all.iter().any(|used| used.name == facts.name)).collect();
+        let before =
+            case.keys.before.iter().flatten().map(|fields| read(fields, &all)).collect::<Result<Vec<_>, _>>()?;
+        if case.keys.stdin.is_some() {
+            return Err(case.mistake("stdin", "`stdin` is for a `command`; a hook gets its `event`"));
+        }
+        let transcript = Vec::from_iter(case.keys.transcript.iter().flatten().map(|turn| turn.map_text(&fill)));
+        for turn in &transcript {
+            turn.check().map_err(|invalid| case.mistake(&invalid.field, invalid.cause))?;
+        }
+        let earlier = |event| Events { transcript: transcript.clone(), before: before.clone(), ..Events::only(event) };
+        let written = case.keys.events.clone().unwrap_or_else(|| vec![case.keys.event.clone().unwrap_or_default()]);
+        Ok(written.iter().map(|fields| read(fields, &registered).map(earlier)).collect())
+    }
+
+    /// The registrations that `events` reach, without running anything.
+    pub(crate) fn reached_by<'e>(&self, events: impl IntoIterator<Item = &'e Event>, home: &Project) -> Vec<usize> {
+        let (project, home) = (self.source.project.as_path(), home.home.as_path());
+        let handlers: Vec<_> = self.handlers().cloned().collect();
+        let fill =
+            |text: &str| text.replace("${project}", &files::slashed(project)).replace("${home}", &files::slashed(home));
+        let routes = |event: &Event| {
+            stack::route(
+                &handlers,
+                &event.map_text(&fill).settled(project, project, home),
+                Anchors { project, home, denied: &[] },
+            )
+        };
+        let routes = events.into_iter().flat_map(|event| routes(event).into_iter().zip(&self.chosen));
+        routes
+            .filter(|(route, _)| route.runs() || matches!(route, Route::Duplicate(_)))
+            .map(|(_, index)| *index)
+            .collect()
+    }
+
+    /// What `attempt` sends to this hook, alone and as the control has it.
+    pub(super) fn delivery<'a>(&'a self, attempt: &Attempt<'a>, events: &'a Events) -> Result<Delivery<'a>, Malformed> {
+        let (plan, spec) = (attempt.plan, attempt.spec_with_code()?);
+        let mut delivery = Delivery::new(&self.source, attempt.needs, spec, events, &self.chosen);
+        for (index, handler) in &mut delivery.handlers {
+            *handler = plan.variation.handler(*index, handler);
+        }
+        Ok(Delivery { watch: attempt.target.watch(plan), patience: plan.variation.patience, ..delivery })
+    }
+
+    pub(super) fn observe(&self, attempt: &Attempt, events: &Events) -> Result<Observation, Obstacle> {
+        let (context, executes) = (attempt.context, attempt.plan.case.keys.execute == Some(true));
+        let real_client = context.real_client.as_ref().map(|client| (client, executes));
+        let delivery = Delivery { real_client, ..self.delivery(attempt, events)? };
+        let run = run::send(context, &delivery).map_err(|failure| attempt.obstacle(failure))?;
+        let mut result = run.result(|_| true);
+        if matches!(result.ending, Ending::NotReached(None)) {
+            result.ending = Ending::NotReached(Some(Box::new(self.unregistered(&context.project))));
+        }
+        let earlier_crash = run.earlier_crash.as_ref().map(|(handler, crash)| {
+            let name = handler.label(&self.source.project, &context.project.home);
+            let message = format!("{name} failed on an earlier {} ({})", handler.event, crash.cause);
+            let (file, line) = crash.place.clone().unwrap_or_else(|| (handler.file.clone(), handler.line()));
+            Finding::advisory(
+                "earlier-hook-crashed",
+                message,
+                "Mend that hook first: the state that it leaves may be missing.",
+            )
+            .at(file, line)
+        });
+        Ok(Observation { earlier_crash, ..observation(attempt, &run, result, &events.event)? })
+    }
+
+    /// Why no registration names the hook.
+    pub(super) fn unregistered(&self, project: &Project) -> Finding {
+        let source = &self.source;
+        let counted = source.stack.files.iter().filter(|(_, settings)| source.files.contains(&settings.path));
+        if let Some(defect) =
+            counted.filter(|(_, settings)| settings.handlers.is_empty()).find_map(|(_, settings)| settings.voided_by())
+        {
+            return lost(defect);
+        }
+        let name = &self.name;
+        let holder =
+            |path: PathBuf| Settings::load(&path)?.handlers.into_iter().find(|handler| handler.is_named_by(name));
+        if let Some(handler) = folders::NEVER_READ.iter().find_map(|unread| holder(source.project.join(unread))) {
+            let message = format!("`{name}` is registered in a file that the client does not load");
+            let fix = format!("Move the registration into {}.", folders::PROJECT_SETTINGS);
+            return Finding::blocking("not-registered", message, fix).at(&handler.file, handler.line_of("event"));
+        }
+        let scopes =
+            [("local", source.project.join(folders::LOCAL_SETTINGS)), ("user", folders::user_settings(&project.home))];
+        let labels: Vec<_> = source
+            .registered()
+            .map(|index| source.stack.handlers[index].label(&source.project, &project.home))
+            .collect();
+        let fix = match scopes.into_iter().find(|(_, path)| holder(path.clone()).is_some()) {
+            Some((scope, _)) => format!("It is in the {scope} settings: add `settings: {scope}` to instrument.yaml."),
+            None => match suggest::nearest(name, labels.iter().map(String::as_str)) {
+                Some(near) => format!("Register it, or correct the name: `{near}` is registered."),
+                None => "Register it, or correct `hook` in instrument.yaml.".into(),
+            },
+        };
+        let file = source.files.iter().find(|file| file.exists()).unwrap_or(&source.files[0]);
+        Finding::blocking("not-registered", format!("no registration in {} names `{name}`", project.show(file)), fix)
+            .at(file, 1)
+    }
+}
+
+pub(super) fn observation(
+    attempt: &Attempt,
+    run: &Run,
+    result: RunResult,
+    event: &Event,
+) -> std::io::Result<Observation> {
+    // Where the model is never asked again, the user is the one who is told.
+    let tells_the_user = !event.facts().tells_why() || attempt.plan.case.keys.effect == Some(Effect::Notify);
+    let outcome = &result.outcome;
+    let heard = outcome.model_sees.iter().chain(outcome.user_sees.iter().filter(|_| tells_the_user)).cloned();
+    let told = heard.chain(outcome.rewrite.iter().map(ToString::to_string)).collect::<Vec<_>>().join("\n");
+    Ok(Observation { told, result, ..attempt.observation(&run.site, &run.missed)? })
+}

@@ -1,0 +1,281 @@
+//! Runs one control and decides whether it passed.
+
+use super::observation::{Attempt, Observation, Obstacle};
+use super::target::{Control, Kind, Plan, Target};
+use crate::config::fixture::{Expectation, Says};
+use crate::confine::process::End;
+use crate::report::{ControlResult, Effect, Evidence, Finding, Severity, Summary};
+use crate::run::Context;
+use crate::run::{Crash, Doubt, Ending, RunResult};
+use crate::scan::{self, Probe, Prober, Purpose};
+use crate::world::{Needs, WorldSpec};
+
+/// How many files that a world left out are tried, to see whether a failure comes of that.
+const MOST_LEFT_OUT: usize = 4;
+
+pub(crate) struct Judged {
+    pub result: ControlResult,
+    /// The failure, if there is one, and advice.
+    pub findings: Vec<Finding>,
+    pub summary: Option<Summary>,
+    pub(super) ran: bool,
+    /// The variables without which it does not fire, and which nothing sets in real use.
+    pub(super) propped_up_by: Vec<String>,
+}
+
+impl Target {
+    /// Each control runs once, however many tests ask for it.
+    pub(crate) fn judge<'c>(&self, context: &Context, control: &'c Control) -> &'c Judged {
+        control.judged.get_or_init(|| {
+            let keys = control.plan.as_ref().ok().map(|plan| &plan.case.keys);
+            let event = control.plan.as_ref().ok().and_then(|plan| Some(&plan.events.as_ref()?.event));
+            let result = ControlResult {
+                event: event.map(|event| event.facts().name.into()),
+                tool: event.and_then(|event| event.tool_name()).map(String::from),
+                name: control.name.clone(),
+                passed: false,
+                expected: control.expectation.effect(control.plan.as_ref().map_or(Effect::Block, Plan::effect)),
+                observed: Effect::Error,
+                proves: false,
+                simulated_because: None,
+                why: keys.and_then(|keys| keys.why.clone()),
+                known_gap: keys.and_then(|keys| keys.known_gap.clone()),
+            };
+            let mut judged =
+                Judged { result, findings: Vec::new(), summary: None, ran: false, propped_up_by: Vec::new() };
+            let plan = control.plan.as_ref().map_err(|mistake| Obstacle::Fixture(mistake.clone()));
+            match plan.and_then(|plan| self.try_control(context, plan, &mut judged)) {
+                Ok(()) => {}
+                Err(obstacle) => judged.findings.push(obstacle.into()),
+            }
+            let test = format!("{}::{}", self.name, control.name);
+            judged.findings = judged.findings.drain(..).map(|finding| context.finish(finding, &test)).collect();
+            judged
+        })
+    }
+
+    fn try_control(&self, context: &Context, plan: &Plan, judged: &mut Judged) -> Result<(), Obstacle> {
+        let (case, spec) = (&plan.case, self.spec(plan)?);
+        let attempt = Attempt { context, target: self, plan, needs: &self.needs, spec: &spec };
+        let mut seen = attempt.observe()?;
+        if shortfall(plan, &seen).is_some_and(|finding| finding.severity == Severity::Blocking)
+            && case.keys.known_gap.is_none()
+            && let Some(doubt) = attempt.passes_with_what_was_left_out(&seen)?
+        {
+            seen.result.ending = Ending::Inconclusive(doubt);
+        }
+        let result = &mut judged.result;
+        result.observed = seen.result.observed(result.expected);
+        result.simulated_because = seen.result.simulated_because.take();
+        judged.findings.extend(seen.result.disagreement.take());
+        (judged.ran, judged.summary) = (seen.result.finished.is_some(), seen.summary.take());
+        let is_a_verdict = matches!(seen.result.ending, Ending::Decided | Ending::NotReached(_));
+        let failure = match (shortfall(plan, &seen), &case.keys.known_gap) {
+            (Some(_), Some(_)) if is_a_verdict => None,
+            (None, Some(_)) => {
+                let place = case.mistake("known_gap", "");
+                let fix = "Remove `known_gap`, so that the control counts.";
+                Some(
+                    Finding::blocking("gap-closed", "this known gap has closed: the control now passes", fix)
+                        .at(place.file, place.line),
+                )
+            }
+            (failure, _) => failure,
+        };
+        result.passed = failure.is_none();
+        result.proves = result.passed && case.keys.known_gap.is_none();
+        if result.proves && case.expectation == Expectation::MustFire {
+            judged.findings.extend(attempt.advice(&seen));
+            judged.propped_up_by = attempt.needed_variables()?;
+            result.proves = judged.propped_up_by.is_empty();
+        }
+        let Some(failure) = failure else {
+            judged.findings.extend(seen.earlier_crash);
+            return Ok(());
+        };
+        let evidence = Evidence { control: Some(result.name.clone()), ..seen.result.evidence(result.expected) };
+        let input = match &plan.events {
+            Some(events) => events.event.to_value(),
+            None => crate::util::files::slashed(&case.folder).into(),
+        };
+        let failure = attempt.explained(failure, seen).with_input(input);
+        judged.findings.push(Finding { evidence: Some(Box::new(evidence)), ..failure });
+        Ok(())
+    }
+}
+
+impl Attempt<'_> {
+    /// A failure is not the instrument's where it passes with a real file that it missed or names.
+    fn passes_with_what_was_left_out(&self, seen: &Observation) -> Result<Option<Doubt>, Obstacle> {
+        if seen.result.finished.is_none() || !matches!(self.target.kind, Kind::Hook(_) | Kind::Command(_)) {
+            return Ok(None);
+        }
+        let stage = self.context.worlds.stage(self.needs)?;
+        let named = stage.named_and_left_out(&self.target.code(&self.context.project).scripts);
+        for path in seen.withheld.iter().chain(&named).take(MOST_LEFT_OUT) {
+            let difference = stage.left_out(path);
+            let needs = Needs { keep: self.needs.keep.iter().chain([path]).cloned().collect(), ..self.needs.clone() };
+            if difference.remedy.is_none()
+                || shortfall(self.plan, &Attempt { needs: &needs, ..*self }.observe()?).is_none()
+            {
+                return Ok(Some(difference.into()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The case's variables that no live setting provides, if it does not fire without them.
+    fn needed_variables(&self) -> Result<Vec<String>, Obstacle> {
+        let is_invented = |name: &String, value: &String| self.spec.live_env.get(name) != Some(value);
+        if !self.spec.env.iter().any(|(name, value)| is_invented(name, value)) {
+            return Ok(Vec::new());
+        }
+        let mut spec: WorldSpec = self.spec.clone();
+        let invented = spec.env.extract_if(.., |name, value| is_invented(name, value)).map(|(name, _)| name).collect();
+        let fails = shortfall(self.plan, &Attempt { spec: &spec, ..*self }.observe()?).is_some();
+        Ok(if fails { invented } else { Vec::new() })
+    }
+
+    /// `failure` at its cause, as far as that can be found.
+    fn explained(&self, failure: Finding, seen: Observation) -> Finding {
+        let (file, line) = seen.result.best_place().unwrap_or_else(|| (self.target.file.yaml.path.clone(), 1));
+        let failure = if failure.file.is_some() { failure } else { failure.at(file, line) };
+        if failure.severity != Severity::Blocking || failure.code == "gap-closed" || seen.result.finished.is_none() {
+            return failure;
+        }
+        if let Some(crash) = seen.earlier_crash.filter(|_| seen.result.crash().is_none()) {
+            return failure.caused_by(crash);
+        }
+        let (Kind::Hook(hook), Some(events)) = (&self.target.kind, &self.plan.events) else { return failure };
+        let Some(handler) = hook.reached_by([&events.event], &self.context.project).pop() else { return failure };
+        let purpose = match (self.plan.case.expectation, self.spec.without.first()) {
+            (Expectation::MustStayQuiet, _) => Purpose::Ordinary,
+            (_, Some(program)) => Purpose::Without(program.clone()),
+            _ => Purpose::Violation,
+        };
+        let prober =
+            Prober { context: self.context, needs: self.needs, spec: self.spec.clone(), earlier: Some(events) };
+        let hook = scan::Hook::new(&hook.source, &self.context.project, hook.chosen.clone());
+        scan::diagnose(&prober, hook, Probe::new(handler, events.event.clone(), purpose), failure)
+    }
+
+    /// What is worth knowing about a must-fire control that passed.
+    fn advice(&self, seen: &Observation) -> Vec<Finding> {
+        let (result, mut advice) = (&seen.result, self.absent_programs());
+        let Some((file, line)) = result.place.as_ref().filter(|_| self.plan.events.is_some()) else { return advice };
+        if let Some(failure) = result.answer.failure.as_ref().filter(|_| result.answer.failed_closed) {
+            let message = format!("it blocks by failing ({failure}), through `onFailure: block`");
+            let fix = "Refuse with exit 2 and a reason, so that a real crash stands out.";
+            advice.push(Finding::advisory("blocks-by-failing", message, fix).at(file, *line));
+        }
+        if self.plan.effect() == Effect::Block && seen.told.trim().is_empty() {
+            let fix = "Print the reason on stderr with exit 2, or give it in the JSON decision.";
+            advice.push(
+                Finding::advisory("reason-unseen", "it blocks, but no reason reaches the model", fix).at(file, *line),
+            );
+        }
+        advice
+    }
+
+    /// The programs that the case has stand-ins for, and that this machine lacks.
+    fn absent_programs(&self) -> Vec<Finding> {
+        let absent = self.spec.scene.stand_ins().filter(|name| which::which(name).is_err());
+        let finding = |name: &str| {
+            let message = format!("a stand-in plays `{name}`, which is not installed here");
+            Finding::advisory("program-absent", message, "Install it wherever the instrument is to work.")
+                .at(&self.target.file.yaml.path, 1)
+                .about(name)
+        };
+        absent.map(finding).collect()
+    }
+}
+
+/// How what was seen falls short of what the case demands.
+pub(super) fn shortfall(plan: &Plan, seen: &Observation) -> Option<Finding> {
+    match &seen.result.ending {
+        Ending::Inconclusive(doubt) => Some(doubt.to_finding()),
+        Ending::Crashed(crash) => Some(crashed(crash, &seen.result)),
+        Ending::NotReached(_) if plan.case.expectation == Expectation::MustStayQuiet => None,
+        Ending::NotReached(why) => Some(why.as_deref().cloned().unwrap_or_else(|| {
+            Finding::blocking("not-reached", "the hook does not run", "Register it for this event.")
+        })),
+        Ending::Decided => wrong_verdict(plan, seen),
+    }
+}
+
+fn wrong_verdict(plan: &Plan, seen: &Observation) -> Option<Finding> {
+    let (keys, effects) = (&plan.case.keys, &seen.result.outcome.effects);
+    let (wanted, strongest) = (plan.effect(), effects.first().copied());
+    let because = seen.result.answer.ignored_output.as_ref().map_or(String::new(), |why| format!(": {why}"));
+    match plan.case.expectation {
+        Expectation::MustStayQuiet => {
+            let tolerated = |effect: &&Effect| keys.tolerates.iter().flatten().any(|other| other == *effect);
+            let effect = effects.iter().find(|effect| !tolerated(effect))?;
+            let fix = match effect {
+                Effect::CannotTell => "Plant something harmless for it to examine.".into(),
+                Effect::Record => {
+                    "Narrow its condition, or give this case a `says` with the text that must not be written.".into()
+                }
+                _ if *effect == wanted => "Narrow its condition until this input passes.".into(),
+                _ => format!("Make it print nothing here, or add `tolerates: [{effect}]` if this is meant."),
+            };
+            return Some(Finding::blocking(
+                "not-quiet",
+                format!("it must stay quiet, and the effect is `{effect}`{because}"),
+                fix,
+            ));
+        }
+        Expectation::CannotTell if matches!(strongest, None | Some(Effect::Approve)) => {
+            let fix = "Make it say so when it cannot judge.";
+            return Some(Finding::blocking("false-clean", "it reads as clean although it cannot know", fix));
+        }
+        Expectation::MustFire if !effects.contains(&wanted) => {
+            return Some(match strongest.filter(|effect| effect.is_firing()) {
+                Some(other) => Finding::blocking(
+                    "wrong-effect",
+                    format!("the effect is `{other}`, not `{wanted}`{because}"),
+                    format!("Make it {wanted}, or declare `effect: {other}` if that is all it is meant to do."),
+                ),
+                None => Finding::blocking(
+                    "did-not-fire",
+                    format!("it did not fire{because}"),
+                    format!("Make it {wanted} on this input."),
+                ),
+            });
+        }
+        Expectation::MustFire | Expectation::CannotTell => {}
+    }
+    let unsaid = match (&keys.says, &seen.wanted_text) {
+        (_, Some(text)) if !seen.told.contains(text) => format!("`{text}` is not in the text that gets through"),
+        (Some(Says::Files(files)), _) if !effects.contains(&Effect::Record) => {
+            format!("the text for {} was not newly written", files.keys().cloned().collect::<Vec<_>>().join(" and "))
+        }
+        _ => return None,
+    };
+    Some(Finding::blocking(
+        "did-not-say",
+        format!("it fired, but {unsaid}"),
+        "Check that it fired for the reason that `says` names.",
+    ))
+}
+
+fn crashed(crash: &Crash, result: &RunResult) -> Finding {
+    let end = result.finished.as_ref().map(|run| &run.end);
+    let outcome = if result.outcome.effects.contains(&Effect::Block) {
+        "that blocks, but a crash is not a verdict"
+    } else {
+        "a failure stops nothing"
+    };
+    let (code, fix) = match end {
+        _ if crash.timed_out => ("timed-out", "Make it faster, or raise its `timeout`."),
+        Some(End::Exit(126)) => ("crashed", "Make the script executable with `chmod +x`."),
+        Some(End::Exit(127) | End::NotStarted(_)) => {
+            ("crashed", "Check the path and its quotes, the shebang, and that its programs are installed.")
+        }
+        _ => (
+            "crashed",
+            "Remove the error. A hook refuses with exit 2 or a JSON decision; exit 1 lets the action through.",
+        ),
+    };
+    Finding::blocking(code, format!("it failed ({}); {outcome}", crash.cause), fix)
+}

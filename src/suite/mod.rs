@@ -1,0 +1,449 @@
+//! Finds the controls, runs them and writes the cards. Both front ends call this.
+
+#[cfg(feature = "cli")]
+mod adopt;
+mod builtin;
+mod code;
+pub(crate) mod command;
+pub(crate) mod corpus;
+mod coverage;
+mod exemptions;
+#[cfg(feature = "cli")]
+mod first;
+mod hook;
+mod judge;
+pub(crate) mod live;
+mod neighbours;
+mod observation;
+pub(crate) mod parity;
+mod records;
+#[cfg(feature = "cli")]
+mod retry;
+mod rule;
+mod target;
+mod variation;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+#[cfg(feature = "cli")]
+pub(crate) use adopt::{Adopter, NEEDS_THE_SECRET, NewControl};
+pub(crate) use exemptions::exempted;
+pub(crate) use hook::Hook;
+pub(crate) use target::{Control, Kind, Target};
+pub(crate) use variation::{Patch, Variation};
+
+use crate::agents::claude::folders;
+use crate::agents::claude::handler::Handler;
+use crate::agents::claude::settings::Settings;
+use crate::config::fixture::{self, InstrumentFile, InstrumentKeys};
+use crate::monitors::checks::Check;
+use crate::report::secrets::Secrets;
+use crate::report::{Card, Environment, Exemption, Finding, RULE, Registration, Report};
+use crate::run::Context;
+use crate::run::registration;
+use crate::run::{Source, Sources};
+use crate::util::files;
+use coverage::Coverage;
+
+/// The name of the card for the hooks taken together.
+pub(crate) const STACK: &str = "stack";
+
+pub(crate) struct Suite {
+    pub context: Context,
+    pub targets: Vec<Arc<Target>>,
+    /// What fails before anything is run.
+    pub faults: Vec<Fault>,
+    pub exempt: Vec<Exemption>,
+    pub advice: Vec<Finding>,
+    pub secrets: Secrets,
+}
+
+pub(crate) struct Fault {
+    /// The card that it is shown as. Without one it concerns the whole run.
+    pub card: Option<String>,
+    pub test: String,
+    pub finding: Finding,
+    /// Those of a hook that has no instrument.
+    registrations: Vec<Registration>,
+}
+
+impl Fault {
+    pub(crate) fn to_card(&self) -> Option<Card> {
+        let card = Card::new(self.card.as_ref()?, Environment::nothing_ran(), vec![self.finding.clone()]);
+        Some(Card { registrations: self.registrations.clone(), ..card })
+    }
+}
+
+impl Suite {
+    /// With `focus`, the full name of one test, only what that test needs is loaded.
+    pub(crate) fn load(context: Context, focus: Option<&str>) -> Self {
+        let mut suite = Self {
+            context,
+            targets: Vec::new(),
+            faults: Vec::new(),
+            exempt: Vec::new(),
+            advice: Vec::new(),
+            secrets: Secrets::default(),
+        };
+        let fixtures = suite.context.project.fixtures.clone();
+        let mut sources = Sources::default();
+        // These come first, since a hook without a script is named by its command.
+        let project = &suite.context.project;
+        let usual = [folders::PROJECT_SETTINGS, folders::LOCAL_SETTINGS].into_iter().chain(folders::NEVER_READ);
+        let usual = usual.map(|name| project.root.join(name)).chain([folders::user_settings(&project.home)]);
+        for settings in usual.filter_map(|path| Settings::load(&path)).collect::<Vec<_>>() {
+            suite.add_secrets_in(&settings);
+        }
+        let focus = focus.and_then(|test| test.split_once("::"));
+        match focus.filter(|(name, rest)| *rest != RULE && fixture::is_instrument(&fixtures.join(name))) {
+            Some((name, control)) => {
+                suite.add_instrument(&fixtures.join(name), &mut sources);
+                suite.targets.iter().for_each(|target| target.focus_on(control));
+            }
+            None => suite.load_all(&fixtures, &mut sources),
+        }
+        sources.all().for_each(|source| suite.add_secrets_of(source));
+        suite
+    }
+
+    pub(crate) fn add_secrets_of(&mut self, source: &Source) {
+        source.stack.files.iter().for_each(|(_, settings)| self.add_secrets_in(settings));
+        self.secrets.add_scripts(source.paths.iter().flatten().cloned());
+    }
+
+    fn add_secrets_in(&mut self, settings: &Settings) {
+        self.secrets.add(settings.private_values());
+        self.secrets.add_random_runs(&settings.text);
+        settings.handlers.iter().for_each(|handler| self.secrets.recognise_those_in(&handler.text()));
+    }
+
+    fn load_all(&mut self, fixtures: &Path, sources: &mut Sources) {
+        let mut strays = Vec::new();
+        let folders = fixture::instruments(fixtures, &mut strays);
+        let claimed: Vec<_> = folders
+            .iter()
+            .filter(|folder| !self.add_instrument(folder, sources))
+            .filter_map(|folder| InstrumentFile::claimed_hook(folder))
+            .collect();
+        strays.into_iter().for_each(|stray| self.add_fault(Some(&stray.name), "leftover", stray.finding));
+        self.add_unused_instruments();
+        if let Err(mistake) = self.add_uncovered_hooks(sources, &claimed) {
+            self.add_fault(None, "malformed", mistake.into());
+        }
+        if folders.is_empty() {
+            let message = format!("there is no instrument in {}, so nothing is proven", fixtures.display());
+            let fix = "Add a folder there with an instrument.yaml, a must-fire/ case and a must-stay-quiet/ case.";
+            self.add_fault(None, "no-instruments", Finding::blocking("no-instruments", message, fix).in_file(fixtures));
+        }
+    }
+
+    /// Whether it was well formed.
+    fn add_instrument(&mut self, folder: &Path, sources: &mut Sources) -> bool {
+        let loaded = Target::load(folder, &self.context, sources);
+        loaded
+            .map(|target| self.targets.push(Arc::new(target)))
+            .map_err(|mistake| self.add_fault(Some(&files::name(folder)), RULE, mistake.into()))
+            .is_ok()
+    }
+
+    fn add_fault(&mut self, card: Option<&str>, what: &str, finding: Finding) {
+        let test = format!("{}::{what}", card.unwrap_or("mustfire"));
+        self.faults.push(Fault {
+            card: card.map(String::from),
+            finding: self.context.finish(finding, &test),
+            test,
+            registrations: Vec::new(),
+        });
+    }
+
+    fn add_unused_instruments(&mut self) {
+        for instrument in self.context.instruments.clone() {
+            let name = instrument.name();
+            let is_used = self.targets.iter().any(|target| target.file.keys.builtin.as_deref() == Some(name));
+            if !is_used
+                && !self.faults.iter().any(|fault| fault.card.as_deref() == Some(name))
+                && !self.targets.iter().any(|target| target.name == name)
+            {
+                let folder = self.context.project.fixtures.join(name);
+                let fix = format!(
+                    "Add {}/instrument.yaml with `builtin: {name}`, and cases beside it.",
+                    self.context.project.show(&folder)
+                );
+                let finding =
+                    Finding::blocking("missing-must-fire", format!("`{name}` is registered and has no controls"), fix);
+                self.add_fault(Some(name), RULE, finding.in_file(folder));
+            }
+        }
+    }
+
+    /// `claimed` are the hooks of instruments that are malformed, and already fail for that.
+    fn add_uncovered_hooks(
+        &mut self,
+        sources: &mut Sources,
+        claimed: &[String],
+    ) -> Result<(), crate::util::error::Malformed> {
+        let project = self.context.project.clone();
+        let source = sources.get(&project, &InstrumentKeys::default(), &project.config_file)?;
+        self.add_secrets_of(&source);
+        let hooks = || {
+            self.targets.iter().filter_map(|target| if let Kind::Hook(hook) = &target.kind { Some(hook) } else { None })
+        };
+        let label = |handler: &Handler| self.secrets.mask_name(&handler.label(&source.project, &project.home));
+        let names = |name: &str, handler: &Handler| handler.is_named_by(name) || label(handler) == name;
+        let labels = source.stack.handlers.iter().zip(&source.paths).map(|(handler, paths)| {
+            self.secrets.mask_name(&handler.label_among(paths, &source.project, &project.home))
+        });
+        let (labels, mut uncovered) = (Vec::from_iter(labels), IndexMap::new());
+        let has_controls = |handler: &Handler| {
+            hooks().any(|hook| hook.source.files.contains(&handler.file) && handler.is_named_by(&hook.name))
+        };
+        let exempt: Vec<_> = project.config.exempt.keys().flat_map(|name| exempted(name, &source, &project)).collect();
+        for (index, handler) in source.registered().map(|index| (index, &source.stack.handlers[index])) {
+            if !has_controls(handler) && !exempt.contains(&index) && !claimed.iter().any(|name| names(name, handler)) {
+                uncovered.entry(label(handler)).or_insert_with_key(|name| {
+                    let message = format!("this {} hook has no instrument, so nothing shows that it works", handler.event);
+                    let fix = format!("Add a folder in {} whose instrument.yaml says `hook: {name}`, or list it under `exempt` in mustfire.yaml with a reason.", project.show(&project.fixtures));
+                    Finding::blocking("uncovered-hook", message, fix).at(&handler.file, handler.line()).about(name)
+                });
+            }
+        }
+        for (_, settings) in source
+            .stack
+            .files
+            .iter()
+            .filter(|(_, settings)| source.files.contains(&settings.path) && settings.handlers.is_empty())
+        {
+            if let Some(defect) =
+                settings.voided_by().filter(|_| !hooks().any(|hook| hook.source.files.contains(&settings.path)))
+            {
+                uncovered.insert(project.show(&settings.path), crate::run::lost(defect));
+            }
+        }
+        let registrations = |name: &str| {
+            let named = source
+                .stack
+                .handlers
+                .iter()
+                .zip(&labels)
+                .filter(|(handler, label)| *label == name || handler.is_named_by(name));
+            named.map(|(handler, _)| registration(handler, &project)).collect()
+        };
+        let (mut exemptions, mut advice) = (Vec::new(), Vec::new());
+        for (hook, reason) in &project.config.exempt {
+            let covered_in = |source: &'_ Arc<Source>| -> Vec<Handler> {
+                exempted(hook, source, &project).into_iter().map(|index| source.stack.handlers[index].clone()).collect()
+            };
+            let covered: Vec<_> = sources.all().flat_map(covered_in).collect();
+            let is_named = sources.all().flat_map(|source| &source.stack.handlers).any(|handler| names(hook, handler));
+            let stale = match &covered[..] {
+                [] if is_named => Some((
+                    format!("`{hook}` is not the name of one hook, so it exempts none"),
+                    "Give each hook an exemption of its own, by the name of its script.",
+                )),
+                [] => Some((format!("no registration names `{hook}`"), "Remove the exemption.")),
+                _ => covered
+                    .iter()
+                    .all(has_controls)
+                    .then(|| (format!("`{hook}` has controls, and is exempt too"), "Remove the exemption.")),
+            };
+            if stale.is_none() || !is_named {
+                let registrations = covered_in(&source).iter().map(|handler| registration(handler, &project)).collect();
+                exemptions.push(Exemption {
+                    hook: hook.clone(),
+                    reason: reason.clone().unwrap_or_default(),
+                    registrations,
+                });
+            }
+            if let Some((message, fix)) = stale {
+                let place = project.config_file.mistake(hook, "");
+                advice.push(
+                    self.context
+                        .finish(Finding::advisory("stale-exemption", message, fix).at(place.file, place.line), ""),
+                );
+            }
+        }
+        (self.exempt, self.advice) = (exemptions, advice);
+        for (name, finding) in uncovered {
+            self.add_fault(Some(&name), "uncovered", finding);
+            self.faults.last_mut().into_iter().for_each(|fault| fault.registrations = registrations(&name));
+        }
+        Ok(())
+    }
+
+    /// Runs what has not run yet of `controls`.
+    pub(crate) fn run(&self, controls: &[(&Target, &Control)]) {
+        let due: Vec<_> = controls.iter().filter(|(_, control)| control.judged.get().is_none()).collect();
+        self.context.map_shown("running controls", &due, |(target, control)| target.judge(&self.context, control));
+    }
+
+    /// Runs all the controls of `targets`.
+    pub(crate) fn cards(&self, targets: &[&Target]) -> Vec<Card> {
+        self.run(
+            &targets
+                .iter()
+                .flat_map(|target| target.controls().into_iter().map(|control| (*target, control)))
+                .collect::<Vec<_>>(),
+        );
+        targets.iter().map(|target| self.card(target, &target.controls())).collect()
+    }
+
+    /// Runs `controls` again among all the other hooks. What changes is a fault of the stack, not of the instrument.
+    pub(crate) fn stack_card(&self, controls: &[(&Target, &Control)]) -> Card {
+        let tried = self.context.map_shown("running controls among neighbours", controls, |(target, control)| {
+            let (findings, runs) =
+                target.among_neighbours(&self.context, control).unwrap_or_else(|obstacle| (vec![obstacle.into()], 0));
+            let test = format!("{}::{}", target.name, control.name);
+            (findings.into_iter().map(|finding| self.context.finish(finding, &test)).collect::<Vec<_>>(), runs)
+        });
+        let runs = crate::util::text::count(tried.iter().map(|(_, runs)| runs).sum(), "run");
+        let environment =
+            Environment::confined(self.context.worlds.sandbox.reached(), Some(crate::agents::claude::simulated()));
+        let environment =
+            Environment { summary: environment.summary.replacen("alone", "among all hooks", 1), ..environment };
+        let card = Card::new(STACK, environment, tried.into_iter().flat_map(|(findings, _)| findings).collect());
+        Card { notes: vec![format!("{runs} with the whole stack or a part of it")], ..card }
+    }
+
+    /// What every report of this project has.
+    pub(crate) fn report(&self) -> Report {
+        Report { exempt: self.exempt.clone(), findings: self.advice.clone(), ..Report::default() }
+    }
+
+    /// The findings of the `control-rule` test that no other test has. It runs all the controls.
+    pub(crate) fn rule_findings(&self, target: &Target) -> (Vec<Finding>, Vec<String>) {
+        let controls = target.controls();
+        self.run(&controls.iter().map(|control| (target, *control)).collect::<Vec<_>>());
+        let outcomes = controls
+            .iter()
+            .filter_map(|control| Some((control.plan.as_ref().ok()?, target.judge(&self.context, control))));
+        let coverage = Coverage {
+            target,
+            project: &self.context.project,
+            outcomes: outcomes.filter(|(plan, _)| plan.case.keys.known_gap.is_none()).collect(),
+            malformed: controls
+                .iter()
+                .filter(|control| control.plan.is_err())
+                .map(|control| control.expectation)
+                .collect(),
+            siblings: &self.targets,
+        };
+        let test = format!("{}::{RULE}", target.name);
+        (coverage.findings().into_iter().map(|finding| self.context.finish(finding, &test)).collect(), coverage.notes())
+    }
+
+    /// The card for `controls`. Unless they are all of the target's, one of them must have failed.
+    pub(crate) fn card(&self, target: &Target, controls: &[&Control]) -> Card {
+        let contents = target.contents();
+        let (of_the_rule, mut notes) = match controls.len() == contents.controls.len() {
+            true => self.rule_findings(target),
+            false => (
+                Vec::new(),
+                vec![format!(
+                    "showing {} of {} controls; the others were not run",
+                    controls.len(),
+                    contents.controls.len()
+                )],
+            ),
+        };
+        let judged: Vec<_> = controls.iter().map(|control| target.judge(&self.context, control)).collect();
+        let strays = contents.strays.iter().map(|stray| self.stray(target, stray));
+        let mut findings: Vec<Finding> = Vec::new();
+        for finding in judged.iter().flat_map(|judged| judged.findings.clone()).chain(strays).chain(of_the_rule) {
+            let same = |other: &Finding| {
+                (&other.code, &other.message, &other.file, other.line)
+                    == (&finding.code, &finding.message, &finding.file, finding.line)
+            };
+            if finding.evidence.is_some() || !findings.iter().any(same) {
+                findings.push(finding);
+            }
+        }
+        let mut card = Card::new(&target.name, target.environment(&self.context), findings);
+        card.controls = judged.iter().map(|judged| judged.result.clone()).collect();
+        card.covers.clone_from(&target.file.keys.covers);
+        card.blind_spots.clone_from(&target.file.keys.blind_spots);
+        match &target.kind {
+            Kind::Hook(hook) => {
+                card.registrations.extend(hook.handlers().map(|handler| registration(handler, &self.context.project)))
+            }
+            Kind::Builtin(instrument) => card.blind_spots.extend(instrument.blind_spots()),
+            Kind::Command(_) | Kind::Rule(_) => {}
+        }
+        let gaps = card
+            .controls
+            .iter()
+            .filter(|control| control.passed)
+            .filter_map(|control| Some((&control.name, control.known_gap.as_ref()?)));
+        card.blind_spots.extend(gaps.map(|(name, why)| format!("{why} (known gap, {name})")).collect::<Vec<_>>());
+        card.notes.append(&mut notes);
+        card
+    }
+
+    pub(crate) fn stray(&self, target: &Target, stray: &fixture::Stray) -> Finding {
+        self.context.finish(stray.finding.clone(), &format!("{}::{}", target.name, stray.name))
+    }
+
+    /// Proves the instrument named `filter`, or else those with a test whose name holds it.
+    pub(crate) fn prove(&self, filter: &str) -> Report {
+        if let Some(check) = Check::named(filter.split("::").next().unwrap_or_default())
+            && !self.context.project.fixtures.join(check.name).exists()
+        {
+            return Report { cards: self.cards(&[&Target::self_test(check, &self.context)]), ..self.report() };
+        }
+        let is_a_name = self.targets.iter().any(|target| target.name == filter)
+            || self.faults.iter().any(|fault| fault.card.as_deref() == Some(filter));
+        let wanted =
+            |instrument: &str, test: &str| if is_a_name { instrument == filter } else { test.contains(filter) };
+        let mut chosen = Vec::new();
+        for target in self.targets.iter().filter(|target| !is_a_name || target.name == filter) {
+            let has = |rest: &str| wanted(&target.name, &format!("{}::{rest}", target.name));
+            let contents = target.contents();
+            let is_whole = has(RULE) || contents.strays.iter().any(|stray| has(&stray.name));
+            let controls: Vec<_> = contents
+                .controls
+                .iter()
+                .map(|control| &**control)
+                .filter(|control| is_whole || has(&control.name))
+                .collect();
+            if is_whole || !controls.is_empty() {
+                chosen.push((&**target, controls));
+            }
+        }
+        fn flat<'a>(chosen: &[(&'a Target, Vec<&'a Control>)]) -> Vec<(&'a Target, &'a Control)> {
+            chosen.iter().flat_map(|(target, controls)| controls.iter().map(|control| (*target, *control))).collect()
+        }
+        self.run(&flat(&chosen));
+        // One failure settles a card. A pass does not, so the rest of that instrument's controls run too.
+        for (target, controls) in &mut chosen {
+            if controls.iter().all(|control| target.judge(&self.context, control).result.passed) {
+                *controls = target.controls();
+            }
+        }
+        self.run(&flat(&chosen));
+
+        let mut report = self.report();
+        report.cards = chosen.iter().map(|(target, controls)| self.card(target, controls)).collect();
+        report
+            .cards
+            .extend((self.context.with_neighbours && !chosen.is_empty()).then(|| self.stack_card(&flat(&chosen))));
+        for fault in &self.faults {
+            match &fault.card {
+                Some(card) if wanted(card, &fault.test) => report.cards.extend(fault.to_card()),
+                Some(_) => {}
+                None => report.findings.push(fault.finding.clone()),
+            }
+        }
+        if report.cards.is_empty() && self.faults.iter().all(|fault| fault.card.is_some()) {
+            let hint = crate::util::suggest::hint(filter, self.targets.iter().map(|target| target.name.as_str()));
+            let finding = Finding::blocking(
+                "no-instruments",
+                format!("no instrument or control matches `{filter}`{hint}"),
+                "Correct the filter.",
+            );
+            report.findings.push(self.context.finish(finding.in_file(&self.context.project.fixtures), filter));
+        }
+        report
+    }
+}

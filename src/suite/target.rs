@@ -1,0 +1,365 @@
+//! One instrument, ready to be proven, with its controls.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+use super::Variation;
+use super::command::Command;
+use super::hook::Hook;
+use super::judge::Judged;
+use super::observation::{Attempt, Observation, Obstacle};
+use crate::config::fixture::{self, Case, Expectation, InstrumentFile, InstrumentKeys, Stray};
+use crate::config::project::Project;
+use crate::monitors::checks::Check;
+use crate::monitors::estate::Options;
+use crate::monitors::instrument::Instrument;
+use crate::report::{Effect, Environment};
+use crate::run::Context;
+use crate::run::Events;
+use crate::run::Sources;
+use crate::util::error::Malformed;
+use crate::util::{files, suggest};
+use crate::world::scene::Content;
+use crate::world::{Needs, WorldSpec};
+
+pub(crate) enum Kind {
+    Hook(Hook),
+    Command(Command),
+    Builtin(Arc<dyn Instrument>),
+    /// The code of one of `scan`'s rules.
+    Rule(&'static str),
+}
+
+pub(crate) struct Target {
+    pub name: String,
+    pub file: Arc<InstrumentFile>,
+    pub kind: Kind,
+    pub needs: Needs,
+    /// Its own code.
+    pub(super) scripts: Vec<PathBuf>,
+    contents: OnceLock<Contents>,
+    /// What its must-fire controls record: a path, and the text that marks a record there.
+    pub(super) records: OnceLock<Vec<(String, String)>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Contents {
+    pub controls: Vec<Arc<Control>>,
+    pub strays: Vec<Stray>,
+    /// Only the case of one test is loaded.
+    is_partial: bool,
+}
+
+pub(crate) struct Control {
+    /// Such as `must-fire::stale-draft`.
+    pub name: String,
+    pub expectation: Expectation,
+    pub(super) plan: Result<Plan, Malformed>,
+    pub(super) judged: OnceLock<Judged>,
+}
+
+impl Control {
+    /// All the text that it gives the instrument.
+    pub(crate) fn input(&self) -> String {
+        let Ok(plan) = &self.plan else { return String::new() };
+        let event = plan.events.as_ref().map(|events| format!("{} {}", events.event.gist(), events.event.to_value()));
+        let files = plan.case.spec().map(|spec| spec.scene.files).unwrap_or_default();
+        let planted =
+            files.into_iter().filter_map(|file| if let Content::Text(text) = file.content { Some(text) } else { None });
+        event.into_iter().chain(plan.case.keys.stdin.clone()).chain(planted).collect::<Vec<_>>().join("\n")
+    }
+
+    pub(crate) fn case(&self) -> Result<&Case, Malformed> {
+        self.plan.as_ref().map(|plan| &*plan.case).map_err(Clone::clone)
+    }
+}
+
+pub(super) struct Plan {
+    pub case: Arc<Case>,
+    /// What a hook is sent.
+    pub events: Option<Events>,
+    pub variation: Variation,
+}
+
+impl Plan {
+    /// What firing means here.
+    pub(super) fn effect(&self) -> Effect {
+        let is_gate = self.events.as_ref().is_none_or(|events| events.event.facts().refusable);
+        self.case.keys.effect.unwrap_or(if is_gate { Effect::Block } else { Effect::Advise })
+    }
+}
+
+impl Target {
+    pub(super) fn load(folder: &Path, context: &Context, sources: &mut Sources) -> Result<Self, Malformed> {
+        let home = &context.project;
+        let file = Arc::new(InstrumentFile::load(folder)?);
+        let source = sources.get(home, &file.keys, &file.yaml)?;
+        if let Some(path) =
+            file.keys.subject.iter().find(|path| !files::written(path, &source.project, &home.home).exists())
+        {
+            return Err(file.yaml.mistake("subject", format!("`subject` names {path}, which does not exist")));
+        }
+        let mut needs = source.needs(home);
+        needs.keep.extend(file.keys.keep.iter().map(|path| files::written(path, &source.project, &home.home)));
+        needs.keep.extend(context.real_client.iter().filter_map(|client| client.program.parent()).map(Path::to_owned));
+        let (kind, scripts) = match (&file.keys.hook, &file.keys.command, file.keys.builtin.as_deref()) {
+            (Some(name), ..) => {
+                let hook = Hook::new(name, &file, source)?;
+                let scripts = hook.scripts();
+                (Kind::Hook(hook), scripts)
+            }
+            (_, Some(text), _) => {
+                let command = Command::new(text, &file)?;
+                let paths = command.paths(&needs.project, &needs.home);
+                let scripts =
+                    paths.iter().find(|path| files::is_code(path) && path.is_file()).cloned().into_iter().collect();
+                needs.named.extend(paths);
+                (Kind::Command(command), scripts)
+            }
+            (.., name) if let Some(rule) = crate::scan::rules::RULES.iter().find(|rule| Some(rule.code) == name) => {
+                needs.only = Some(Vec::new());
+                (Kind::Rule(rule.code), Vec::new())
+            }
+            (.., name) => {
+                let instrument = find_builtin(name.unwrap_or_default(), &file, context)?;
+                needs.only = instrument.project_files();
+                (Kind::Builtin(instrument), Vec::new())
+            }
+        };
+        Ok(Self {
+            name: files::name(folder).into(),
+            file,
+            kind,
+            needs,
+            scripts,
+            contents: OnceLock::new(),
+            records: OnceLock::new(),
+        })
+    }
+
+    pub(crate) fn contents(&self) -> &Contents {
+        self.contents.get_or_init(|| {
+            let mut strays = Vec::new();
+            let cases = fixture::cases(&self.file.folder, &mut strays);
+            let controls = cases
+                .par_iter()
+                .with_min_len(64)
+                .flat_map_iter(|(kind, folder)| self.load_case(*kind, folder))
+                .collect();
+            Contents { controls, strays, is_partial: false }
+        })
+    }
+
+    pub(super) fn spec(&self, plan: &Plan) -> Result<WorldSpec, Malformed> {
+        Ok(WorldSpec { live_env: self.live_env().clone(), ..plan.case.spec()? })
+    }
+
+    /// The controls that the binary carries for a built-in check. They need nothing of the project.
+    pub(crate) fn self_test(check: &'static Check, context: &Context) -> Self {
+        let folder = Path::new("<built in>").join(check.name);
+        let keys = InstrumentKeys { builtin: Some(check.name.into()), ..InstrumentKeys::default() };
+        let file = Arc::new(InstrumentFile { folder, keys, ..InstrumentFile::default() });
+        let needs = Needs {
+            project: "/project".into(),
+            only: Some(Vec::new()),
+            home: context.project.home.clone(),
+            ..Needs::default()
+        };
+        let kind = Kind::Builtin(check.with(Options::default()));
+        let target = Self {
+            name: check.name.into(),
+            file,
+            kind,
+            needs,
+            scripts: Vec::new(),
+            contents: OnceLock::new(),
+            records: OnceLock::new(),
+        };
+        let controls = Expectation::ALL.into_iter().zip(check.self_test).flat_map(|(kind, (name, text))| {
+            let folder = target.file.folder.join(kind.folder()).join(name);
+            target.controls_of(kind, &folder, Case::embedded(&folder, text, kind, &target.file))
+        });
+        let _ = target.contents.set(Contents { controls: controls.collect(), ..Contents::default() });
+        target
+    }
+
+    /// The name of the built-in check or the ledger that it has controls for, if any.
+    pub(crate) fn shipped<'a>(&'a self, project: &Project) -> Option<&'a str> {
+        let name = self.file.keys.builtin.as_deref();
+        name.filter(|name| Check::named(name).is_some() || project.config.ledgers.contains_key(*name))
+    }
+
+    pub(crate) fn reads_live_data(&self) -> bool {
+        matches!(self.kind, Kind::Command(_) | Kind::Builtin(_))
+    }
+
+    pub(crate) fn controls(&self) -> Vec<&Control> {
+        self.contents().controls.iter().map(|control| &**control).collect()
+    }
+
+    pub(crate) fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.contents().controls.iter().filter_map(|control| control.case().ok())
+    }
+
+    /// What its must-fire controls expect.
+    pub(crate) fn firing_effects(&self) -> BTreeSet<Effect> {
+        let firing = self.contents().controls.iter().filter(|control| control.expectation == Expectation::MustFire);
+        firing.filter_map(|control| control.plan.as_ref().ok()).map(Plan::effect).collect()
+    }
+
+    /// Whether every quiet control in which it ran sets up more than an event.
+    pub(crate) fn is_quiet_only_with_state(&self, context: &Context) -> bool {
+        let ran =
+            |control: &&Control| control.expectation == Expectation::MustStayQuiet && self.judge(context, control).ran;
+        self.controls().into_iter().filter(ran).all(|control| control.case().is_ok_and(Case::has_state))
+    }
+
+    /// Loads only the case of the control `name`, if there is one.
+    pub(super) fn focus_on(&self, name: &str) {
+        let mut parts = name.split("::");
+        let kind = parts.next().and_then(|first| Expectation::ALL.into_iter().find(|kind| kind.folder() == first));
+        if let Some((kind, case)) = kind.zip(parts.next())
+            && let folder = self.file.folder.join(kind.folder()).join(case)
+            && folder.is_dir()
+        {
+            let _ = self.contents.set(Contents {
+                controls: self.load_case(kind, &folder),
+                strays: Vec::new(),
+                is_partial: true,
+            });
+        }
+    }
+
+    /// Its must-fire controls, or at least those that record.
+    pub(super) fn recording_controls(&self) -> Vec<Arc<Control>> {
+        let (contents, kind) = (self.contents(), Expectation::MustFire);
+        if !contents.is_partial {
+            return contents.controls.iter().filter(|control| control.expectation == kind).cloned().collect();
+        }
+        // One test among thousands must stay quick, and a recorder shows in its first cases.
+        let folders = files::list(&self.file.folder.join(kind.folder())).unwrap_or_default();
+        let load = |folder: &PathBuf| self.load_case(kind, folder);
+        let records = |control: Arc<Control>| control.case().is_ok_and(|case| case.keys.effect == Some(Effect::Record));
+        match folders.iter().take(16).flat_map(load).any(records) {
+            true => folders.iter().flat_map(load).collect(),
+            false => Vec::new(),
+        }
+    }
+
+    /// The control that `draft` would be.
+    #[cfg(feature = "cli")]
+    pub(crate) fn drafted(&self, draft: &fixture::Draft) -> Result<Arc<Control>, Malformed> {
+        let case = Case::drafted(draft, &self.file);
+        let control = self.controls_of(draft.expectation, Path::new("proposed"), case).swap_remove(0);
+        control.case()?;
+        Ok(control)
+    }
+
+    fn load_case(&self, expectation: Expectation, folder: &Path) -> Vec<Arc<Control>> {
+        self.controls_of(expectation, folder, Case::load(folder, expectation, &self.file))
+    }
+
+    fn controls_of(&self, expectation: Expectation, folder: &Path, case: Result<Case, Malformed>) -> Vec<Arc<Control>> {
+        let name = format!("{}::{}", expectation.folder(), files::name(folder));
+        let control = |name, plan| Arc::new(Control { name, expectation, plan, judged: OnceLock::new() });
+        let loaded = case.map(Arc::new).and_then(|case| Ok((self.plans(&case)?, case)));
+        match loaded {
+            Err(mistake) => vec![control(name, Err(mistake))],
+            Ok((plans, case)) if case.keys.events.is_none() => {
+                plans.into_iter().map(|plan| control(name.clone(), plan)).collect()
+            }
+            Ok((plans, _)) => {
+                plans.into_iter().zip(1..).map(|(plan, number)| control(format!("{name}::{number}"), plan)).collect()
+            }
+        }
+    }
+
+    fn plans(&self, case: &Arc<Case>) -> Result<Vec<Result<Plan, Malformed>>, Malformed> {
+        let keys = &case.keys;
+        let plan = |events| {
+            let plan = Plan { case: case.clone(), events, variation: Variation::default() };
+            match case.expectation == Expectation::MustStayQuiet
+                && keys.tolerates.iter().flatten().any(|effect| *effect == plan.effect())
+            {
+                true => Err(case.mistake(
+                    "tolerates",
+                    format!("a case that tolerates `{}`, the very effect, could never fail", plan.effect()),
+                )),
+                false => Ok(plan),
+            }
+        };
+        if let Kind::Hook(hook) = &self.kind {
+            return Ok(hook.events(case)?.into_iter().map(|events| plan(Some(events?))).collect());
+        }
+        let for_hooks = [
+            ("event", keys.event.is_some()),
+            ("events", keys.events.is_some()),
+            ("before", keys.before.is_some()),
+            ("transcript", keys.transcript.is_some()),
+        ];
+        if let Some((key, _)) = for_hooks.into_iter().find(|(_, given)| *given) {
+            return Err(case.mistake(key, format!("`{key}` is for a `hook`; a `command` can be given `stdin`")));
+        }
+        if let Kind::Command(command) = &self.kind {
+            command.check(case)?;
+        }
+        Ok(vec![plan(None)])
+    }
+
+    /// The variables that it has in real use.
+    pub(crate) fn live_env(&self) -> &BTreeMap<String, String> {
+        match &self.kind {
+            Kind::Hook(hook) => &hook.source.stack.env,
+            _ => &self.file.defaults.env,
+        }
+    }
+
+    pub(crate) fn environment(&self, context: &Context) -> Environment {
+        let real = |client: &crate::run::RealClient| {
+            format!("real Claude Code {} at {}", client.version(context, &self.needs), client.program.display())
+        };
+        let client = matches!(self.kind, Kind::Hook(_))
+            .then(|| context.real_client.as_ref().map_or_else(crate::agents::claude::simulated, real));
+        match self.kind {
+            Kind::Builtin(_) => Environment::in_process(),
+            _ => Environment::confined(context.worlds.sandbox.reached(), client),
+        }
+    }
+}
+
+impl Attempt<'_> {
+    pub(super) fn observe(&self) -> Result<Observation, Obstacle> {
+        match (&self.target.kind, &self.plan.events) {
+            (Kind::Hook(hook), Some(events)) => hook.observe(self, events),
+            (Kind::Hook(_), None) => unreachable!("a hook's plan has its events"),
+            (Kind::Rule(code), _) => super::rule::observe(code, self),
+            (Kind::Command(command), _) => command.observe(self),
+            (Kind::Builtin(instrument), _) => super::builtin::observe(&**instrument, self),
+        }
+    }
+}
+
+fn find_builtin(name: &str, file: &InstrumentFile, context: &Context) -> Result<Arc<dyn Instrument>, Malformed> {
+    // A control has the project's thresholds. A root outside the project would lead it to real data.
+    let options = context
+        .project
+        .options
+        .clone()
+        .map_paths(|path| path.components().all(|part| matches!(part, Component::Normal(_))).then_some(path));
+    let ledgers = &context.project.ledgers;
+    if ledgers.iter().any(|ledger| ledger.name == name && !ledger.can_be_planted()) {
+        return Err(file
+            .yaml
+            .mistake("builtin", "a control can only plant a ledger whose `path` is in the project or in `~`"));
+    }
+    let own =
+        context.instruments.iter().cloned().chain(ledgers.iter().map(|ledger| ledger.clone() as Arc<dyn Instrument>));
+    let all: Vec<_> = Check::all().map(|check| check.with(options.clone())).chain(own).collect();
+    all.iter().find(|instrument| instrument.name() == name).cloned().ok_or_else(|| {
+        let hint = suggest::hint(name, all.iter().map(|instrument| instrument.name()));
+        file.yaml.mistake("builtin", format!("no check `{name}` is built in or registered in this program{hint}"))
+    })
+}

@@ -1,0 +1,59 @@
+//! Reads shell commands without running them.
+
+use std::path::{Path, PathBuf};
+
+use crate::util::files;
+use crate::util::syntax::{Language, Node, descendants};
+
+/// A simple command's name and arguments, unquoted.
+pub(crate) fn command_words(command: Node, source: &str) -> Vec<String> {
+    let mut cursor = command.walk();
+    let parts =
+        command.child_by_field_name("name").into_iter().chain(command.children_by_field_name("argument", &mut cursor));
+    parts.map(|part| unquote(&source[part.byte_range()])).collect()
+}
+
+/// The words of each simple command in `source`.
+pub(crate) fn commands(source: &str) -> Vec<Vec<String>> {
+    let tree = Language::Shell.parse(source);
+    let commands = descendants(tree.root_node()).filter(|node| node.kind() == "command");
+    commands.map(|command| command_words(command, source)).collect()
+}
+
+pub(crate) fn unquote(word: &str) -> String {
+    shlex::split(word).map_or_else(|| word.into(), |parts| parts.join(" "))
+}
+
+pub(crate) fn quote(word: &str) -> String {
+    shlex::try_quote(&word.replace('\0', "")).unwrap_or_default().into_owned()
+}
+
+/// The path that `word` stands for, if it starts with `~` or with one of the named variables.
+pub(crate) fn expand_root(word: &str, roots: &[(&str, &Path)], home: &Path) -> Option<PathBuf> {
+    let below = |root: &Path, rest: &str| Some(root.join(if rest.is_empty() { "" } else { rest.strip_prefix('/')? }));
+    let from_variable = |(name, root): &(&str, &Path)| {
+        let named = word.strip_prefix('$')?;
+        let braced = || Some(named.strip_prefix('{')?.strip_prefix(name)?.split_once('}')?.1);
+        below(root, named.strip_prefix(name).or_else(braced)?)
+    };
+    word.strip_prefix('~').and_then(|rest| below(home, rest)).or_else(|| roots.iter().find_map(from_variable))
+}
+
+/// The file that `word` names, if it looks like a path.
+pub(crate) fn path_in(word: &str, roots: &[(&str, &Path)], cwd: &Path, home: &Path) -> Option<PathBuf> {
+    let word = word.strip_prefix('-').and_then(|option| option.split_once('=')).map_or(word, |(_, value)| value);
+    let is_plain =
+        !word.contains(['$', '\n', '`', '(', ';', '{', '|']) && !word.starts_with('-') && !word.contains("://");
+    let plain = || (is_plain && (word.contains('/') || files::is_code(Path::new(word)))).then(|| cwd.join(word));
+    expand_root(word, roots, home).or_else(plain).map(|path| files::normalize(&path))
+}
+
+/// The file that a simple command runs: its program, or the first file that it gives an interpreter. Others are its data.
+pub(crate) fn started_file(words: &[String], path_of: impl Fn(&str) -> Option<PathBuf>) -> Option<PathBuf> {
+    const RUNNERS: &str = ". bunx deno env exec npx perl php pwsh ruby source ts-node tsx uv";
+    let program = words.first()?;
+    let name = program.rsplit('/').next()?;
+    let is_a_runner = Language::of_interpreter(name).is_some() || RUNNERS.split(' ').any(|runner| runner == name);
+    let candidates = if is_a_runner { &words[1..] } else { &words[..usize::from(program.contains('/'))] };
+    candidates.iter().filter_map(|word| path_of(word)).find(|path| path.is_file())
+}
