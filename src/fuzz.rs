@@ -113,7 +113,9 @@ fn scripts_and_their_mutants() {
         fuzz(&seeds("tests/data/hook-faults", extension), |text| {
             let script = Script::parse(Path::new(""), language, text.into(), None);
             let _ = (script.may_open("in"), script.paths_from_home().count());
-            script.patterns.iter().for_each(|pattern| drop(crate::script::sample::matching(&pattern.text)));
+            for pattern in &script.patterns {
+                drop(crate::script::sample::matching(&pattern.text));
+            }
             assert!(
                 Changes::of(language, text, &[2]).changes.iter().all(|change| text.get(change.bytes.clone()).is_some())
             );

@@ -32,7 +32,9 @@ fn note_made_up_keys(secrets: &mut Secrets, scan: &Scan) {
         let sources: Vec<_> = hook.scripts.iter().map(|script| script.source.as_str()).collect();
         let made = hook.probes.iter().filter(|probed| probed.probe.purpose == Purpose::Violation);
         for input in made.map(|probed| probed.probe.event.to_value()) {
-            text::strings(&input).into_iter().for_each(|text| secrets.add_made_up(text, &sources));
+            for text in text::strings(&input) {
+                secrets.add_made_up(text, &sources);
+            }
         }
     }
 }

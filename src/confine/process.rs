@@ -91,7 +91,9 @@ impl Launch<'_> {
             Err(cause) => return Finished::never(End::NotStarted(cause.to_string())),
         };
         if end == End::Flood {
-            output.iter_mut().for_each(|bytes| bytes.truncate(1 << 16));
+            for bytes in &mut output {
+                bytes.truncate(1 << 16);
+            }
         }
         let [stdout, stderr] = output.map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Finished { end, stdout, stderr, held_open, took: started.elapsed() }

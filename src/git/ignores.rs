@@ -28,7 +28,9 @@ impl Ignores {
             ignores.add(top, &checkout.common.join("info/exclude"));
         }
         let chain: Vec<_> = folder.ancestors().take_while(|ancestor| ancestor.starts_with(top)).collect();
-        chain.into_iter().rev().for_each(|ancestor| ignores.add(ancestor, &ancestor.join(".gitignore")));
+        for ancestor in chain.into_iter().rev() {
+            ignores.add(ancestor, &ancestor.join(".gitignore"));
+        }
         ignores
     }
 

@@ -51,13 +51,7 @@ impl Repo {
 
     /// Whether some remote's branches are only partly fetched.
     pub(crate) fn is_single_branch(&self) -> bool {
-        let mut is_narrow = false;
-        let entries = self.0.config().and_then(|config| {
-            config
-                .entries(Some(r"^remote\..*\.fetch$"))?
-                .for_each(|entry| is_narrow |= !entry.value_bytes().contains(&b'*'))
-        });
-        entries.is_ok() && is_narrow
+        is_single_branch(&self.0)
     }
 
     pub(crate) fn head_time(&self) -> io::Result<Option<Timestamp>> {
@@ -176,6 +170,13 @@ impl Repo {
     pub(crate) fn has(&self, revision: Revision, path: &str) -> bool {
         self.0.find_commit(revision.0).and_then(|commit| commit.tree()?.get_path(Path::new(path))).is_ok()
     }
+}
+
+pub(super) fn is_single_branch(repo: &Repository) -> bool {
+    let mut is_narrow = false;
+    let note = |entry: &git2::ConfigEntry| is_narrow |= !entry.value_bytes().contains(&b'*');
+    let entries = repo.config().and_then(|config| config.entries(Some(r"^remote\..*\.fetch$"))?.for_each(note));
+    entries.is_ok() && is_narrow
 }
 
 fn head(repo: &Repository) -> Result<Option<Oid>, git2::Error> {

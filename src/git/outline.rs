@@ -66,9 +66,7 @@ impl Outline {
 
 /// `None` for a clone of only some history or some branches, as CI makes. That may just lack the trunk.
 fn oldest_branch(repo: &Repository) -> Option<String> {
-    let mut is_partial = repo.is_shallow();
-    let note = |entry: &git2::ConfigEntry| is_partial |= !entry.value_bytes().contains(&b'*');
-    repo.config().ok()?.entries(Some(r"^remote\..*\.fetch$")).ok()?.for_each(note).ok()?;
+    let is_partial = repo.is_shallow() || super::live::is_single_branch(repo);
     let made_at = |name: &str| Some(repo.reflog(name).ok()?.iter().next_back()?.committer().when().seconds());
     let mut branches = repo.references_glob("refs/heads/*").ok().filter(|_| !is_partial)?;
     let oldest = branches.names().flatten().min_by_key(|name| (made_at(name), *name))?;

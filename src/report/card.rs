@@ -90,7 +90,9 @@ impl Card {
         let mut of_controls: HashMap<_, Vec<_>> = HashMap::new();
         for finding in &self.findings {
             let control = finding.evidence.as_ref().and_then(|evidence| evidence.control.as_deref());
-            control.into_iter().for_each(|control| of_controls.entry(control).or_default().push(finding));
+            if let Some(control) = control {
+                of_controls.entry(control).or_default().push(finding);
+            }
         }
         of_controls
     }
@@ -159,7 +161,16 @@ pub(crate) struct Environment {
 }
 
 impl Environment {
+    /// Of an instrument that ran by itself.
     pub(crate) fn confined(reached: &Reached, client: Option<String>) -> Self {
+        Self::described("alone", reached, client)
+    }
+
+    pub(crate) fn among_all_hooks(reached: &Reached, client: String) -> Self {
+        Self::described("among all hooks", reached, Some(client))
+    }
+
+    fn described(neighbours: &str, reached: &Reached, client: Option<String>) -> Self {
         let promises = reached.promises.clone();
         let told = [
             (promises.real_files_unwritable, "real files unwritable", "real files writable"),
@@ -171,7 +182,8 @@ impl Environment {
             (promises.nothing_outlives, "nothing outlives it", "a detached child may outlive it"),
         ];
         let told: Vec<_> = told.into_iter().map(|(held, yes, no)| if held { yes } else { no }).collect();
-        let level = format!("{} (alone, fresh HOME, cleared environment, {})", reached.level.name(), told.join(", "));
+        let level =
+            format!("{} ({neighbours}, fresh HOME, cleared environment, {})", reached.level.name(), told.join(", "));
         let summary =
             [level].into_iter().chain(reached.shortfall.clone()).chain(client.clone()).collect::<Vec<_>>().join("; ");
         Self {

@@ -218,7 +218,9 @@ pub(crate) fn details(finding: &Finding, environment: Option<&Environment>) -> V
 pub(crate) fn summary(report: &Report) -> Vec<String> {
     let tally = |verdicts: Vec<String>| {
         let mut counts = std::collections::BTreeMap::new();
-        verdicts.into_iter().for_each(|verdict| *counts.entry(verdict).or_insert(0) += 1);
+        for verdict in verdicts {
+            *counts.entry(verdict).or_insert(0) += 1;
+        }
         counts.into_iter().map(|(verdict, number)| format!(", {number} {verdict}")).collect::<String>()
     };
     let (cards, readings, conditions) = (&report.cards, &report.readings, &report.conditions);
@@ -243,7 +245,13 @@ pub(crate) fn summary(report: &Report) -> Vec<String> {
 /// Spells out what a terminal or GitHub's runner would obey, and what XML cannot hold.
 pub(crate) fn inert(text: &str) -> String {
     let mut spelt = String::with_capacity(text.len());
-    text.chars().for_each(|c| if is_obeyed(c) { spelt.extend(c.escape_default()) } else { spelt.push(c) });
+    for c in text.chars() {
+        if is_obeyed(c) {
+            spelt.extend(c.escape_default())
+        } else {
+            spelt.push(c)
+        };
+    }
     if !spelt.contains("::") && !spelt.contains("##[") {
         return spelt;
     }

@@ -124,7 +124,13 @@ impl Context {
         work: impl Fn(&'a T) -> R + Sync,
     ) -> Vec<R> {
         let step = (!items.is_empty()).then(|| (self.progress)(doing, Some(items.len())));
-        self.map(items, |item| (work(item), step.iter().for_each(|step| step())).0)
+        self.map(items, |item| {
+            let result = work(item);
+            if let Some(step) = &step {
+                step();
+            }
+            result
+        })
     }
 
     /// Calls `work` on each of `items`, `jobs` at a time, and keeps their order.

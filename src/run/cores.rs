@@ -58,7 +58,9 @@ mod tests {
             Ok::<_, ()>(seen)
         };
         std::thread::scope(|scope| {
-            (0..4).for_each(|_| drop(scope.spawn(|| assert_eq!(cores.share(company, |seen| *seen > 1), Ok(1)))));
+            for _ in 0..4 {
+                drop(scope.spawn(|| assert_eq!(cores.share(company, |seen| *seen > 1), Ok(1))));
+            }
         });
         assert_eq!(runs.load(SeqCst), 8);
     }

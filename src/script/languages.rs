@@ -73,7 +73,11 @@ fn read_call(script: &mut Script, node: Node, source: &str) {
     let (callee, first) = callee_and_argument(node, source);
     let whole = &source[node.byte_range()];
     match callee {
-        _ if is_an_exit(callee) => first.into_iter().for_each(|code| read_exit(script, node, code, source)),
+        _ if is_an_exit(callee) => {
+            if let Some(code) = first {
+                read_exit(script, node, code, source);
+            }
+        }
         "print" | "console.log" | "process.stdout.write" | "sys.stdout.write"
             if !whole.contains("file=") || whole.contains("file=sys.stdout") =>
         {

@@ -77,7 +77,9 @@ impl<'a> Adopter<'a> {
         } else {
             handler.event.clone()
         };
-        more.as_object().into_iter().flatten().for_each(|(key, value)| keys[key] = value.clone());
+        for (key, value) in more.as_object().into_iter().flatten() {
+            keys[key] = value.clone();
+        }
         let folder = save::instrument(&project.fixtures, &name, &keys)?;
         Ok(self.made.entry(identity).or_insert(folder).clone())
     }

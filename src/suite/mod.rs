@@ -101,23 +101,31 @@ impl Suite {
         match focus.filter(|(name, rest)| *rest != RULE && fixture::is_instrument(&fixtures.join(name))) {
             Some((name, control)) => {
                 suite.add_instrument(&fixtures.join(name), &mut sources);
-                suite.targets.iter().for_each(|target| target.focus_on(control));
+                for target in &suite.targets {
+                    target.focus_on(control);
+                }
             }
             None => suite.load_all(&fixtures, &mut sources),
         }
-        sources.all().for_each(|source| suite.add_secrets_of(source));
+        for source in sources.all() {
+            suite.add_secrets_of(source);
+        }
         suite
     }
 
     pub(crate) fn add_secrets_of(&mut self, source: &Source) {
-        source.stack.files.iter().for_each(|(_, settings)| self.add_secrets_in(settings));
+        for (_, settings) in &source.stack.files {
+            self.add_secrets_in(settings);
+        }
         self.secrets.add_scripts(source.paths.iter().flatten().cloned());
     }
 
     fn add_secrets_in(&mut self, settings: &Settings) {
         self.secrets.add(settings.private_values());
         self.secrets.add_random_runs(&settings.text);
-        settings.handlers.iter().for_each(|handler| self.secrets.recognise_those_in(&handler.text()));
+        for handler in &settings.handlers {
+            self.secrets.recognise_those_in(&handler.text());
+        }
     }
 
     fn load_all(&mut self, fixtures: &Path, sources: &mut Sources) {
@@ -128,7 +136,9 @@ impl Suite {
             .filter(|folder| !self.add_instrument(folder, sources))
             .filter_map(|folder| InstrumentFile::claimed_hook(folder))
             .collect();
-        strays.into_iter().for_each(|stray| self.add_fault(Some(&stray.name), "leftover", stray.finding));
+        for stray in strays {
+            self.add_fault(Some(&stray.name), "leftover", stray.finding);
+        }
         self.add_unused_instruments();
         if let Err(mistake) = self.add_uncovered_hooks(sources, &claimed) {
             self.add_fault(None, "malformed", mistake.into());
@@ -268,7 +278,9 @@ impl Suite {
         (self.exempt, self.advice) = (exemptions, advice);
         for (name, finding) in uncovered {
             self.add_fault(Some(&name), "uncovered", finding);
-            self.faults.last_mut().into_iter().for_each(|fault| fault.registrations = registrations(&name));
+            if let Some(fault) = self.faults.last_mut() {
+                fault.registrations = registrations(&name);
+            }
         }
         Ok(())
     }
@@ -300,9 +312,7 @@ impl Suite {
         });
         let runs = crate::util::text::count(tried.iter().map(|(_, runs)| runs).sum(), "run");
         let environment =
-            Environment::confined(self.context.worlds.sandbox.reached(), Some(crate::agents::claude::simulated()));
-        let environment =
-            Environment { summary: environment.summary.replacen("alone", "among all hooks", 1), ..environment };
+            Environment::among_all_hooks(self.context.worlds.sandbox.reached(), crate::agents::claude::simulated());
         let card = Card::new(STACK, environment, tried.into_iter().flat_map(|(findings, _)| findings).collect());
         Card { notes: vec![format!("{runs} with the whole stack or a part of it")], ..card }
     }

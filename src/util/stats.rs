@@ -135,7 +135,9 @@ mod tests {
     fn percentiles_are_by_nearest_rank() {
         let mut durations = Durations::default();
         assert_eq!(durations.latency(), None);
-        (1..=200).for_each(|milliseconds| durations.add(milliseconds));
+        for milliseconds in 1..=200 {
+            durations.add(milliseconds);
+        }
         assert_eq!(durations.latency(), Some(Latency { runs: 200, p50: 100, p95: 190, p99: 198, max: 200 }));
     }
 }

@@ -11,8 +11,16 @@ pub(crate) const MASK: &str = "***";
 pub(crate) fn map_strings(value: &mut Value, change: &impl Fn(&str) -> String) {
     match value {
         Value::String(text) => *text = change(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| map_strings(item, change)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| map_strings(field, change)),
+        Value::Array(items) => {
+            for item in items.iter_mut() {
+                map_strings(item, change);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                map_strings(field, change);
+            }
+        }
         _ => {}
     }
 }

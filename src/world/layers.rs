@@ -60,8 +60,12 @@ fn layer(
         return Ok(None);
     }
     let layer = scratch.folder_in(&scratch.quick)?;
-    folders.iter().try_for_each(|folder| fs::create_dir_all(layer.join(folder)))?;
-    others.iter().try_for_each(|path| make(&layer.join(path)))?;
+    for folder in &folders {
+        fs::create_dir_all(layer.join(folder))?;
+    }
+    for path in others {
+        make(&layer.join(path))?;
+    }
     let modes =
         folders.iter().filter_map(|folder| Some((layer.join(folder), copy::folder_mode(&view.root.join(folder))?)));
     copy::set_modes(&modes.collect::<Vec<_>>())?;

@@ -118,12 +118,16 @@ impl Scene {
         };
         let (late, early): (Vec<_>, Vec<_>) =
             self.files.iter().map(|file| (file, file.place(site, self))).partition(|(file, _)| is_late(file));
-        early.iter().try_for_each(|(file, path)| file.put(path, site, &template))?;
+        for (file, path) in &early {
+            file.put(path, site, &template)?;
+        }
         if self.history.is_some() || site.branch != site.trunk {
             let planted: Vec<_> = early.iter().map(|(_, path)| path.as_path()).collect();
             self.history.clone().unwrap_or_default().build(site, &planted)?;
         }
-        late.iter().try_for_each(|(file, path)| file.put(path, site, &template))?;
+        for (file, path) in &late {
+            file.put(path, site, &template)?;
+        }
         for script in self.relocated.iter().flatten().map(|script| site.place_of(script)) {
             if let Ok(text) = files::read_text(&script) {
                 site.write(&script, site.relocate(&text).as_bytes())?;

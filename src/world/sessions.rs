@@ -72,7 +72,9 @@ impl PlantedSession {
             "cwd": crate::util::files::written(&template.fill(self.cwd.as_deref().unwrap_or(".")), &worktree, &site.home),
             "startedAt": (self.state != State::Unverified).then_some(started), "kind": "interactive", "entrypoint": "cli",
         });
-        self.record.iter().for_each(|(field, value)| record[field] = value.clone());
+        for (field, value) in &self.record {
+            record[field] = value.clone();
+        }
         let roots = self
             .roots
             .iter()

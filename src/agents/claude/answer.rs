@@ -146,7 +146,9 @@ impl Reader<'_> {
             Output::Valid(fields) => {
                 let specific = fields.get("hookSpecificOutput").unwrap_or(&Value::Null);
                 let texts = [fields.get("systemMessage"), specific.get("additionalContext")];
-                texts.into_iter().flatten().filter_map(Value::as_str).for_each(|text| self.tell(text));
+                for text in texts.into_iter().flatten().filter_map(Value::as_str) {
+                    self.tell(text);
+                }
             }
             _ if matches!(self.run.end, End::Exit(0 | 2)) => {}
             _ => self.answer.failure = Some(self.run.end.to_string()),

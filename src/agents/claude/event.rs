@@ -73,7 +73,9 @@ impl Event {
     /// The same event with `change` applied to each field but its name.
     pub(crate) fn map_values(&self, change: &impl Fn(&mut Value)) -> Self {
         let mut fields = self.0.clone();
-        fields.iter_mut().filter(|(field, _)| *field != NAME).for_each(|(_, value)| change(value));
+        for (_, value) in fields.iter_mut().filter(|(field, _)| *field != NAME) {
+            change(value);
+        }
         Self(fields)
     }
 

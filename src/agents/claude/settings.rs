@@ -79,7 +79,9 @@ impl Settings {
             }
         }
         if let Some(defect) = settings.voided_by().cloned() {
-            settings.handlers.iter_mut().for_each(|handler| handler.lost = Some(defect.clone()));
+            for handler in &mut settings.handlers {
+                handler.lost = Some(defect.clone());
+            }
         }
         Some(settings)
     }
@@ -179,7 +181,11 @@ impl Settings {
         (base.plugin, base.lost) = (self.plugin.clone(), lost.cloned());
         base.lines.insert("event".into(), groups.line());
         match groups.array() {
-            Some(groups) => groups.into_iter().for_each(|group| self.read_group(base.clone(), group)),
+            Some(groups) => {
+                for group in groups {
+                    self.read_group(base.clone(), group);
+                }
+            }
             None if groups.value().is_null() => {}
             None => {
                 self.lose(&mut base, groups, format!("`{event}` must be a list of groups"), "Put [ ] around it.");
@@ -200,7 +206,11 @@ impl Settings {
         }
         let listed = members.get("hooks");
         match listed.and_then(|hooks| hooks.array()) {
-            Some(entries) => entries.into_iter().for_each(|entry| self.read_handler(base.clone(), entry)),
+            Some(entries) => {
+                for entry in entries {
+                    self.read_handler(base.clone(), entry);
+                }
+            }
             None => {
                 let place = listed.or(members.get("type")).or(members.get("command")).unwrap_or(&group);
                 self.lose(&mut base, *place, "the group has no `hooks` list".into(), SHAPE);

@@ -65,9 +65,15 @@ pub(super) fn keep_known(tool: &str, part: &str, given: &mut Value) {
         match (shape, given) {
             (Value::Object(known), Value::Object(fields)) => {
                 fields.retain(|field, _| known.contains_key(field));
-                fields.iter_mut().for_each(|(field, value)| prune(&known[field], value));
+                for (field, value) in fields.iter_mut() {
+                    prune(&known[field], value);
+                }
             }
-            (Value::Array(shape), Value::Array(items)) => items.iter_mut().for_each(|item| prune(&shape[0], item)),
+            (Value::Array(shape), Value::Array(items)) => {
+                for item in items.iter_mut() {
+                    prune(&shape[0], item);
+                }
+            }
             _ => {}
         }
     }

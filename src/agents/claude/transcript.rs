@@ -80,10 +80,9 @@ impl Turn {
             assistant: self.assistant.as_deref().map(change),
             ..self.clone()
         };
-        turn.tool_input
-            .iter_mut()
-            .chain(&mut turn.tool_response)
-            .for_each(|value| crate::util::text::map_strings(value, change));
+        for value in turn.tool_input.iter_mut().chain(&mut turn.tool_response) {
+            crate::util::text::map_strings(value, change);
+        }
         turn
     }
 }

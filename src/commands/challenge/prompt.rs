@@ -40,7 +40,9 @@ pub(crate) fn of(suite: &Suite, target: &Target) -> String {
             add("registration", &registration.to_string());
         }
     }
-    code.scripts.iter().for_each(|script| add(&format!("source: {}", project.show(&script.path)), &script.source));
+    for script in &code.scripts {
+        add(&format!("source: {}", project.show(&script.path)), &script.source);
+    }
     code.unread.iter().for_each(|path| {
         add(
             &format!("source: {}", project.show(path)),

@@ -72,7 +72,9 @@ impl Mutation<'_> {
         let suite = self.suite;
         let results = context.map_shown("trying mutants", &chosen, |(at, mutant)| hunts[*at].result(suite, mutant));
         let mut of_hunts: Vec<Vec<_>> = hunts.iter().map(|_| Vec::new()).collect();
-        chosen.iter().zip(results).for_each(|((at, mutant), result)| of_hunts[*at].push((*mutant, result)));
+        for ((at, mutant), result) in chosen.iter().zip(results) {
+            of_hunts[*at].push((*mutant, result));
+        }
         for (tester, results) in hunts.iter().zip(of_hunts) {
             let is_partial = self.base.is_some() || shards > 1;
             let receipt = reading::receipt(self, tester, &results)?;

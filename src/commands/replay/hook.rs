@@ -166,7 +166,9 @@ impl<'a> Replayed<'a> {
     pub(super) fn note(&mut self, run: &PastRun) {
         if self.hook.handlers().any(|handler| handler.event == run.event) && self.hook.is_command(&run.command) {
             *self.recorded.entry(run.ended).or_default() += 1;
-            run.milliseconds.into_iter().for_each(|milliseconds| self.recorded_durations.add(milliseconds));
+            if let Some(milliseconds) = run.milliseconds {
+                self.recorded_durations.add(milliseconds);
+            }
         }
     }
 }

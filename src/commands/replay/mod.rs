@@ -50,7 +50,9 @@ impl Replay<'_> {
         let census = past::read(&self.places, &mut router);
         for index in 0..router.hooks.len() {
             let sample = std::mem::take(&mut router.hooks[index].sample);
-            sample.into_values().for_each(|past| router.send(index, past));
+            for past in sample.into_values() {
+                router.send(index, past);
+            }
         }
         router.queue.run(&mut router.hooks);
         router.hooks.iter().map(|hook| reading::of(self, hook, &census)).collect()
@@ -91,7 +93,9 @@ impl Listener for Router<'_, '_> {
     }
 
     fn run(&mut self, run: &PastRun) {
-        self.hooks.iter_mut().for_each(|hook| hook.note(run));
+        for hook in &mut self.hooks {
+            hook.note(run);
+        }
     }
 
     fn is_recent(&self, time: Option<Timestamp>) -> bool {

@@ -95,10 +95,9 @@ impl<'a> Queue<'a> {
                 self.known.insert(identity, result);
             }
             let Some(run_result) = run_result else { continue };
-            run_result
-                .iter()
-                .flat_map(|run_result| &run_result.finished)
-                .for_each(|run| hook.durations.add(run.took.as_millis() as u64));
+            for run in run_result.iter().flat_map(|run_result| &run_result.finished) {
+                hook.durations.add(run.took.as_millis() as u64);
+            }
             let samples = hook.samples.entry(result).or_default();
             if samples.len() < SPECIMENS {
                 samples.push(SampleRun { past: waiting.past, run_result });

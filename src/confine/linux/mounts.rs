@@ -76,7 +76,9 @@ fn attach(step: &Mount, sources: &[Handle], room: &Path) -> io::Result<()> {
             let work = room.with_extension("work");
             fs::create_dir(room)?;
             fs::create_dir(&work)?;
-            without.iter().try_for_each(|name| whiteout(&room.join(name)))?;
+            for name in without {
+                whiteout(&room.join(name))?;
+            }
             // The top folder has the mode of the upper layer. The lowest one has the real mode.
             if let Some(lowest) = sources.last() {
                 files::set_mode(room, files::mode(&lowest.path().metadata()?))?;

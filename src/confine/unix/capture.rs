@@ -54,7 +54,9 @@ pub(in crate::confine) fn capture(mut command: Command, launch: &Launch) -> io::
     if !rustix::process::getpid().is_init() {
         lock(&GROUPS).push(group);
     }
-    [&feed, &stdout, &stderr].into_iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
+    for fd in [&feed, &stdout, &stderr] {
+        rustix::io::ioctl_fionbio(fd, true)?;
+    }
 
     let exit_notice = exit_notice(group);
     let (mut feed, mut unsent) = (Some(feed), launch.stdin);

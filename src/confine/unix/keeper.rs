@@ -30,7 +30,9 @@ pub(super) fn run(caller: &UnixStream, serve: Serve, scratch: &Scratch) {
     for (pid, _) in workers.iter().filter(|(_, in_namespaces)| *in_namespaces) {
         let _ = rustix::process::kill_process(*pid, Signal::KILL);
     }
-    workers.into_iter().for_each(|(pid, _)| sys::wait(pid));
+    for (pid, _) in workers {
+        sys::wait(pid);
+    }
     scratch.remove();
 }
 

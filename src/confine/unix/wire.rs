@@ -11,7 +11,9 @@ use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 /// Writes all the lengths and then all the parts at once, so that the reader wakes once.
 pub(super) fn send(to: &mut impl Write, parts: &[&[u8]]) -> io::Result<()> {
     let mut message: Vec<u8> = parts.iter().flat_map(|part| part.len().to_ne_bytes()).collect();
-    parts.iter().for_each(|part| message.extend_from_slice(part));
+    for part in parts {
+        message.extend_from_slice(part);
+    }
     to.write_all(&message)
 }
 
@@ -20,7 +22,9 @@ pub(super) fn receive<const N: usize>(from: &mut impl Read) -> io::Result<[Vec<u
     let gone = |_| io::Error::other("the confined process ended without an answer");
     from.read_exact(lengths.as_flattened_mut()).map_err(gone)?;
     let mut parts = lengths.map(|length| vec![0; usize::from_ne_bytes(length)]);
-    parts.iter_mut().try_for_each(|part| from.read_exact(part))?;
+    for part in &mut parts {
+        from.read_exact(part)?;
+    }
     Ok(parts)
 }
 

@@ -60,7 +60,9 @@ fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
     };
     let repo = Repo::open(subject.project()).map_err(unopened)?;
     let inventory = Inventory::take(&repo, &sequences).map_err(unopened)?;
-    inventory.unreadable.iter().for_each(|place| place.enter(&mut receipt));
+    for place in &inventory.unreadable {
+        place.enter(&mut receipt);
+    }
     receipt.examined =
         inventory.trees.pairs + inventory.uncommitted.values().map(std::collections::BTreeSet::len).sum::<usize>();
 
@@ -70,11 +72,9 @@ fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
     for sequence in &sequences {
         let mut by_number: BTreeMap<_, Holders> = BTreeMap::new();
         for (path, tip) in &paths {
-            sequence
-                .files
-                .number(path)
-                .into_iter()
-                .for_each(|number| by_number.entry(number).or_default().push((path, *tip)));
+            if let Some(number) = sequence.files.number(path) {
+                by_number.entry(number).or_default().push((path, *tip));
+            }
         }
         let kind = &sequence.keys.kind;
         if let Some(cause) = sequence.files.failure.get() {

@@ -39,7 +39,9 @@ fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
     let mut receipt = Receipt { source: folder.display().to_string(), ..Receipt::examined(claims.len()) };
     receipt.corpus.insert("claims".into(), claims.len());
     registry.enter(&mut receipt);
-    unreadable.iter().for_each(|file| file.enter(&mut receipt));
+    for file in &unreadable {
+        file.enter(&mut receipt);
+    }
     if claims.is_empty() && unreadable.is_empty() {
         receipt.findings.push(
             Finding::doubt("no-claims", "the claims folder exists and is empty", "Take one claim and run this again.")
@@ -74,7 +76,9 @@ impl<'a> Roster<'a> {
             match &session.cwd {
                 Some(cwd) => {
                     let top = cwd.ancestors().find_map(|folder| worktrees.get(folder));
-                    top.into_iter().for_each(|top| roster.seated.entry(top).or_default().push(session));
+                    if let Some(top) = top {
+                        roster.seated.entry(top).or_default().push(session);
+                    }
                 }
                 None => roster.unplaced += 1,
             }

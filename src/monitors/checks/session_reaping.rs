@@ -63,7 +63,9 @@ fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
         if activity.last > Some(recent) {
             continue;
         }
-        activity.unreadable.iter().for_each(|place| place.enter(&mut receipt));
+        for place in &activity.unreadable {
+            place.enter(&mut receipt);
+        }
         let since = activity
             .last
             .map_or("at any believable time".into(), |last| format!("for {}", time::span(last, subject.now)));

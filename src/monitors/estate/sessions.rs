@@ -102,7 +102,9 @@ impl Registry {
             [("config_roots", self.roots.len()), ("session_records", self.sessions.len()), ("live_sessions", live)];
         receipt.corpus.extend(counts.map(|(name, count)| (name.into(), count)));
         receipt.findings.extend(self.missing.iter().cloned());
-        self.unreadable.iter().for_each(|file| file.enter(receipt));
+        for file in &self.unreadable {
+            file.enter(receipt);
+        }
     }
 
     pub(crate) fn is_complete(&self) -> bool {

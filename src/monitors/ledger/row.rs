@@ -59,10 +59,14 @@ impl Wanted {
         }
         fn add(keys: &mut Vec<Wanted>, name: &str, cell: usize) {
             entry(keys, name).cell = Some(cell);
-            name.split_once('.').into_iter().for_each(|(outer, rest)| add(&mut entry(keys, outer).inside, rest, cell));
+            if let Some((outer, rest)) = name.split_once('.') {
+                add(&mut entry(keys, outer).inside, rest, cell);
+            }
         }
         let mut keys = Vec::new();
-        fields.iter().enumerate().for_each(|(cell, name)| add(&mut keys, name, cell));
+        for (cell, name) in fields.iter().enumerate() {
+            add(&mut keys, name, cell);
+        }
         keys
     }
 }

@@ -166,13 +166,16 @@ impl Tally {
         add!(rows own in_window with_evidence fired acted with_outcome paired differing);
         for (ours, theirs) in self.fields.iter_mut().zip(other.fields) {
             ours.rows += theirs.rows;
-            theirs
-                .values
-                .iter()
-                .for_each(|value| keep(&mut ours.values, |known| known == value, || value.clone(), true));
+            for value in &theirs.values {
+                keep(&mut ours.values, |known| known == value, || value.clone(), true);
+            }
         }
-        other.pairs.iter().for_each(|pair| keep(&mut self.pairs, |known| known == pair, || pair.clone(), true));
-        self.outcomes.iter_mut().zip(other.outcomes).for_each(|(ours, theirs)| *ours += theirs);
+        for pair in &other.pairs {
+            keep(&mut self.pairs, |known| known == pair, || pair.clone(), true);
+        }
+        for (ours, theirs) in self.outcomes.iter_mut().zip(other.outcomes) {
+            *ours += theirs;
+        }
         for (hour, theirs) in other.hours {
             let ours = self.hours.entry(hour).or_default();
             *ours = Hour { rows: ours.rows + theirs.rows, fired: ours.fired + theirs.fired };

@@ -146,7 +146,9 @@ fn read(file: File) -> io::Result<Current> {
                 Ok(Line { entry: Entry::Close, .. }) => current = Current::default(),
                 Ok(Line { entry: Entry::Canary(first), .. }) => current.canaries.push(Canary::new(first)),
                 Ok(Line { entry: Entry::Run(run), time, .. }) => {
-                    current.canaries.iter_mut().for_each(|canary| canary.follow(&run.sightings));
+                    for canary in &mut current.canaries {
+                        canary.follow(&run.sightings);
+                    }
                     current.runs.push((time, run));
                 }
                 Err(_) => current.torn += 1,

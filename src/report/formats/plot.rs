@@ -42,7 +42,9 @@ impl Plot {
         let place = |bar: usize| round(bar as f64 * 100.0 / bars as f64);
         let lane = |name, of: fn(&Day) -> usize| {
             let mut sums = vec![0; bars];
-            days.iter().for_each(|(date, day)| sums[(since_start(*date) / step).min(bars - 1)] += of(day));
+            for (date, day) in &days {
+                sums[(since_start(*date) / step).min(bars - 1)] += of(day);
+            }
             let highest = sums.iter().copied().max().unwrap_or(0);
             let bar = |(bar, sum): (usize, &usize)| {
                 let date = from.saturating_add(jiff::SignedDuration::from_hours((bar * step * 24) as i64));

@@ -40,8 +40,12 @@ pub(super) struct Shown<'a> {
 /// A card and the readings of its name share a sheet.
 pub(super) fn all<'a>(report: &'a Report, of_the_run: &'a [Finding]) -> Vec<Sheet<'a>> {
     let mut named: IndexMap<&str, (Option<&Card>, Vec<&Reading>)> = IndexMap::new();
-    report.cards.iter().for_each(|card| named.entry(&card.name).or_default().0 = Some(card));
-    report.readings.iter().for_each(|reading| named.entry(&reading.check).or_default().1.push(reading));
+    for card in &report.cards {
+        named.entry(&card.name).or_default().0 = Some(card);
+    }
+    for reading in &report.readings {
+        named.entry(&reading.check).or_default().1.push(reading);
+    }
     let sheets = named.into_iter().map(|(name, (card, readings))| Sheet::of(report, name, card, &readings));
     let of_the_run =
         (!of_the_run.is_empty()).then(|| Sheet { name: "This run", ..Sheet::default() }.with(of_the_run.iter()));
@@ -93,9 +97,9 @@ impl<'a> Sheet<'a> {
             );
         }
         let mut kinds: IndexMap<_, usize> = IndexMap::new();
-        card.controls
-            .iter()
-            .for_each(|control| *kinds.entry(control.name.split("::").next().unwrap_or_default()).or_default() += 1);
+        for control in &card.controls {
+            *kinds.entry(control.name.split("::").next().unwrap_or_default()).or_default() += 1;
+        }
         let kinds: String = kinds.iter().map(|(kind, number)| format!(", {number} {kind}")).collect();
         self.fact("Sample size", &format!("{}{kinds}", count(card.controls.len(), "control")));
 

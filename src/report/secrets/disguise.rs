@@ -109,7 +109,11 @@ fn outside_placeholders(text: &str, change: impl Fn(&str) -> String) -> String {
 fn each_text(data: &mut Value, field: &str, change: &impl Fn(&str, &str) -> String) {
     match data {
         Value::String(text) => *text = change(field, text),
-        Value::Array(items) => items.iter_mut().for_each(|item| each_text(item, field, change)),
+        Value::Array(items) => {
+            for item in items.iter_mut() {
+                each_text(item, field, change);
+            }
+        }
         Value::Object(fields) => {
             let is_an_event = field != "tool_input" && field != "tool_response";
             for (name, value) in fields.iter_mut().filter(|(name, _)| !is_an_event || !CHOSEN.contains(&name.as_str()))

@@ -81,7 +81,9 @@ impl Secrets {
 
     /// In a settings file, random text is a secret whatever stands around it.
     pub(crate) fn add_random_runs(&mut self, settings: &str) {
-        credentials::random_runs(settings).for_each(|run| self.recognise(run));
+        for run in credentials::random_runs(settings) {
+            self.recognise(run);
+        }
     }
 
     pub(crate) fn add_scripts(&mut self, scripts: impl IntoIterator<Item = PathBuf>) {
@@ -97,7 +99,9 @@ impl Secrets {
 
     fn recognise(&mut self, secret: &str) {
         self.recognised.add(secret);
-        secret.lines().filter(|line| !line.starts_with("-----")).for_each(|line| self.recognised.add_fragments(line));
+        for line in secret.lines().filter(|line| !line.starts_with("-----")) {
+            self.recognised.add_fragments(line);
+        }
     }
 
     /// Learns the credentials in `text`, to mask them where they stand without the words that show what they are.
@@ -160,8 +164,16 @@ impl Secrets {
             Value::String(text) if key == "reproduce" => *text = self.replace(text, Whose::Name, |_| MASK.into()),
             Value::String(text) if is_among(NAMES) => *text = self.mask_name(text),
             Value::String(text) => *text = text::shorten(&self.mask_ours(text), TEXT_KEPT),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_field(key, item)),
-            Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| self.mask_field(key, field)),
+            Value::Array(items) => {
+                for item in items.iter_mut() {
+                    self.mask_field(key, item);
+                }
+            }
+            Value::Object(fields) => {
+                for (key, field) in fields.iter_mut() {
+                    self.mask_field(key, field);
+                }
+            }
         }
     }
 
@@ -173,7 +185,11 @@ impl Secrets {
     fn mask_known_data(&self, data: &mut Value) {
         match data {
             Value::String(text) => *text = self.mask_theirs(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_known_data(item)),
+            Value::Array(items) => {
+                for item in items.iter_mut() {
+                    self.mask_known_data(item);
+                }
+            }
             Value::Object(fields) => {
                 for (name, mut field) in std::mem::take(fields) {
                     match (field.is_string() || field.is_number()) && names_a_secret(&name) {

@@ -92,7 +92,9 @@ impl<'s> Finder<'s> {
             let is_called = |call: &Node| call.child_by_field_name("function") == Some(mention);
             let value = mention.parent().filter(is_called).unwrap_or(mention);
             found.extend(self.dialect_in_use(value).map(|dialect| (name, dialect)));
-            self.destination(value, &names).into_iter().for_each(|next| sources.entry(next).or_default().push(name));
+            if let Some(next) = self.destination(value, &names) {
+                sources.entry(next).or_default().push(name);
+            }
         }
         // A name that is used both ways is taken for the regex.
         found.sort_by_key(|(_, dialect)| *dialect != Dialect::Literal);
@@ -144,7 +146,9 @@ impl<'s> Finder<'s> {
         match node.kind() {
             "integer" | "float" | "number" => self.threshold(node.byte_range()),
             _ if node.child_by_field_name("operator").is_some_and(|operator| operator.kind() == "*") => {
-                node.named_child(0).into_iter().for_each(|first| self.number(first));
+                if let Some(first) = node.named_child(0) {
+                    self.number(first);
+                }
             }
             _ => {}
         }

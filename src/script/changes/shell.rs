@@ -24,17 +24,17 @@ impl<'s> Finder<'s> {
                     let mut cursor = node.walk();
                     let before_the_body =
                         node.children(&mut cursor).take_while(|part| !matches!(part.kind(), "then" | "do_group"));
-                    before_the_body
-                        .filter(|part| part.is_named() && part.kind() != "comment")
-                        .last()
-                        .into_iter()
-                        .for_each(|test| self.negate(test));
+                    if let Some(test) =
+                        before_the_body.filter(|part| part.is_named() && part.kind() != "comment").last()
+                    {
+                        self.negate(test);
+                    }
                 }
-                "list" => node
-                    .named_child(0)
-                    .filter(|first| self.is_a_test(*first))
-                    .into_iter()
-                    .for_each(|test| self.negate(test)),
+                "list" => {
+                    if let Some(test) = node.named_child(0).filter(|first| self.is_a_test(*first)) {
+                        self.negate(test);
+                    }
+                }
                 "binary_expression" => self.comparison(node, &mut uses),
                 "case_item" => self.case_item(node),
                 "array" => self.words(&node.named_children(&mut node.walk()).collect::<Vec<_>>()),
@@ -131,10 +131,12 @@ impl<'s> Finder<'s> {
             }
             ("-gt" | "-ge" | "-lt" | "-le" | ">" | ">=" | "<" | "<=", _) => {
                 for side in node.child_by_field_name("left").into_iter().chain(right) {
-                    self.literal(side)
+                    if let Some(bytes) = self
+                        .literal(side)
                         .filter(|bytes| self.source[bytes.clone()].starts_with(|c: char| c.is_ascii_digit()))
-                        .into_iter()
-                        .for_each(|bytes| self.threshold(bytes));
+                    {
+                        self.threshold(bytes);
+                    }
                     uses.thresholds.extend(self.variable(side));
                 }
             }
@@ -199,7 +201,11 @@ impl<'s> Finder<'s> {
             arguments.windows(2).filter(|pair| is_the_flag(self.text(pair[0]))).map(|pair| pair[1]).collect()
         };
         match name {
-            "exit" | "return" => operands.first().into_iter().for_each(|code| self.refusal(**code)),
+            "exit" | "return" => {
+                if let Some(code) = operands.first() {
+                    self.refusal(**code);
+                }
+            }
             "grep" | "egrep" | "rg" if !has(&['f'], &["--file"]) => {
                 let is_extended = name != "grep" || has(&['E', 'P'], &["--extended-regexp", "--perl-regexp"]);
                 let regex = if is_extended { Dialect::Regex } else { Dialect::Basic };
@@ -210,7 +216,9 @@ impl<'s> Finder<'s> {
                     .find(|word| word.kind() != "number")
                     .filter(|_| named.is_empty())
                     .map(|word| **word);
-                named.into_iter().chain(first).for_each(|word| self.operand(word, dialect, uses));
+                for word in named.into_iter().chain(first) {
+                    self.operand(word, dialect, uses);
+                }
             }
             "jq" | "awk" | "gawk" => self.program(node, name == "jq"),
             _ => {

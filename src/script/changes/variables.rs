@@ -51,7 +51,9 @@ impl<'s> Finder<'s> {
         let mut followed = HashSet::new();
         while let Some((variable, dialect)) = uses.patterns.pop() {
             if followed.insert(variable) {
-                nodes.iter().for_each(|node| self.origin(*node, variable, dialect, &mut uses));
+                for node in nodes {
+                    self.origin(*node, variable, dialect, &mut uses);
+                }
             }
         }
     }
@@ -62,15 +64,16 @@ impl<'s> Finder<'s> {
             |field: &str, name: &str| node.child_by_field_name(field).is_some_and(|own| self.text(own) == name);
         match node.kind() {
             "variable_assignment" if is_named("name", name) => {
-                children(node, "value")
-                    .into_iter()
-                    .filter(|value| value.kind() != "array")
-                    .for_each(|value| self.operand(value, dialect, uses));
+                for value in children(node, "value").into_iter().filter(|value| value.kind() != "array") {
+                    self.operand(value, dialect, uses);
+                }
             }
             "command" if is_named("name", function) => {
                 let argument =
                     children(node, "argument").into_iter().zip(1..).find(|(_, number)| name.parse() == Ok(*number));
-                argument.into_iter().for_each(|(word, _)| self.operand(word, dialect, uses));
+                if let Some((word, _)) = argument {
+                    self.operand(word, dialect, uses);
+                }
             }
             "command"
                 if is_named("name", "read")
@@ -82,7 +85,9 @@ impl<'s> Finder<'s> {
                     .flat_map(|fed| children(fed, "redirect"))
                     .flat_map(descendants)
                     .find(|part| part.kind() == "heredoc_body");
-                body.into_iter().for_each(|body| self.pieces(body.byte_range(), |c| c == '\n', dialect));
+                if let Some(body) = body {
+                    self.pieces(body.byte_range(), |c| c == '\n', dialect);
+                }
             }
             "for_statement" if is_named("variable", name) => {
                 let split = children(node, "value").into_iter().filter(|word| word.kind().ends_with("expansion"));
@@ -95,7 +100,9 @@ impl<'s> Finder<'s> {
                         .child_by_field_name("value")
                         .filter(|_| is_one)
                         .and_then(|value| self.literal(value));
-                    text.into_iter().for_each(|bytes| self.pieces(bytes, char::is_whitespace, dialect));
+                    if let Some(bytes) = text {
+                        self.pieces(bytes, char::is_whitespace, dialect);
+                    }
                 }
             }
             _ => {}

@@ -129,7 +129,9 @@ impl<'a> Rebuilder<'a> {
     }
 
     pub(super) fn finish(&mut self) {
-        std::mem::take(&mut self.calls).into_values().for_each(|call| self.raise_call(&call));
+        for call in std::mem::take(&mut self.calls).into_values() {
+            self.raise_call(&call);
+        }
         self.stop();
     }
 
@@ -214,7 +216,9 @@ impl<'a> Rebuilder<'a> {
             let call = Call { at: self.now.clone(), number, name, input, earlier };
             let same_id = self.calls.insert(line::text(block.id).unwrap_or_default(), call);
             let oldest = (self.calls.len() > MOST_OPEN_CALLS).then(|| self.calls.shift_remove_index(0)).flatten();
-            same_id.into_iter().chain(oldest.map(|(_, call)| call)).for_each(|call| self.raise_call(&call));
+            for call in same_id.into_iter().chain(oldest.map(|(_, call)| call)) {
+                self.raise_call(&call);
+            }
         }
     }
 
@@ -292,7 +296,9 @@ impl<'a> Rebuilder<'a> {
 
     fn report(&mut self, runs: impl IntoIterator<Item = PastRun>) {
         if self.listener.is_recent(self.now.time) {
-            runs.into_iter().for_each(|run| self.listener.run(&run));
+            for run in runs {
+                self.listener.run(&run);
+            }
         }
     }
 

@@ -89,7 +89,9 @@ impl Scenario {
                 .filter_map(|handler| handler.span.clone())
                 .collect();
             spans.sort_by_key(|span| std::cmp::Reverse(span.start));
-            spans.into_iter().for_each(|span| text.replace_range(span, &printing(WITHHELD, "").to_string()));
+            for span in spans {
+                text.replace_range(span, &printing(WITHHELD, "").to_string());
+            }
             // The client's one `--settings` flag is ours, so a file that the user names stands in for the local one.
             let path =
                 if *scope == Scope::Flag { project.join(folders::LOCAL_SETTINGS) } else { settings.path.clone() };
@@ -182,8 +184,12 @@ impl Scenario {
         let mut flag = |name: &str, value: String| words.push(format!("--{name}={value}"));
         flag("settings", ours.to_string());
         flag("setting-sources", self.sources.join(","));
-        self.plugins.iter().for_each(|root| flag("plugin-dir", site.place_of(root).to_string_lossy().into()));
-        tool.into_iter().for_each(|tool| flag("allowedTools", tool.into()));
+        for root in &self.plugins {
+            flag("plugin-dir", site.place_of(root).to_string_lossy().into());
+        }
+        if let Some(tool) = tool {
+            flag("allowedTools", tool.into());
+        }
         if let Some(server) = tool.and_then(tools::mcp_server) {
             flag(
                 "mcp-config",

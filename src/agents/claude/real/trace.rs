@@ -42,7 +42,9 @@ impl Trace {
         let mut trace = Self::default();
         trace.read_runs(in_round(&stream, round, facts.is_stop()), facts.name);
         let recorded = rows(transcript);
-        in_round(&recorded, round, facts.is_stop()).for_each(|row| trace.read_row(row, facts.name));
+        for row in in_round(&recorded, round, facts.is_stop()) {
+            trace.read_row(row, facts.name);
+        }
 
         let refused = match facts.name {
             "PreToolUse" => trace.effects.contains(&Effect::Block) || result["terminal_reason"] == "tool_deferred",

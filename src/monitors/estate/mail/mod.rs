@@ -122,7 +122,9 @@ impl Mail {
         let Found { evidence, damaged, sealed, .. } = &found;
         let boxes: HashSet<_> = places.iter().map(|(_, mailbox)| mailbox).collect();
         let sizes = [found.files + places.len() + unreadable.len(), places.len(), evidence.len(), boxes.len()];
-        self.counts.iter_mut().zip(sizes).for_each(|(total, count)| *total += count);
+        for (total, count) in self.counts.iter_mut().zip(sizes) {
+            *total += count;
+        }
         self.in_time += places.len() - open.len();
         self.timeless = std::mem::take(&mut self.timeless).merged(timeless);
 
@@ -174,7 +176,9 @@ impl Mail {
             findings: self.obstacle.iter().cloned().collect(),
             ..Receipt::default()
         };
-        self.unreadable.iter().for_each(|file| file.enter(&mut receipt));
+        for file in &self.unreadable {
+            file.enter(&mut receipt);
+        }
         receipt
     }
 
