@@ -13,7 +13,7 @@ use crate::report::text::{Style, inert};
 use crate::report::{Card, Environment, Exemption, Finding, Severity};
 use crate::run::{Context, FrontEnd, RealClient};
 use crate::suite::parity;
-use crate::suite::{Kind, STACK, Suite, Target};
+use crate::suite::{STACK, Suite, Target};
 use crate::util::error::Error;
 use crate::util::text::count;
 
@@ -130,11 +130,8 @@ fn trials(suite: &Arc<Suite>, only: Option<&str>) -> Vec<Trial> {
             conclude(&suite, &suite.card(&target, &target.controls()))
         }));
     }
-    for target in suite
-        .targets
-        .iter()
-        .filter(|target| suite.context.with_neighbours && matches!(target.kind, Kind::Hook(_)))
-        .cloned()
+    for target in
+        suite.targets.iter().filter(|target| suite.context.with_neighbours && target.hook().is_some()).cloned()
     {
         let suite = suite.clone();
         trials.push(test(&format!("{STACK}::{}", target.name), move || {

@@ -7,7 +7,7 @@ use clap::Args;
 use crate::commands::challenge::{self, Acceptance, Challenge};
 use crate::commands::mutate::{Base, Mutation};
 use crate::report::Report;
-use crate::suite::{Kind, Suite, Target};
+use crate::suite::{Suite, Target};
 use crate::util::age::Age;
 use crate::util::error::Error;
 
@@ -60,14 +60,11 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
     numbers.filter(|(share, of)| share <= of && *of > 0).ok_or("write K/N, with K from 1 to N")
 }
 
-fn has_source(target: &Target) -> bool {
-    matches!(target.kind, Kind::Hook(_) | Kind::Command(_))
-}
-
 impl Mutate {
     pub(super) fn run(&self, suite: &Suite) -> Result<Report, Error> {
         let base = self.in_diff.as_ref().map(|name| Base::find(&suite.context.project.root, name)).transpose()?;
-        let (targets, mut report) = suite.prove_first(self.filter.as_deref().unwrap_or_default(), has_source)?;
+        let (targets, mut report) =
+            suite.prove_first(self.filter.as_deref().unwrap_or_default(), Target::is_a_program)?;
 
         Mutation { suite, base, shard: self.shard, saves: self.save }.run(&targets, &mut report)?;
         Ok(report.judged_by_readings())
@@ -76,7 +73,7 @@ impl Mutate {
 
 impl Review {
     pub(super) fn prompts(&self, suite: &Suite) -> Result<String, Error> {
-        let targets = suite.choose(self.filter.as_deref().unwrap_or_default(), has_source)?.targets;
+        let targets = suite.choose(self.filter.as_deref().unwrap_or_default(), Target::is_a_program)?.targets;
         let prompts: Vec<_> = targets.into_iter().map(|target| challenge::prompt::of(suite, target)).collect();
         Some(prompts.join("\n"))
             .filter(|text| !text.is_empty())
@@ -84,7 +81,8 @@ impl Review {
     }
 
     pub(super) fn run(&self, suite: &Suite, folder: &Path) -> Result<Report, Error> {
-        let (targets, mut report) = suite.prove_first(self.filter.as_deref().unwrap_or_default(), has_source)?;
+        let (targets, mut report) =
+            suite.prove_first(self.filter.as_deref().unwrap_or_default(), Target::is_a_program)?;
         let (reviewer, timeout) = (self.reviewer.as_deref().unwrap_or_default(), self.timeout.0.unsigned_abs());
         let challenge = Challenge { suite, reviewer, folder: folder.to_owned(), timeout, saves: self.save };
         let step = (suite.context.progress)("asking the reviewer", Some(targets.len()));

@@ -10,7 +10,7 @@ use super::CaseKind;
 use crate::agents::claude::folders;
 use crate::commands::replay::{self, Labels, Replay, Sheet};
 use crate::report::Report;
-use crate::suite::{Kind, Suite, Target};
+use crate::suite::{Suite, Target};
 use crate::util::age::Age;
 use crate::util::error::Error;
 
@@ -63,7 +63,7 @@ impl Arguments {
         if let Some(path) = self.write_labels.as_ref().filter(|path| folder.join(path).exists()) {
             return Err(Error::Usage(format!("{} exists, and may hold labels; name a new file", path.display())));
         }
-        let is_a_hook = |target: &Target| matches!(target.kind, Kind::Hook(_));
+        let is_a_hook = |target: &Target| target.hook().is_some();
         let (targets, mut report) = suite.prove_first(self.filter.as_deref().unwrap_or_default(), is_a_hook)?;
 
         let mut flags: Vec<_> = named.iter().map(|path| format!("--transcripts={}", path.display())).collect();

@@ -167,9 +167,9 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub(crate) fn of(receipt: &Receipt, with_findings: bool) -> Self {
-        let counted = receipt.findings.iter().filter(|_| with_findings);
-        let mut findings: Vec<_> = counted.map(|finding| (finding.code.clone(), finding.subject.clone())).collect();
+    pub(crate) fn of(receipt: &Receipt) -> Self {
+        let mut findings: Vec<_> =
+            receipt.findings.iter().map(|finding| (finding.code.clone(), finding.subject.clone())).collect();
         findings.sort();
         Self { verdict: receipt.verdict(), findings }
     }

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::Suite;
-use super::target::Kind;
+use super::{Hook, Suite};
 use crate::agents::claude::event::Event;
 use crate::agents::claude::handler::Handler;
 use crate::agents::claude::stack::Scope;
@@ -35,8 +34,12 @@ impl<'a> Adopter<'a> {
 
     /// The folder of the instrument that the project already has for `handler`.
     pub(crate) fn existing(&self, handler: &Handler) -> Option<PathBuf> {
-        let covers = |kind: &Kind| matches!(kind, Kind::Hook(hook) if hook.source.files.contains(&handler.file) && handler.is_named_by(&hook.name));
-        self.suite.targets.iter().find(|target| covers(&target.kind)).map(|target| target.file.folder.clone())
+        let covers = |hook: &Hook| hook.source.files.contains(&handler.file) && handler.is_named_by(&hook.name);
+        self.suite
+            .targets
+            .iter()
+            .find(|target| target.hook().is_some_and(covers))
+            .map(|target| target.file.folder.clone())
     }
 
     /// What an instrument's `hook`, or an exemption, calls `handler`.

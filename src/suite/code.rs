@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::target::{Kind, Target};
+use super::target::Target;
 use crate::config::project::Project;
 use crate::report::Finding;
-use crate::scan;
 use crate::script::{self, Script};
-use crate::util::{files, shell};
+use crate::util::files;
 
 #[derive(Default)]
 pub(crate) struct Code {
@@ -19,28 +18,7 @@ pub(crate) struct Code {
 
 impl Target {
     pub(crate) fn code(&self, project: &Project) -> Code {
-        let (entries, scripts) = match &self.kind {
-            Kind::Hook(hook) => {
-                let hook = scan::Hook::new(&hook.source, project, hook.chosen.clone());
-                (hook.entries, hook.scripts.into_iter().filter(|script| script.inline_at.is_none()).collect())
-            }
-            Kind::Command(command) => {
-                let (root, home) = (self.needs.project.as_path(), project.home.as_path());
-                let path_of = |word: &str| {
-                    let path = files::normalize(
-                        &shell::expand_root(word, &[("HOME", home)], home).unwrap_or_else(|| root.join(word)),
-                    );
-                    (path.starts_with(root) || path.starts_with(home)).then_some(path)
-                };
-                let entries: Vec<_> = shell::commands(&command.text)
-                    .iter()
-                    .filter_map(|words| shell::started_file(words, path_of))
-                    .collect();
-                let scripts = script::with_imports(&entries, &[root, home]);
-                (entries, scripts)
-            }
-            Kind::Builtin(_) | Kind::Rule(_) => return Code::default(),
-        };
+        let Some((entries, scripts)) = self.kind.code(&self.needs, project) else { return Code::default() };
         let is_unread =
             |entry: &PathBuf| entry.is_file() && !scripts.iter().any(|script: &Script| script.path == *entry);
         let left_out = script::left_out(&scripts, &[&self.needs.project, &project.home]);

@@ -1,11 +1,7 @@
 //! The control rule: which controls an instrument needs before it counts as proven.
 
-use std::collections::BTreeSet;
-
-use super::hook::Hook;
 use super::judge::Judged;
-use super::target::{Kind, Plan, Target};
-use crate::agents::claude::matcher::{self, Matcher};
+use super::target::{Plan, Target};
 use crate::config::fixture::{self, Expectation};
 use crate::config::project::Project;
 use crate::report::{Effect, Finding, Severity};
@@ -28,10 +24,7 @@ impl Coverage<'_> {
     pub(super) fn findings(&self) -> Vec<Finding> {
         let mut findings = self.must_fire();
         findings.extend(self.must_stay_quiet());
-        if let Kind::Hook(hook) = &self.target.kind {
-            findings.extend(self.claims());
-            findings.extend(self.registrations(hook));
-        }
+        findings.extend(self.target.kind.gaps(self));
         findings.extend(self.target.shared_code(self.project));
         findings.extend(fixture::ignored_files(&self.target.file.folder).into_iter().map(|path| {
             let message = format!("git ignores {}, so CI will not have it", self.project.show(&path));
@@ -66,12 +59,12 @@ impl Coverage<'_> {
             .collect()
     }
 
-    fn of_kind(&self, kind: Expectation) -> impl Iterator<Item = &Outcome<'_>> {
+    pub(super) fn of_kind(&self, kind: Expectation) -> impl Iterator<Item = &Outcome<'_>> {
         self.outcomes.iter().filter(move |(plan, _)| plan.case.expectation == kind)
     }
 
     /// The must-fire controls that need nothing but the live settings.
-    fn firing(&self) -> impl Iterator<Item = &Plan> {
+    pub(super) fn firing(&self) -> impl Iterator<Item = &Plan> {
         self.of_kind(Expectation::MustFire).filter(|(_, judged)| judged.propped_up_by.is_empty()).map(|(plan, _)| *plan)
     }
 
@@ -79,7 +72,7 @@ impl Coverage<'_> {
         self.of_kind(Expectation::MustFire).any(|(plan, _)| plan.effect().decides())
     }
 
-    fn missing(&self, code: &str, message: String, kind: Expectation, case: &str) -> Finding {
+    pub(super) fn missing(&self, code: &str, message: String, kind: Expectation, case: &str) -> Finding {
         let file = &self.target.file;
         let fix = format!("Add a folder in {}/ with {case}.", self.project.show(&file.folder.join(kind.folder())));
         let key = if code == "uncovered-claim" { "covers" } else { "" };
@@ -138,78 +131,5 @@ impl Coverage<'_> {
             let case = "a harmless event that its matcher lets in, or declare `unconditional: true` if the matcher does all the choosing";
             self.missing("quiet-never-ran", message, kind, case)
         })
-    }
-
-    fn is_fired_on(&self, claim: &str) -> bool {
-        let mut events = self.firing().filter_map(|plan| Some(&plan.events.as_ref()?.event));
-        events.any(|event| {
-            event.facts().name == claim
-                || event.tool_name().is_some_and(|tool| Matcher::parse(Some(claim)).matches(tool))
-        })
-    }
-
-    fn claims(&self) -> Vec<Finding> {
-        let unmet = self.target.file.keys.covers.iter().filter(|claim| !self.is_fired_on(claim));
-        let unmet = unmet.filter(|_| !self.malformed.contains(&Expectation::MustFire));
-        let finding = |claim: &String| {
-            let message = format!("it claims to cover {claim}, and no must-fire control shows that it does");
-            self.missing("uncovered-claim", message, Expectation::MustFire, &format!("a violation on {claim}"))
-                .about(claim)
-        };
-        unmet.map(finding).collect()
-    }
-
-    fn registrations(&self, hook: &Hook) -> Vec<Finding> {
-        if hook.chosen.is_empty() {
-            return vec![hook.unregistered(self.project)];
-        }
-        let mut unrun: BTreeSet<_> = hook.chosen.iter().copied().collect();
-        for target in [self.target].into_iter().chain(self.siblings.iter().map(|sibling| &**sibling)) {
-            let Kind::Hook(other) = &target.kind else { continue };
-            if !std::sync::Arc::ptr_eq(&other.source, &hook.source)
-                || !other.chosen.iter().any(|index| unrun.contains(index))
-            {
-                continue;
-            }
-            let plans = target.contents().controls.iter().filter_map(|control| control.plan.as_ref().ok());
-            for events in
-                plans.filter(|plan| plan.case.keys.known_gap.is_none()).filter_map(|plan| plan.events.as_ref())
-            {
-                if !unrun.is_empty() {
-                    let reached = other.reached_by(events.all(), self.project);
-                    unrun.retain(|index| !reached.contains(index));
-                }
-            }
-        }
-        let was_missed = self.of_kind(Expectation::MustFire).any(|(_, judged)| !judged.ran && !judged.result.passed);
-        let mut findings = Vec::new();
-        for (index, handler) in hook.chosen.iter().zip(hook.handlers()) {
-            let matcher =
-                handler.matcher.as_deref().filter(|_| handler.facts().is_some_and(|facts| facts.is_about_a_tool()));
-            if let Some(defect) = &handler.lost {
-                findings.push(crate::run::lost(defect));
-            } else if unrun.contains(index) && self.malformed.is_empty() && !self.outcomes.is_empty() && !was_missed {
-                let message = format!("no control runs this registration for {}", handler.event);
-                let fix = "Add a control whose event reaches it, or remove the registration.";
-                findings
-                    .push(Finding::blocking("uncovered-registration", message, fix).at(&handler.file, handler.line()));
-            } else if self
-                .firing()
-                .any(|plan| plan.events.as_ref().is_some_and(|events| events.event.facts().name == handler.event))
-            {
-                let claimed = |tool: &&str| self.target.file.keys.covers.iter().any(|claim| claim == tool);
-                let listed = matcher::listed_tools(matcher.unwrap_or_default()).into_iter();
-                findings.extend(listed.filter(|tool| !self.is_fired_on(tool) && !claimed(tool)).map(|tool| {
-                    let message = format!("the matcher lists {tool}, and no must-fire control uses it");
-                    let finding = Finding::advisory(
-                        "matcher-tool-untested",
-                        message,
-                        format!("Add a must-fire control for {tool}."),
-                    );
-                    finding.at(&handler.file, handler.line_of("matcher")).about(tool)
-                }));
-            }
-        }
-        findings
     }
 }

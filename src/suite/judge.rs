@@ -1,13 +1,12 @@
 //! Runs one control and decides whether it passed.
 
 use super::observation::{Attempt, Observation, Obstacle};
-use super::target::{Control, Kind, Plan, Target};
+use super::target::{Control, Plan, Target};
 use crate::config::fixture::{Expectation, Says};
 use crate::confine::process::End;
 use crate::report::{ControlResult, Effect, Evidence, Finding, Severity, Summary};
 use crate::run::Context;
 use crate::run::{Crash, Doubt, Ending, RunResult};
-use crate::scan::{self, Probe, Prober, Purpose};
 use crate::world::{Needs, WorldSpec};
 
 /// How many files that a world left out are tried, to see whether a failure comes of that.
@@ -28,7 +27,7 @@ impl Target {
     pub(crate) fn judge<'c>(&self, context: &Context, control: &'c Control) -> &'c Judged {
         control.judged.get_or_init(|| {
             let keys = control.plan.as_ref().ok().map(|plan| &plan.case.keys);
-            let event = control.plan.as_ref().ok().and_then(|plan| Some(&plan.events.as_ref()?.event));
+            let event = control.plan.as_ref().ok().and_then(|plan| Some(&plan.events()?.event));
             let result = ControlResult {
                 event: event.map(|event| event.facts().name.into()),
                 tool: event.and_then(|event| event.tool_name()).map(String::from),
@@ -94,7 +93,7 @@ impl Target {
             return Ok(());
         };
         let evidence = Evidence { control: Some(result.name.clone()), ..seen.result.evidence(result.expected) };
-        let input = match &plan.events {
+        let input = match plan.events() {
             Some(events) => events.event.to_value(),
             None => crate::util::files::slashed(&case.folder).into(),
         };
@@ -107,7 +106,7 @@ impl Target {
 impl Attempt<'_> {
     /// A failure is not the instrument's where it passes with a real file that it missed or names.
     fn passes_with_what_was_left_out(&self, seen: &Observation) -> Result<Option<Doubt>, Obstacle> {
-        if seen.result.finished.is_none() || !matches!(self.target.kind, Kind::Hook(_) | Kind::Command(_)) {
+        if seen.result.finished.is_none() || !self.target.is_a_program() {
             return Ok(None);
         }
         let stage = self.context.worlds.stage(self.needs)?;
@@ -146,23 +145,13 @@ impl Attempt<'_> {
         if let Some(crash) = seen.earlier_crash.filter(|_| seen.result.crash().is_none()) {
             return failure.caused_by(crash);
         }
-        let (Kind::Hook(hook), Some(events)) = (&self.target.kind, &self.plan.events) else { return failure };
-        let Some(handler) = hook.reached_by([&events.event], &self.context.project).pop() else { return failure };
-        let purpose = match (self.plan.case.expectation, self.spec.without.first()) {
-            (Expectation::MustStayQuiet, _) => Purpose::Ordinary,
-            (_, Some(program)) => Purpose::Without(program.clone()),
-            _ => Purpose::Violation,
-        };
-        let prober =
-            Prober { context: self.context, needs: self.needs, spec: self.spec.clone(), earlier: Some(events) };
-        let hook = scan::Hook::new(&hook.source, &self.context.project, hook.chosen.clone());
-        scan::diagnose(&prober, hook, Probe::new(handler, events.event.clone(), purpose), failure)
+        self.plan.input.diagnose(self, failure)
     }
 
     /// What is worth knowing about a must-fire control that passed.
     fn advice(&self, seen: &Observation) -> Vec<Finding> {
         let (result, mut advice) = (&seen.result, self.absent_programs());
-        let Some((file, line)) = result.place.as_ref().filter(|_| self.plan.events.is_some()) else { return advice };
+        let Some((file, line)) = result.place.as_ref().filter(|_| self.plan.events().is_some()) else { return advice };
         if let Some(failure) = result.answer.failure.as_ref().filter(|_| result.answer.failed_closed) {
             let message = format!("it blocks by failing ({failure}), through `onFailure: block`");
             let fix = "Refuse with exit 2 and a reason, so that a real crash stands out.";

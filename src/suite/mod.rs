@@ -2,16 +2,14 @@
 
 #[cfg(feature = "cli")]
 mod adopt;
-mod builtin;
 mod code;
-pub(crate) mod command;
 pub(crate) mod corpus;
 mod coverage;
 mod exemptions;
 #[cfg(feature = "cli")]
 mod first;
-mod hook;
 mod judge;
+mod kinds;
 pub(crate) mod live;
 mod neighbours;
 mod observation;
@@ -19,7 +17,6 @@ pub(crate) mod parity;
 mod records;
 #[cfg(feature = "cli")]
 mod retry;
-mod rule;
 mod target;
 mod variation;
 
@@ -31,8 +28,8 @@ use indexmap::IndexMap;
 #[cfg(feature = "cli")]
 pub(crate) use adopt::{Adopter, NEEDS_THE_SECRET, NewControl};
 pub(crate) use exemptions::exempted;
-pub(crate) use hook::Hook;
-pub(crate) use target::{Control, Kind, Target};
+pub(crate) use kinds::Hook;
+pub(crate) use target::{Control, Target};
 pub(crate) use variation::{Patch, Variation};
 
 use crate::agents::claude::folders;
@@ -198,9 +195,7 @@ impl Suite {
         let project = self.context.project.clone();
         let source = sources.get(&project, &InstrumentKeys::default(), &project.config_file)?;
         self.add_secrets_of(&source);
-        let hooks = || {
-            self.targets.iter().filter_map(|target| if let Kind::Hook(hook) = &target.kind { Some(hook) } else { None })
-        };
+        let hooks = || self.targets.iter().filter_map(|target| target.hook());
         let label = |handler: &Handler| self.secrets.mask_name(&handler.label(&source.project, &project.home));
         let names = |name: &str, handler: &Handler| handler.is_named_by(name) || label(handler) == name;
         let labels = source.stack.handlers.iter().zip(&source.paths).map(|(handler, paths)| {
@@ -374,13 +369,7 @@ impl Suite {
         card.controls = judged.iter().map(|judged| judged.result.clone()).collect();
         card.covers.clone_from(&target.file.keys.covers);
         card.blind_spots.clone_from(&target.file.keys.blind_spots);
-        match &target.kind {
-            Kind::Hook(hook) => {
-                card.registrations.extend(hook.handlers().map(|handler| registration(handler, &self.context.project)))
-            }
-            Kind::Builtin(instrument) => card.blind_spots.extend(instrument.blind_spots()),
-            Kind::Command(_) | Kind::Rule(_) => {}
-        }
+        target.kind.describe(&mut card, &self.context.project);
         let gaps = card
             .controls
             .iter()

@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Map;
 
-use super::hook::{self, Hook};
 use super::judge::shortfall;
+use super::kinds::{self, Hook};
 use super::observation::{Attempt, Obstacle};
-use super::target::{Control, Kind, Target};
+use super::target::{Control, Target};
 use crate::agents::claude::event::Event;
 use crate::agents::claude::events::Facts;
 use crate::agents::claude::stack::Route;
@@ -48,8 +48,8 @@ impl Target {
         context: &Context,
         control: &Control,
     ) -> Result<(Vec<Finding>, usize), Obstacle> {
-        let (Kind::Hook(hook), Ok(plan)) = (&self.kind, &control.plan) else { return Ok(Default::default()) };
-        let Some(events) = plan.events.as_ref().filter(|_| plan.case.keys.known_gap.is_none()) else {
+        let (Some(hook), Ok(plan)) = (self.hook(), &control.plan) else { return Ok(Default::default()) };
+        let Some(events) = plan.events().filter(|_| plan.case.keys.known_gap.is_none()) else {
             return Ok(Default::default());
         };
         let alone = &self.judge(context, control).result;
@@ -143,7 +143,7 @@ impl StackTrial<'_> {
         let is_own = |hook: &HookRun| self.own.contains(&hook.index) || twins.contains(&hook.index);
         let theirs = run.result(|hook| !is_own(hook) && hook.is_conclusive()).outcome;
         let all = run.result(|hook| is_own(hook) || hook.is_conclusive()).outcome;
-        let seen = hook::observation(attempt, &run, run.result(is_own), &self.events.event)?;
+        let seen = kinds::observation(attempt, &run, run.result(is_own), &self.events.event)?;
         let mine = &seen.result.outcome;
         if shortfall(plan, &seen).is_none() != self.passes_alone {
             return Ok(Some(if twins.iter().any(|twin| neighbours.contains(twin)) {

@@ -69,6 +69,10 @@ pub(super) struct Attempt<'a> {
 }
 
 impl Attempt<'_> {
+    pub(super) fn observe(&self) -> Result<Observation, Obstacle> {
+        self.plan.input.observe(self)
+    }
+
     /// Its world, with any changed code. A case that plants its own version of the script would prove that version.
     pub(super) fn spec_with_code(&self) -> Result<WorldSpec, Malformed> {
         let real = Site {

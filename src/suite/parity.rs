@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use crate::config::fixture::Expectation;
 use crate::monitors::instrument::Subject;
-use crate::report::{Finding, Summary};
+use crate::report::Finding;
 use crate::suite::corpus::{self, Corpus};
-use crate::suite::{Kind, Suite, Target};
+use crate::suite::{Suite, Target};
 use crate::util::files;
 use crate::util::yaml::EXTENSIONS;
 
@@ -47,7 +47,8 @@ pub(crate) fn compare(suite: &Arc<Suite>, target: &Target, file: &std::path::Pat
     let corpus = Corpus::build_in(suite.clone(), file).map_err(|error| error.to_string())?;
     let subject = Subject::new(corpus.project(), corpus.home(), corpus.env());
     let reading = super::live::read(suite, target, &subject);
-    let (expected, found) = (corpus.expected(), Summary::of(&reading.receipt, matches!(target.kind, Kind::Builtin(_))));
+    let found = target.kind.live().ok_or("it reads no live data")?.summary(&reading.receipt);
+    let expected = corpus.expected();
     if expected.as_ref() == Some(&found) {
         return Ok(());
     }

@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::Variation;
 use super::judge::shortfall;
+use super::kinds::{Command, Hook, HookInput};
 use super::observation::{Attempt, Observation};
-use super::target::{Control, Kind, Plan, Target};
+use super::target::{Control, Plan, Target};
 use crate::config::fixture::{Case, CaseKeys, Draft, Expectation};
 use crate::report::{Finding, secrets};
 use crate::run::{Context, Events, RunResult};
@@ -20,17 +21,19 @@ pub(crate) struct Retried {
 }
 
 impl Target {
-    /// What a hook does with events about which nothing is expected.
+    /// What its `hook` does with events about which nothing is expected.
     pub(crate) fn send(
         &self,
         context: &Context,
+        hook: &Hook,
         keys: CaseKeys,
         events: Events,
         variation: Variation,
     ) -> Result<RunResult, Box<Finding>> {
         let keys = CaseKeys { offline: self.file.defaults.offline, ..keys };
         let case = Case::made_up(keys, Expectation::MustStayQuiet, &self.file);
-        Ok(self.seen(context, &Plan { case: Arc::new(case), events: Some(events), variation })?.result)
+        let input = Arc::new(HookInput { hook: Arc::new(hook.clone()), events });
+        Ok(self.seen(context, &Plan { case: Arc::new(case), input, variation })?.result)
     }
 
     /// Runs `control` again. The error is a failure of mustfire's own.
@@ -41,7 +44,7 @@ impl Target {
         variation: Variation,
     ) -> Result<Retried, Box<Finding>> {
         let plan = control.plan.as_ref().map_err(|mistake| Box::new(mistake.clone().into()))?;
-        let plan = Plan { case: plan.case.clone(), events: plan.events.clone(), variation };
+        let plan = Plan { case: plan.case.clone(), input: plan.input.clone(), variation };
         let seen = self.seen(context, &plan)?;
         Ok(Retried {
             failure: shortfall(&plan, &seen),
@@ -55,8 +58,7 @@ impl Target {
             self.controls().into_iter().find(|control| control.expectation == expectation).and_then(Control::as_draft);
         let keys = model.map(|model| model.keys).unwrap_or_default();
         // The text that a firing says is its own, unless that is the only way to know one.
-        let needs_says =
-            keys["says"].is_object() || matches!(&self.kind, Kind::Command(command) if command.needs_says());
+        let needs_says = keys["says"].is_object() || self.command().is_some_and(Command::needs_says);
         for key in ["effect", "tolerates", "says"] {
             let given =
                 if draft.expectation == expectation && !draft.keys[key].is_null() { &draft.keys } else { &keys };
@@ -81,7 +83,7 @@ impl Control {
         let plan = self.plan.as_ref().ok()?;
         let mut keys = plan.case.own_keys();
         keys.shift_remove("events");
-        keys.extend(plan.events.as_ref().map(|events| ("event".into(), events.event.to_value())));
+        keys.extend(plan.events().map(|events| ("event".into(), events.event.to_value())));
         Some(Draft {
             expectation: self.expectation,
             name: self.name.clone(),

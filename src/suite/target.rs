@@ -1,42 +1,30 @@
 //! One instrument, ready to be proven, with its controls.
 
+use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use super::Variation;
-use super::command::Command;
-use super::hook::Hook;
 use super::judge::Judged;
-use super::observation::{Attempt, Observation, Obstacle};
+use super::kinds::{self, Builtin, Command, Hook, Input, Kind};
 use crate::config::fixture::{self, Case, Expectation, InstrumentFile, InstrumentKeys, Stray};
 use crate::config::project::Project;
 use crate::monitors::checks::Check;
 use crate::monitors::estate::Options;
-use crate::monitors::instrument::Instrument;
 use crate::report::{Effect, Environment};
-use crate::run::Context;
-use crate::run::Events;
-use crate::run::Sources;
+use crate::run::{Context, Events, Sources};
 use crate::util::error::Malformed;
-use crate::util::{files, suggest};
+use crate::util::files;
 use crate::world::scene::Content;
 use crate::world::{Needs, WorldSpec};
-
-pub(crate) enum Kind {
-    Hook(Hook),
-    Command(Command),
-    Builtin(Arc<dyn Instrument>),
-    /// The code of one of `scan`'s rules.
-    Rule(&'static str),
-}
 
 pub(crate) struct Target {
     pub name: String,
     pub file: Arc<InstrumentFile>,
-    pub kind: Kind,
+    pub(super) kind: Arc<dyn Kind>,
     pub needs: Needs,
     /// Its own code.
     pub(super) scripts: Vec<PathBuf>,
@@ -65,7 +53,7 @@ impl Control {
     /// All the text that it gives the instrument.
     pub(crate) fn input(&self) -> String {
         let Ok(plan) = &self.plan else { return String::new() };
-        let event = plan.events.as_ref().map(|events| format!("{} {}", events.event.gist(), events.event.to_value()));
+        let event = plan.events().map(|events| format!("{} {}", events.event.gist(), events.event.to_value()));
         let files = plan.case.spec().map(|spec| spec.scene.files).unwrap_or_default();
         let planted =
             files.into_iter().filter_map(|file| if let Content::Text(text) = file.content { Some(text) } else { None });
@@ -79,15 +67,19 @@ impl Control {
 
 pub(super) struct Plan {
     pub case: Arc<Case>,
-    /// What a hook is sent.
-    pub events: Option<Events>,
+    pub input: Arc<dyn Input>,
     pub variation: Variation,
 }
 
 impl Plan {
+    /// What a hook is sent.
+    pub(super) fn events(&self) -> Option<&Events> {
+        self.input.events()
+    }
+
     /// What firing means here.
     pub(super) fn effect(&self) -> Effect {
-        let is_gate = self.events.as_ref().is_none_or(|events| events.event.facts().refusable);
+        let is_gate = self.events().is_none_or(|events| events.event.facts().refusable);
         self.case.keys.effect.unwrap_or(if is_gate { Effect::Block } else { Effect::Advise })
     }
 }
@@ -105,39 +97,26 @@ impl Target {
         let mut needs = source.needs(home);
         needs.keep.extend(file.keys.keep.iter().map(|path| files::written(path, &source.project, &home.home)));
         needs.keep.extend(context.real_client.iter().filter_map(|client| client.program.parent()).map(Path::to_owned));
-        let (kind, scripts) = match (&file.keys.hook, &file.keys.command, file.keys.builtin.as_deref()) {
-            (Some(name), ..) => {
-                let hook = Hook::new(name, &file, source)?;
-                let scripts = hook.scripts();
-                (Kind::Hook(hook), scripts)
-            }
-            (_, Some(text), _) => {
-                let command = Command::new(text, &file)?;
-                let paths = command.paths(&needs.project, &needs.home);
-                let scripts =
-                    paths.iter().find(|path| files::is_code(path) && path.is_file()).cloned().into_iter().collect();
-                needs.named.extend(paths);
-                (Kind::Command(command), scripts)
-            }
-            (.., name) if let Some(rule) = crate::scan::rules::RULES.iter().find(|rule| Some(rule.code) == name) => {
-                needs.only = Some(Vec::new());
-                (Kind::Rule(rule.code), Vec::new())
-            }
-            (.., name) => {
-                let instrument = find_builtin(name.unwrap_or_default(), &file, context)?;
-                needs.only = instrument.project_files();
-                (Kind::Builtin(instrument), Vec::new())
-            }
-        };
-        Ok(Self {
-            name: files::name(folder).into(),
-            file,
-            kind,
-            needs,
-            scripts,
-            contents: OnceLock::new(),
-            records: OnceLock::new(),
-        })
+        let kind = kinds::load(&file, source, &mut needs, context)?;
+        Ok(Self::new(file, kind, needs))
+    }
+
+    fn new(file: Arc<InstrumentFile>, kind: Arc<dyn Kind>, needs: Needs) -> Self {
+        let (name, scripts) = (files::name(&file.folder).into(), kind.own_scripts(&needs));
+        Self { name, file, kind, needs, scripts, contents: OnceLock::new(), records: OnceLock::new() }
+    }
+
+    /// For what can only be done with a hook.
+    pub(crate) fn hook(&self) -> Option<&Hook> {
+        (&*self.kind as &dyn Any).downcast_ref()
+    }
+
+    pub(crate) fn command(&self) -> Option<&Command> {
+        (&*self.kind as &dyn Any).downcast_ref()
+    }
+
+    pub(crate) fn is_a_program(&self) -> bool {
+        self.kind.is_a_program()
     }
 
     pub(crate) fn contents(&self) -> &Contents {
@@ -168,16 +147,7 @@ impl Target {
             home: context.project.home.clone(),
             ..Needs::default()
         };
-        let kind = Kind::Builtin(check.with(Options::default()));
-        let target = Self {
-            name: check.name.into(),
-            file,
-            kind,
-            needs,
-            scripts: Vec::new(),
-            contents: OnceLock::new(),
-            records: OnceLock::new(),
-        };
+        let target = Self::new(file, Arc::new(Builtin(check.with(Options::default()))), needs);
         let controls = Expectation::ALL.into_iter().zip(check.self_test).flat_map(|(kind, (name, text))| {
             let folder = target.file.folder.join(kind.folder()).join(name);
             target.controls_of(kind, &folder, Case::embedded(&folder, text, kind, &target.file))
@@ -193,7 +163,7 @@ impl Target {
     }
 
     pub(crate) fn reads_live_data(&self) -> bool {
-        matches!(self.kind, Kind::Command(_) | Kind::Builtin(_))
+        self.kind.live().is_some()
     }
 
     pub(crate) fn controls(&self) -> Vec<&Control> {
@@ -279,8 +249,8 @@ impl Target {
 
     fn plans(&self, case: &Arc<Case>) -> Result<Vec<Result<Plan, Malformed>>, Malformed> {
         let keys = &case.keys;
-        let plan = |events| {
-            let plan = Plan { case: case.clone(), events, variation: Variation::default() };
+        let plan = |input| {
+            let plan = Plan { case: case.clone(), input, variation: Variation::default() };
             match case.expectation == Expectation::MustStayQuiet
                 && keys.tolerates.iter().flatten().any(|effect| *effect == plan.effect())
             {
@@ -291,75 +261,15 @@ impl Target {
                 false => Ok(plan),
             }
         };
-        if let Kind::Hook(hook) = &self.kind {
-            return Ok(hook.events(case)?.into_iter().map(|events| plan(Some(events?))).collect());
-        }
-        let for_hooks = [
-            ("event", keys.event.is_some()),
-            ("events", keys.events.is_some()),
-            ("before", keys.before.is_some()),
-            ("transcript", keys.transcript.is_some()),
-        ];
-        if let Some((key, _)) = for_hooks.into_iter().find(|(_, given)| *given) {
-            return Err(case.mistake(key, format!("`{key}` is for a `hook`; a `command` can be given `stdin`")));
-        }
-        if let Kind::Command(command) = &self.kind {
-            command.check(case)?;
-        }
-        Ok(vec![plan(None)])
+        Ok(self.kind.clone().inputs(case)?.into_iter().map(|input| plan(input?)).collect())
     }
 
     /// The variables that it has in real use.
     pub(crate) fn live_env(&self) -> &BTreeMap<String, String> {
-        match &self.kind {
-            Kind::Hook(hook) => &hook.source.stack.env,
-            _ => &self.file.defaults.env,
-        }
+        self.kind.live_env().unwrap_or(&self.file.defaults.env)
     }
 
     pub(crate) fn environment(&self, context: &Context) -> Environment {
-        let real = |client: &crate::run::RealClient| {
-            format!("real Claude Code {} at {}", client.version(context, &self.needs), client.program.display())
-        };
-        let client = matches!(self.kind, Kind::Hook(_))
-            .then(|| context.real_client.as_ref().map_or_else(crate::agents::claude::simulated, real));
-        match self.kind {
-            Kind::Builtin(_) => Environment::in_process(),
-            _ => Environment::confined(context.worlds.sandbox.reached(), client),
-        }
+        self.kind.environment(context, &self.needs)
     }
-}
-
-impl Attempt<'_> {
-    pub(super) fn observe(&self) -> Result<Observation, Obstacle> {
-        match (&self.target.kind, &self.plan.events) {
-            (Kind::Hook(hook), Some(events)) => hook.observe(self, events),
-            (Kind::Hook(_), None) => unreachable!("a hook's plan has its events"),
-            (Kind::Rule(code), _) => super::rule::observe(code, self),
-            (Kind::Command(command), _) => command.observe(self),
-            (Kind::Builtin(instrument), _) => super::builtin::observe(&**instrument, self),
-        }
-    }
-}
-
-fn find_builtin(name: &str, file: &InstrumentFile, context: &Context) -> Result<Arc<dyn Instrument>, Malformed> {
-    // A control has the project's thresholds. A root outside the project would lead it to real data.
-    let options = context
-        .project
-        .options
-        .clone()
-        .map_paths(|path| path.components().all(|part| matches!(part, Component::Normal(_))).then_some(path));
-    let ledgers = &context.project.ledgers;
-    if ledgers.iter().any(|ledger| ledger.name == name && !ledger.can_be_planted()) {
-        return Err(file
-            .yaml
-            .mistake("builtin", "a control can only plant a ledger whose `path` is in the project or in `~`"));
-    }
-    let own =
-        context.instruments.iter().cloned().chain(ledgers.iter().map(|ledger| ledger.clone() as Arc<dyn Instrument>));
-    let all: Vec<_> = Check::all().map(|check| check.with(options.clone())).chain(own).collect();
-    all.iter().find(|instrument| instrument.name() == name).cloned().ok_or_else(|| {
-        let hint = suggest::hint(name, all.iter().map(|instrument| instrument.name()));
-        file.yaml.mistake("builtin", format!("no check `{name}` is built in or registered in this program{hint}"))
-    })
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::suite::{Kind, Suite, Target};
+use crate::suite::{Suite, Target};
 
 const TASK: &str = "\
 You are reviewing an instrument: a program that guards an AI coding agent and claims to detect something. Its author \
@@ -34,7 +34,7 @@ pub(crate) fn of(suite: &Suite, target: &Target) -> String {
     let effects: Vec<_> = target.firing_effects().iter().map(ToString::to_string).collect();
     add("what it does when it fires", &effects.join(", "));
     add("instrument.yaml, with the defaults of every control", target.file.yaml.text());
-    if let Kind::Hook(hook) = &target.kind {
+    if let Some(hook) = target.hook() {
         for handler in hook.handlers() {
             let registration = serde_json::json!({"event": handler.event, "matcher": handler.matcher, "if": handler.condition, "command": handler.text()});
             add("registration", &registration.to_string());
@@ -57,8 +57,7 @@ pub(crate) fn of(suite: &Suite, target: &Target) -> String {
         suite.secrets.mask_data(&mut draft.keys);
         add(&format!("control: {}", control.name), &crate::util::yaml::write(&draft.keys));
     }
-    let own_keys =
-        if matches!(target.kind, Kind::Hook(_)) { FOR_A_HOOK } else { "- \"stdin\" (optional): its input\n" };
+    let own_keys = if target.hook().is_some() { FOR_A_HOOK } else { "- \"stdin\" (optional): its input\n" };
     let secrets = suite.secrets.with_those_in(&prompt.as_str().into());
     format!("{}# Your answer\n\n{ANSWER}{own_keys}", secrets.mask_theirs(&prompt))
 }

@@ -12,7 +12,7 @@ use crate::config::project::Project;
 use crate::report::Effect;
 use crate::script::Language;
 use crate::script::changes::{Change, Changes, Clue, Fault};
-use crate::suite::{Kind, Patch, Target};
+use crate::suite::{Patch, Target};
 use crate::util::files;
 
 /// How many of the patterns above a line may be what leads to it.
@@ -117,22 +117,19 @@ impl Source {
 impl Mutants {
     pub(super) fn of(target: &Target, project: &Project) -> Self {
         let mut mutants = Self::default();
-        let refusals = if let Kind::Command(command) = &target.kind { command.firing_codes() } else { &[2] };
-        match &target.kind {
-            Kind::Hook(hook) => {
-                for (index, handler) in hook.chosen.iter().copied().zip(hook.handlers()) {
-                    mutants.add_registration(target, index, handler);
-                    if let Some((argument, language, text)) = inline_code(handler) {
-                        let home = Home::Handler(index, Box::new(handler.clone()), argument);
-                        mutants.add_code((&handler.file, Some(handler.line())), language, text, home, refusals);
-                    }
+        let refusals = if let Some(command) = target.command() { command.firing_codes() } else { &[2] };
+        if let Some(hook) = target.hook() {
+            for (index, handler) in hook.chosen.iter().copied().zip(hook.handlers()) {
+                mutants.add_registration(target, index, handler);
+                if let Some((argument, language, text)) = inline_code(handler) {
+                    let home = Home::Handler(index, Box::new(handler.clone()), argument);
+                    mutants.add_code((&handler.file, Some(handler.line())), language, text, home, refusals);
                 }
             }
-            Kind::Command(command) => {
-                let (file, line) = &command.place;
-                mutants.add_code((file, Some(*line)), Language::Shell, command.text.clone(), Home::Command, refusals);
-            }
-            Kind::Builtin(_) | Kind::Rule(_) => {}
+        }
+        if let Some(command) = target.command() {
+            let (file, line) = &command.place;
+            mutants.add_code((file, Some(*line)), Language::Shell, command.text.clone(), Home::Command, refusals);
         }
         let code = target.code(project);
         let unread = "it is past the limit on size or on imports, or is not shell, Python or JavaScript";

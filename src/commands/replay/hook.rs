@@ -14,7 +14,7 @@ use crate::confine::process::{End, Finished};
 use crate::report::secrets::Secrets;
 use crate::report::{Effect, Finding};
 use crate::run::{Ending, Events, RunResult};
-use crate::suite::{Hook, Kind, Suite, Target, Variation};
+use crate::suite::{Hook, Suite, Target, Variation};
 use crate::util::stats::Durations;
 use crate::util::{files, text};
 use crate::world::{self, template};
@@ -68,7 +68,7 @@ pub(super) struct Replayed<'a> {
 
 impl<'a> Replayed<'a> {
     pub(super) fn new(suite: &'a Suite, target: &'a Target) -> Option<Self> {
-        let Kind::Hook(hook) = &target.kind else { return None };
+        let hook = target.hook()?;
         let log = target.cases().find_map(|case| match &case.keys.says {
             Some(Says::Files(files)) if case.keys.effect == Some(Effect::Record) => files.keys().next().cloned(),
             _ => None,
@@ -137,6 +137,7 @@ impl<'a> Replayed<'a> {
         let recorded = self.reads_the_transcript.then(|| past.earlier.text());
         self.target.send(
             &self.suite.context,
+            self.hook,
             keys,
             Events { before, recorded, ..Events::only(past.event.clone()) },
             Variation { patience: Some(LONGEST), ..Variation::default() },

@@ -1,16 +1,27 @@
 //! A live reading by a `command` instrument.
 
+use super::{Command, Meaning};
 use crate::config::fixture::Says;
 use crate::confine::Level;
 use crate::confine::process::Finished;
 use crate::monitors::instrument::Subject;
-use crate::report::{Effect, Environment, Evidence, Finding, Reading, Receipt};
+use crate::report::{Effect, Environment, Evidence, Finding, Reading, Receipt, Summary};
 use crate::run::job::{Job, Watch, Work};
-use crate::suite::command::{Command, Meaning};
-use crate::suite::{Suite, Target};
+use crate::suite::kinds::Live;
+use crate::suite::{Suite, Target, live};
 use crate::world::{self, Needs};
 
-pub(super) fn read(suite: &Suite, target: &Target, command: &Command, subject: &Subject) -> Reading {
+impl Live for Command {
+    fn read(&self, suite: &Suite, target: &Target, subject: &Subject) -> Reading {
+        read(suite, target, self, subject)
+    }
+
+    fn summary(&self, receipt: &Receipt) -> Summary {
+        Summary::only(receipt.verdict())
+    }
+}
+
+fn read(suite: &Suite, target: &Target, command: &Command, subject: &Subject) -> Reading {
     let needs =
         Needs { project: subject.project().to_owned(), home: subject.home().to_owned(), ..target.needs.clone() };
     let sandbox = &suite.context.worlds.sandbox;
@@ -21,7 +32,7 @@ pub(super) fn read(suite: &Suite, target: &Target, command: &Command, subject: &
     let done = visit.and_then(|visit| visit.output.map_err(std::io::Error::other));
     let mut receipt = match done {
         Ok(done) => receipt(target, command, &done.dispatch.runs[0].1, done.dispatch.wanted_network == Some(true)),
-        Err(cause) => super::could_not_run(&cause),
+        Err(cause) => live::could_not_run(&cause),
     };
     receipt.source = format!("`{}` in {}", command.text, needs.project.display());
     if sandbox.reached().level == Level::None {

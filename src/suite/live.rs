@@ -1,21 +1,14 @@
 //! Readings of real data, as against a control's.
 
-mod command;
-
-use super::{Kind, Suite, Target};
-use crate::confine;
+use super::{Suite, Target};
 use crate::monitors::instrument::{Instrument, Subject};
 use crate::report::{Finding, Reading, Receipt};
 
 /// One live reading by an instrument of the user's own, with the project read-only.
 pub(crate) fn read(suite: &Suite, target: &Target, subject: &Subject) -> Reading {
-    let mut reading = match &target.kind {
-        Kind::Builtin(instrument) => {
-            let receipt = confine::sparing(subject.project(), || subject.read_by(&**instrument));
-            reading_by(&target.name, &**instrument, receipt)
-        }
-        Kind::Command(command) => command::read(suite, target, command, subject),
-        Kind::Hook(_) | Kind::Rule(_) => unreachable!("these are never selected"),
+    let mut reading = match target.kind.live() {
+        Some(instrument) => instrument.read(suite, target, subject),
+        None => Reading::new(&target.name, could_not_run(&"it reads no live data")),
     };
     reading.blind_spots.extend(target.file.keys.blind_spots.iter().cloned());
     reading
@@ -27,7 +20,7 @@ pub(crate) fn reading_by(name: &str, instrument: &dyn Instrument, receipt: std::
     Reading { blind_spots: instrument.blind_spots(), ..reading }
 }
 
-fn could_not_run(cause: &dyn std::fmt::Display) -> Receipt {
+pub(super) fn could_not_run(cause: &dyn std::fmt::Display) -> Receipt {
     let finding = Finding::doubt(
         "could-not-run",
         format!("the check failed: {cause}"),

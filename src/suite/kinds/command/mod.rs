@@ -1,21 +1,26 @@
 //! Any program as an instrument: a CI gate, a git hook, a monitor.
 
+mod live;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use regex::{Regex, RegexBuilder};
 
-use super::observation::{Attempt, Observation, Obstacle};
+use super::{Input, Inputs, Kind, Live};
 use crate::config::fixture::{Case, ExitCodes, Expectation, InstrumentFile, Says};
+use crate::config::project::Project;
 use crate::confine::process::{End, Finished};
 use crate::report::{Effect, Summary, Verdict};
 use crate::run::job::{Job, JobOutput, Work};
-use crate::run::place_in;
-use crate::run::{self, Crash, Ending, Program};
-use crate::script::{Language, Script};
+use crate::run::{self, Crash, Ending, Program, place_in};
+use crate::script::{self, Language, Script};
+use crate::suite::observation::{Attempt, Observation, Obstacle};
 use crate::util::error::Malformed;
-use crate::util::shell;
+use crate::util::{files, shell};
+use crate::world::Needs;
 use crate::world::template::Template;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -30,7 +35,7 @@ pub(crate) struct Command {
 }
 
 /// What one run means.
-pub(crate) struct Meaning {
+struct Meaning {
     /// `Block` stands for firing.
     pub effect: Effect,
     /// Why it is neither a plain firing nor plain quiet.
@@ -77,20 +82,86 @@ impl Command {
         &self.codes.fires
     }
 
-    pub(super) fn needs_says(&self) -> bool {
+    pub(in crate::suite) fn needs_says(&self) -> bool {
         self.fires.is_none()
     }
 
-    pub(super) fn check(&self, case: &Case) -> Result<(), Malformed> {
+    /// `says` tells a firing from a crash where there is no `fires` pattern.
+    fn meaning(&self, run: &Finished, says: impl Fn(&str) -> bool) -> Meaning {
+        let printed = without_quoted_source(&format!("{}\n{}", run.stdout, run.stderr));
+        let is = |codes: &[i32]| matches!(run.end, End::Exit(code) if codes.contains(&code));
+        let announced = self.announces(&printed, says);
+        let (effect, why) = if is(&self.codes.fires) && announced {
+            (Effect::Block, None)
+        } else if is(&self.codes.quiet) {
+            match (&self.examined, self.count(&printed)) {
+                (Some(_), None) => (Effect::CannotTell, Some("it did not print its `examined` receipt".into())),
+                (Some(_), Some(0)) => (Effect::CannotTell, Some("it examined nothing".into())),
+                _ => (Effect::Quiet, announced.then(|| format!("it announced a finding, but ended with {}", run.end))),
+            }
+        } else if is(&self.codes.fires) {
+            (Effect::Error, Some(format!("{} without the text that a firing prints", run.end)))
+        } else if is(&self.codes.cannot_tell) {
+            (Effect::CannotTell, Some(format!("{} means that it cannot tell", run.end)))
+        } else {
+            (
+                if matches!(run.end, End::Timeout(_)) { Effect::Timeout } else { Effect::Error },
+                Some(run.end.to_string()),
+            )
+        };
+        Meaning { effect, why, printed }
+    }
+
+    fn announces(&self, printed: &str, says: impl Fn(&str) -> bool) -> bool {
+        self.fires.as_ref().map_or_else(|| says(printed), |pattern| pattern.is_match(printed))
+    }
+
+    /// The number in its last receipt.
+    fn count(&self, printed: &str) -> Option<usize> {
+        self.examined.as_ref()?.captures_iter(printed).last()?.get(1)?.as_str().replace([',', '_'], "").parse().ok()
+    }
+}
+
+impl Kind for Command {
+    fn inputs(self: Arc<Self>, case: &Case) -> Result<Inputs, Malformed> {
+        let inputs = super::whole_case(self.clone(), case)?;
         if case.expectation == Expectation::MustFire && self.needs_says() && case.keys.says.is_none() {
             let cause =
                 "a crash exits 1 too, so firing needs a `fires` pattern in instrument.yaml or a `says` in the case";
             return Err(case.mistake("command", cause));
         }
-        Ok(())
+        Ok(inputs)
     }
 
-    pub(super) fn observe(&self, attempt: &Attempt) -> Result<Observation, Obstacle> {
+    fn own_scripts(&self, needs: &Needs) -> Vec<PathBuf> {
+        let paths = self.paths(&needs.project, &needs.home);
+        Vec::from_iter(paths.into_iter().find(|path| files::is_code(path) && path.is_file()))
+    }
+
+    fn code(&self, needs: &Needs, project: &Project) -> Option<(Vec<PathBuf>, Vec<Script>)> {
+        let (root, home) = (needs.project.as_path(), project.home.as_path());
+        let path_of = |word: &str| {
+            let path =
+                files::normalize(&shell::expand_root(word, &[("HOME", home)], home).unwrap_or_else(|| root.join(word)));
+            (path.starts_with(root) || path.starts_with(home)).then_some(path)
+        };
+        let entries: Vec<_> =
+            shell::commands(&self.text).iter().filter_map(|words| shell::started_file(words, path_of)).collect();
+        let scripts = script::with_imports(&entries, &[root, home]);
+        Some((entries, scripts))
+    }
+
+    fn is_a_program(&self) -> bool {
+        true
+    }
+
+    fn live(&self) -> Option<&dyn Live> {
+        Some(self)
+    }
+}
+
+impl Input for Command {
+    fn observe(&self, attempt: &Attempt) -> Result<Observation, Obstacle> {
         let (program, spec) = (InControl { command: self, attempt }, attempt.spec_with_code()?);
         let (mut done, site, difference) = run::perform(attempt.context, attempt.needs, &spec, &program)
             .map_err(|failure| attempt.obstacle(failure))?;
@@ -117,41 +188,6 @@ impl Command {
         result.outcome.effects.extend(claimed.into_iter().chain(done.recorded.then_some(Effect::Record)));
         (result.answer.ignored_output, result.finished, result.place) = (why, Some(run), Some(self.place.clone()));
         Ok(Observation { told: printed, summary: Some(Summary::only(verdict)), ..seen })
-    }
-
-    /// `says` tells a firing from a crash where there is no `fires` pattern.
-    pub(crate) fn meaning(&self, run: &Finished, says: impl Fn(&str) -> bool) -> Meaning {
-        let printed = without_quoted_source(&format!("{}\n{}", run.stdout, run.stderr));
-        let is = |codes: &[i32]| matches!(run.end, End::Exit(code) if codes.contains(&code));
-        let announced = self.announces(&printed, says);
-        let (effect, why) = if is(&self.codes.fires) && announced {
-            (Effect::Block, None)
-        } else if is(&self.codes.quiet) {
-            match (&self.examined, self.count(&printed)) {
-                (Some(_), None) => (Effect::CannotTell, Some("it did not print its `examined` receipt".into())),
-                (Some(_), Some(0)) => (Effect::CannotTell, Some("it examined nothing".into())),
-                _ => (Effect::Quiet, announced.then(|| format!("it announced a finding, but ended with {}", run.end))),
-            }
-        } else if is(&self.codes.fires) {
-            (Effect::Error, Some(format!("{} without the text that a firing prints", run.end)))
-        } else if is(&self.codes.cannot_tell) {
-            (Effect::CannotTell, Some(format!("{} means that it cannot tell", run.end)))
-        } else {
-            (
-                if matches!(run.end, End::Timeout(_)) { Effect::Timeout } else { Effect::Error },
-                Some(run.end.to_string()),
-            )
-        };
-        Meaning { effect, why, printed }
-    }
-
-    pub(crate) fn announces(&self, printed: &str, says: impl Fn(&str) -> bool) -> bool {
-        self.fires.as_ref().map_or_else(|| says(printed), |pattern| pattern.is_match(printed))
-    }
-
-    /// The number in its last receipt.
-    pub(crate) fn count(&self, printed: &str) -> Option<usize> {
-        self.examined.as_ref()?.captures_iter(printed).last()?.get(1)?.as_str().replace([',', '_'], "").parse().ok()
     }
 }
 

@@ -1,24 +1,31 @@
 //! A Claude Code hook as an instrument.
 
+mod coverage;
+
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::observation::{Attempt, Observation, Obstacle};
+use super::{Input, Inputs, Kind};
 use crate::agents::claude::event::Event;
 use crate::agents::claude::events::{EVENTS, Facts};
 use crate::agents::claude::handler::Handler;
 use crate::agents::claude::settings::Settings;
 use crate::agents::claude::stack::{self, Anchors, Route};
-use crate::agents::claude::{folders, tools};
-use crate::config::fixture::{Case, InstrumentFile};
+use crate::agents::claude::{self, folders, tools};
+use crate::config::fixture::{Case, Expectation, InstrumentFile};
 use crate::config::project::Project;
-use crate::report::{Effect, Finding, secrets};
-use crate::run::{self, Delivery, Ending, Events, Run, RunResult};
-use crate::run::{Source, lost};
+use crate::report::{Card, Effect, Environment, Finding, secrets};
+use crate::run::{self, Context, Delivery, Ending, Events, HookCode, Run, RunResult, Source, lost, registration};
+use crate::scan::{self, Probe, Prober, Purpose};
+use crate::script::Script;
+use crate::suite::coverage::Coverage;
+use crate::suite::observation::{Attempt, Observation, Obstacle};
 use crate::util::error::Malformed;
 use crate::util::{files, suggest};
-use crate::world::template;
+use crate::world::{Needs, template};
 
+#[derive(Clone)]
 pub(crate) struct Hook {
     /// The text that picks its registrations.
     pub name: String,
@@ -51,13 +58,8 @@ impl Hook {
         self.chosen.iter().map(|index| &self.source.stack.handlers[*index])
     }
 
-    pub(super) fn scripts(&self) -> Vec<PathBuf> {
-        let paths = self.chosen.iter().flat_map(|index| &self.source.paths[*index]);
-        paths.filter(|path| files::is_code(path) || path.ends_with(&self.name)).cloned().collect()
-    }
-
     /// One entry for each test of the case.
-    pub(super) fn events(&self, case: &Case) -> Result<Vec<Result<Events, Malformed>>, Malformed> {
+    fn events(&self, case: &Case) -> Result<Vec<Result<Events, Malformed>>, Malformed> {
         let mut registered: Vec<_> = self.handlers().filter_map(Handler::facts).collect();
         registered.dedup_by_key(|facts| facts.name);
         let fill = |text: &str| secrets::with_values(text, &self.source.stack.env, template::escape);
@@ -102,7 +104,7 @@ impl Hook {
     }
 
     /// What `attempt` sends to this hook, alone and as the control has it.
-    pub(super) fn delivery<'a>(&'a self, attempt: &Attempt<'a>, events: &'a Events) -> Result<Delivery<'a>, Malformed> {
+    fn delivery<'a>(&'a self, attempt: &Attempt<'a>, events: &'a Events) -> Result<Delivery<'a>, Malformed> {
         let (plan, spec) = (attempt.plan, attempt.spec_with_code()?);
         let mut delivery = Delivery::new(&self.source, attempt.needs, spec, events, &self.chosen);
         for (index, handler) in &mut delivery.handlers {
@@ -111,7 +113,7 @@ impl Hook {
         Ok(Delivery { watch: attempt.target.watch(plan), patience: plan.variation.patience, ..delivery })
     }
 
-    pub(super) fn observe(&self, attempt: &Attempt, events: &Events) -> Result<Observation, Obstacle> {
+    fn observe(&self, attempt: &Attempt, events: &Events) -> Result<Observation, Obstacle> {
         let (context, executes) = (attempt.context, attempt.plan.case.keys.execute == Some(true));
         let real_client = context.real_client.as_ref().map(|client| (client, executes));
         let delivery = Delivery { real_client, ..self.delivery(attempt, events)? };
@@ -135,7 +137,7 @@ impl Hook {
     }
 
     /// Why no registration names the hook.
-    pub(super) fn unregistered(&self, project: &Project) -> Finding {
+    fn unregistered(&self, project: &Project) -> Finding {
         let source = &self.source;
         let counted = source.stack.files.iter().filter(|(_, settings)| source.files.contains(&settings.path));
         if let Some(defect) =
@@ -170,7 +172,81 @@ impl Hook {
     }
 }
 
-pub(super) fn observation(
+impl Kind for Hook {
+    fn inputs(self: Arc<Self>, case: &Case) -> Result<Inputs, Malformed> {
+        let input = |events| Arc::new(HookInput { hook: self.clone(), events }) as Arc<dyn Input>;
+        Ok(self.events(case)?.into_iter().map(|events| events.map(input)).collect())
+    }
+
+    fn own_scripts(&self, _: &Needs) -> Vec<PathBuf> {
+        let paths = self.chosen.iter().flat_map(|index| &self.source.paths[*index]);
+        paths.filter(|path| files::is_code(path) || path.ends_with(&self.name)).cloned().collect()
+    }
+
+    fn code(&self, _: &Needs, project: &Project) -> Option<(Vec<PathBuf>, Vec<Script>)> {
+        let code = HookCode::of(&self.source, &self.chosen, &project.home);
+        Some((code.entries, code.scripts.into_iter().filter(|script| script.inline_at.is_none()).collect()))
+    }
+
+    fn is_a_program(&self) -> bool {
+        true
+    }
+
+    fn live_env(&self) -> Option<&BTreeMap<String, String>> {
+        Some(&self.source.stack.env)
+    }
+
+    fn environment(&self, context: &Context, needs: &Needs) -> Environment {
+        let client = match &context.real_client {
+            Some(real) => format!("real Claude Code {} at {}", real.version(context, needs), real.program.display()),
+            None => claude::simulated(),
+        };
+        Environment::confined(context.worlds.sandbox.reached(), Some(client))
+    }
+
+    fn gaps(&self, coverage: &Coverage) -> Vec<Finding> {
+        [coverage.claims(), coverage.registrations(self)].concat()
+    }
+
+    fn describe(&self, card: &mut Card, project: &Project) {
+        card.registrations.extend(self.handlers().map(|handler| registration(handler, project)));
+    }
+}
+
+pub(in crate::suite) struct HookInput {
+    pub hook: Arc<Hook>,
+    pub events: Events,
+}
+
+impl Input for HookInput {
+    fn observe(&self, attempt: &Attempt) -> Result<Observation, Obstacle> {
+        self.hook.observe(attempt, &self.events)
+    }
+
+    fn events(&self) -> Option<&Events> {
+        Some(&self.events)
+    }
+
+    fn diagnose(&self, attempt: &Attempt, failure: Finding) -> Finding {
+        let Self { hook, events } = self;
+        let Some(handler) = hook.reached_by([&events.event], &attempt.context.project).pop() else { return failure };
+        let purpose = match (attempt.plan.case.expectation, attempt.spec.without.first()) {
+            (Expectation::MustStayQuiet, _) => Purpose::Ordinary,
+            (_, Some(program)) => Purpose::Without(program.clone()),
+            _ => Purpose::Violation,
+        };
+        let prober = Prober {
+            context: attempt.context,
+            needs: attempt.needs,
+            spec: attempt.spec.clone(),
+            earlier: Some(events),
+        };
+        let hook = scan::Hook::new(&hook.source, &attempt.context.project, hook.chosen.clone());
+        scan::diagnose(&prober, hook, Probe::new(handler, events.event.clone(), purpose), failure)
+    }
+}
+
+pub(in crate::suite) fn observation(
     attempt: &Attempt,
     run: &Run,
     result: RunResult,
