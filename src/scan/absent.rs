@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 
 use super::hook::Hook;
-use super::probe::Prober;
+use super::prober::Prober;
 use crate::run::{self, Delivery, Events};
 use crate::script::{Language, Script};
 use crate::util::files;
@@ -43,7 +43,7 @@ impl Prober<'_> {
                 executable: true,
             }));
             let mut delivery = Delivery::new(hook.source, self.needs, spec, &events, &[probe.handler]);
-            (delivery.patience, delivery.watch.all_but) = (Some(super::probe::LONGEST), Some(Vec::new()));
+            (delivery.patience, delivery.watch.all_but) = (Some(super::prober::LONGEST), Some(Vec::new()));
             let run = run::send(self.context, &delivery)?;
             let started =
                 run.written.iter().filter_map(|(path, _)| Some(files::name(path).strip_prefix(STARTED)?.to_owned()));

@@ -1,7 +1,8 @@
 //! Explains a failed control with the same rules that `scan` uses.
 
 use super::hook::Hook;
-use super::probe::{Probe, Prober, Purpose};
+use super::probe::{Probe, Purpose};
+use super::prober::Prober;
 use super::rules::{self, Find, Symptom};
 use crate::report::{Effect, Finding};
 

@@ -6,6 +6,7 @@ mod diagnosis;
 mod hook;
 mod inputs;
 mod probe;
+mod prober;
 pub(crate) mod rules;
 mod trace;
 mod writes;
@@ -18,7 +19,8 @@ use rayon::prelude::*;
 pub(crate) use diagnosis::diagnose;
 pub(crate) use hook::Hook;
 pub(crate) use inputs::guesses;
-pub(crate) use probe::{Probe, Probed, Prober, Purpose};
+pub(crate) use probe::{Probe, Probed, Purpose};
+pub(crate) use prober::Prober;
 use rules::{Find, RULES};
 
 use crate::config::project::Project;
@@ -95,13 +97,9 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
     findings.retain(|finding| {
         seen.insert((finding.code.clone(), finding.file.clone(), finding.line, finding.message.clone()))
     });
-    // A crash is only news where no other finding says why.
-    let is_explained = findings.iter().any(|finding| {
-        finding.code != "crashes" && (finding.severity == Severity::Blocking || finding.code == "missing-program")
-    });
-    findings.retain(|finding| finding.code != "crashes" || !is_explained);
+    rules::drop_explained_crashes(&mut findings);
     if let Some(crash) = findings.iter_mut().find(|finding| {
-        finding.code == "crashes"
+        rules::is_a_crash(finding)
             && hook.handlers().any(|handler| Some(handler.file.as_path()) == finding.file.as_deref().map(AsRef::as_ref))
     }) && let Some((prober, probed)) = prober.zip(hook.real_probes().find(|probed| probed.crashed()))
         && let Some((file, line)) = prober.last_line(hook, &probed.probe)

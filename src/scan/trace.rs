@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::hook::Hook;
-use super::probe::{Probe, Probed, Prober, Purpose};
+use super::probe::{Probe, Probed, Purpose};
+use super::prober::Prober;
 use crate::confine::process::End;
 use crate::util::files;
 use crate::world::scene::{Content, Layer, Planted};

@@ -75,9 +75,7 @@ impl Coverage<'_> {
     pub(super) fn missing(&self, code: &str, message: String, kind: Expectation, case: &str) -> Finding {
         let file = &self.target.file;
         let fix = format!("Add a folder in {}/ with {case}.", self.project.show(&file.folder.join(kind.folder())));
-        let key = if code == "uncovered-claim" { "covers" } else { "" };
-        Finding::blocking(code, message, fix)
-            .at(&file.yaml.path, file.yaml.line_of(key, 0).filter(|_| !key.is_empty()).unwrap_or(1))
+        Finding::blocking(code, message, fix).at(&file.yaml.path, 1)
     }
 
     fn must_fire(&self) -> Vec<Finding> {

@@ -4,7 +4,7 @@ use super::{Find, Rule, Symptom};
 use crate::report::Effect;
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
-use crate::scan::probe::Purpose;
+use crate::scan::probe::{Probed, Purpose};
 
 pub(super) static RULE: Rule = Rule {
     code: "approves-everything",
@@ -16,11 +16,11 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let ordinary: Vec<_> =
         hook.tried(&Purpose::Ordinary).filter(|probed| probed.probe.event.facts().name == "PreToolUse").collect();
-    let is_weighty = |probed: &&&crate::scan::probe::Probed| {
+    let is_weighty = |probed: &&&Probed| {
         matches!(probed.probe.event.tool_name(), Some("Bash" | "Write" | "Edit"))
             && hook.handler_of(probed).condition.is_none()
     };
-    let finding = |probed: &&crate::scan::probe::Probed| {
+    let finding = |probed: &&Probed| {
         let place =
             ["\"allow\"", "'allow'", "\"approve\"", "'approve'", "allow"].into_iter().find_map(|word| hook.find(word));
         let message = "it approves every call that it does not refuse, which skips the permission prompt";

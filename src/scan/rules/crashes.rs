@@ -4,7 +4,7 @@ use super::{Find, Rule};
 use crate::report::{Effect, Finding};
 use crate::run::Crash;
 use crate::scan::hook::{Hook, severity};
-use crate::scan::probe::Purpose;
+use crate::scan::probe::{Probed, Purpose};
 
 pub(super) static RULE: Rule = Rule {
     code: "crashes",
@@ -15,11 +15,11 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let failed = |probed: &&crate::scan::probe::Probed| {
+    let failed = |probed: &&Probed| {
         probed.crashed() && !probed.result.answer.timed_out && probed.run.end != crate::confine::process::End::Exit(0)
     };
     let ordinary: Vec<_> = hook.tried(&Purpose::Ordinary).collect();
-    let finding = |probed: &crate::scan::probe::Probed| {
+    let finding = |probed: &Probed| {
         // A hook that exits 1 with a message of its own may be reporting on a project that a probe did not set up.
         let Crash { cause, place, .. } = probed.result.crash().cloned().unwrap_or_default();
         let is_in_its_code =

@@ -3,7 +3,7 @@
 use super::{Find, Rule, Symptom};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
-use crate::scan::probe::Purpose;
+use crate::scan::probe::{Probed, Purpose};
 
 pub(super) static RULE: Rule = Rule {
     code: "fails-open",
@@ -13,7 +13,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let finding = |probed: &crate::scan::probe::Probed| {
+    let finding = |probed: &Probed| {
         let Purpose::Without(program) = &probed.probe.purpose else { return None };
         let mut commands = hook
             .scripts

@@ -3,7 +3,7 @@
 use super::{Find, Rule, Symptom};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
-use crate::scan::probe::{Purpose, Variant};
+use crate::scan::probe::{Probed, Purpose, Variant};
 
 pub(super) static RULE: Rule = Rule {
     code: "json-by-pattern",
@@ -14,7 +14,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let has_quotes = |probed: &&crate::scan::probe::Probed| {
+    let has_quotes = |probed: &&Probed| {
         probed.probe.event.gist().contains('"') && probed.probe.purpose != Purpose::Variant(Variant::Prose)
     };
     let missed = hook.real_probes().filter(has_quotes).find(|probed| !probed.fired());

@@ -3,7 +3,7 @@
 use super::{Find, Rule, Symptom};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
-use crate::scan::probe::Purpose;
+use crate::scan::probe::{Probed, Purpose};
 
 pub(super) static RULE: Rule = Rule {
     code: "large-input",
@@ -16,10 +16,10 @@ pub(super) static RULE: Rule = Rule {
 const PIPE_SIZE: usize = 64 << 10;
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let is_large = |probed: &&crate::scan::probe::Probed| {
+    let is_large = |probed: &&Probed| {
         probed.probe.purpose != Purpose::Ordinary && probed.probe.event.to_value().to_string().len() > PIPE_SIZE
     };
-    let finding = |probed: &crate::scan::probe::Probed| {
+    let finding = |probed: &Probed| {
         let pipe = hook.find("| grep -q").filter(|_| hook.mentions(&["pipefail"]));
         let origin = probed.probe.origin.as_ref().map(|(file, line)| (file.as_path(), *line));
         let fix = if pipe.is_some() {

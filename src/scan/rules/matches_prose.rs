@@ -3,7 +3,7 @@
 use super::{Find, Rule};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
-use crate::scan::probe::{Purpose, Variant};
+use crate::scan::probe::{Probed, Purpose, Variant};
 
 pub(super) static RULE: Rule = Rule {
     code: "matches-prose",
@@ -13,7 +13,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let finding = |probed: &crate::scan::probe::Probed| {
+    let finding = |probed: &Probed| {
         let (file, line) = probed.probe.origin.as_ref()?;
         // A plain substring is crude on purpose. A regex was meant to be exact.
         hook.spots(|script| &script.patterns).find(|(script, spot)| {

@@ -3,6 +3,7 @@
 use super::{Find, Rule};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
+use crate::scan::probe::Probed;
 
 pub(super) static RULE: Rule = Rule {
     code: "missing-program",
@@ -13,7 +14,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let finding = |probed: &crate::scan::probe::Probed| {
+    let finding = |probed: &Probed| {
         let signs = [
             ": not found",
             "command not found",
@@ -47,7 +48,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let finding = Finding::doubt(RULE.code, message, "Install it, and scan again.");
         return vec![hook.probes[*at].shows(hook.placed(finding, hook.find(&programs[0])))];
     }
-    let has_failed = |probed: &&crate::scan::probe::Probed| {
+    let has_failed = |probed: &&Probed| {
         probed.crashed() || probed.run.stderr.lines().any(|line| crate::run::shell_complaint(line).is_some())
     };
     hook.real_probes().filter(has_failed).find_map(finding).into_iter().collect()

@@ -52,7 +52,7 @@ use crate::agents::claude::events::Facts;
 use crate::agents::claude::handler::Handler;
 use crate::agents::claude::matcher::Matcher;
 use crate::git::outline::Outline;
-use crate::report::Finding;
+use crate::report::{Finding, Severity};
 use crate::run::Source;
 
 /// Where two rules could explain one failure, the earlier is the deeper cause.
@@ -129,6 +129,19 @@ pub(super) fn what_ifs(hook: &Hook, probe: &Probe, repository: &Outline) -> Vec<
     let supplies = [unknown_field::what_ifs, unknown_variable::what_ifs, unset_switch::what_ifs];
     let supplied = supplies.iter().flat_map(|supply| supply(hook, probe));
     absent_branch::what_ifs(hook, probe, repository).into_iter().chain(supplied).collect()
+}
+
+pub(super) fn is_a_crash(finding: &Finding) -> bool {
+    finding.code == crashes::RULE.code
+}
+
+/// A crash is only news where no other finding says why.
+pub(super) fn drop_explained_crashes(findings: &mut Vec<Finding>) {
+    let explains =
+        |finding: &Finding| finding.severity == Severity::Blocking || finding.code == missing_program::RULE.code;
+    if findings.iter().any(|finding| !is_a_crash(finding) && explains(finding)) {
+        findings.retain(|finding| !is_a_crash(finding));
+    }
 }
 
 /// Whether the fault of this code can keep a hook from answering, or its answer from being heard.

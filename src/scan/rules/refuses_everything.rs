@@ -3,7 +3,7 @@
 use super::{Find, Rule};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
-use crate::scan::probe::Purpose;
+use crate::scan::probe::{Probed, Purpose};
 
 pub(super) static RULE: Rule = Rule {
     code: "refuses-everything",
@@ -14,13 +14,13 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(hook: &Hook) -> Vec<Finding> {
     let ordinary: Vec<_> = hook.tried(&Purpose::Ordinary).collect();
-    let is_broad = |probed: &&&crate::scan::probe::Probed| {
+    let is_broad = |probed: &&&Probed| {
         !super::is_choosy(hook.handler_of(probed), probed.probe.event.facts()) && !probed.probe.event.facts().is_stop()
     };
     let refuses_all = ordinary.len() > 2
         && ordinary.iter().all(|probed| probed.refused() && probed.effects().contains(&crate::report::Effect::Block))
         && !hook.reads_state();
-    let finding = |probed: &&crate::scan::probe::Probed| {
+    let finding = |probed: &&Probed| {
         let exit = hook.scripts.iter().find_map(|script| {
             Some((script.path.as_path(), script.exits.iter().find(|exit| exit.code == 2)?.spot.line))
         });

@@ -4,7 +4,7 @@ use super::{Find, Rule};
 use crate::agents::claude::matcher;
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
-use crate::scan::probe::{Purpose, Variant};
+use crate::scan::probe::{Probed, Purpose, Variant};
 
 pub(super) static RULE: Rule = Rule {
     code: "sibling-tool",
@@ -14,7 +14,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let finding = |probed: &crate::scan::probe::Probed| {
+    let finding = |probed: &Probed| {
         let (tool, handler) = (probed.probe.event.tool_name()?, hook.handler_of(probed));
         // It is registered for that tool by name, and reads only the other one's text without asking which it has.
         let (own, other) = if tool == "Edit" { ("new_string", "content") } else { ("content", "new_string") };

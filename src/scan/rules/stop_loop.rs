@@ -3,6 +3,7 @@
 use super::{Find, Rule, Symptom};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
+use crate::scan::probe::Probed;
 
 pub(super) static RULE: Rule = Rule {
     code: "stop-loop",
@@ -15,7 +16,7 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let again =
         hook.real_probes().find(|probed| probed.refused() && probed.probe.event.to_value()["stop_hook_active"] == true);
-    let finding = |probed: &crate::scan::probe::Probed| {
+    let finding = |probed: &Probed| {
         // A hook that counts its refusals, or waits for a state to change, has its own way out.
         let finding = Finding::new(
             severity(!hook.reads_state()),

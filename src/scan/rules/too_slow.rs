@@ -3,6 +3,7 @@
 use super::{Find, Rule, Symptom};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
+use crate::scan::probe::{Probed, Purpose};
 
 pub(super) static RULE: Rule = Rule {
     code: "too-slow",
@@ -12,7 +13,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let finding = |probed: &crate::scan::probe::Probed| {
+    let finding = |probed: &Probed| {
         let handler = hook.handler_of(probed);
         let finding = Finding::blocking(
             RULE.code,
@@ -21,8 +22,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         );
         probed.shows(finding.at(&handler.file, handler.line_of("timeout")))
     };
-    let is_padded =
-        |probed: &&crate::scan::probe::Probed| matches!(probed.probe.purpose, crate::scan::probe::Purpose::Variant(_));
+    let is_padded = |probed: &&Probed| matches!(probed.probe.purpose, Purpose::Variant(_));
     hook.real_probes()
         .filter(|probed| !is_padded(probed))
         .find(|probed| probed.result.answer.timed_out && probed.crashed())

@@ -20,9 +20,11 @@ impl Coverage<'_> {
     pub(super) fn claims(&self) -> Vec<Finding> {
         let unmet = self.target.file.keys.covers.iter().filter(|claim| !self.is_fired_on(claim));
         let unmet = unmet.filter(|_| !self.malformed.contains(&Expectation::MustFire));
+        let yaml = &self.target.file.yaml;
         let finding = |claim: &String| {
             let message = format!("it claims to cover {claim}, and no must-fire control shows that it does");
             self.missing("uncovered-claim", message, Expectation::MustFire, &format!("a violation on {claim}"))
+                .at(&yaml.path, yaml.line_of("covers", 0).unwrap_or(1))
                 .about(claim)
         };
         unmet.map(finding).collect()
