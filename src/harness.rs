@@ -8,12 +8,10 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 use crate::config::project::Project;
 use crate::monitors::instrument::Instrument;
-use crate::report::RULE;
 use crate::report::text::{Style, inert};
-use crate::report::{Card, Environment, Exemption, Finding, Severity};
+use crate::report::{Card, Environment, Exemption, Finding, RULE, Severity};
 use crate::run::{Context, FrontEnd, RealClient};
-use crate::suite::parity;
-use crate::suite::{STACK, Suite, Target};
+use crate::suite::{STACK, Suite, Target, parity};
 use crate::util::error::Error;
 use crate::util::text::count;
 

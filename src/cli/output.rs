@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum};
 
 use crate::commands::glossary;
-use crate::report::Report;
-use crate::report::formats;
 use crate::report::text::Style;
+use crate::report::{Report, formats};
 use crate::util::error::Error;
 use crate::util::files;
 

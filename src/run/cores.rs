@@ -1,6 +1,7 @@
 //! A timeout that our own parallelism caused is not the instrument's fault.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{PoisonError, RwLock};
 
 /// Every run shares them, but for one that timed out in company.
@@ -33,7 +34,8 @@ impl Cores {
 #[cfg(test)]
 mod tests {
     use std::sync::Barrier;
-    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::SeqCst;
 
     use super::Cores;
 

@@ -1,9 +1,7 @@
 //! The control rule for commands that go on to measure: the proof comes first, in the same run.
 
-use super::Fault;
-use super::{Suite, Target};
-use crate::report::RULE;
-use crate::report::Report;
+use super::{Fault, Suite, Target};
+use crate::report::{RULE, Report};
 use crate::util::error::Error;
 use crate::util::suggest;
 

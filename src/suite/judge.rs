@@ -5,8 +5,7 @@ use super::target::{Control, Plan, Target};
 use crate::config::fixture::{Expectation, Says};
 use crate::confine::process::End;
 use crate::report::{ControlResult, Effect, Evidence, Finding, Severity, Summary};
-use crate::run::Context;
-use crate::run::{Crash, Doubt, Ending, RunResult};
+use crate::run::{Context, Crash, Doubt, Ending, RunResult};
 use crate::world::{Needs, WorldSpec};
 
 /// How many files that a world left out are tried, to see whether a failure comes of that.

@@ -39,9 +39,7 @@ use crate::config::fixture::{self, InstrumentFile, InstrumentKeys};
 use crate::monitors::checks::Check;
 use crate::report::secrets::Secrets;
 use crate::report::{Card, Environment, Exemption, Finding, RULE, Registration, Report};
-use crate::run::Context;
-use crate::run::registration;
-use crate::run::{Source, Sources};
+use crate::run::{Context, Source, Sources, registration};
 use crate::util::files;
 use coverage::Coverage;
 

@@ -16,8 +16,7 @@ use crate::agents::claude::events::Facts;
 use crate::agents::claude::stack::Route;
 use crate::config::fixture::Expectation;
 use crate::report::{Effect, Finding, Severity};
-use crate::run::{self, Delivery, Events, HookRun};
-use crate::run::{Context, Source};
+use crate::run::{self, Context, Delivery, Events, HookRun, Source};
 use crate::util::files;
 use crate::world::Needs;
 

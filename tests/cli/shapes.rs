@@ -48,7 +48,7 @@ fn field_names(shape: &Value) -> BTreeSet<&str> {
 fn no_field_at_the_top_of_the_clients_type_definitions_is_refused() {
     let read = |path: &str| fs::read_to_string(repository().join(path)).unwrap();
     let types = read("target/tools/claude/node_modules/@anthropic-ai/claude-code/sdk-tools.d.ts");
-    let shapes: serde_json::Map<_, _> = serde_json::from_str(&read("src/claude/shapes.json")).unwrap();
+    let shapes: serde_json::Map<_, _> = serde_json::from_str(&read("src/agents/claude/shapes.json")).unwrap();
     let (field, mut compared) = (regex::Regex::new(r#"(?m)^  "?([\w-]+)"?\??:"#).unwrap(), 0);
     for (tool, parts) in &shapes {
         for (part, ending) in [("tool_input", "Input"), ("tool_response", "Output")] {

@@ -132,7 +132,9 @@ const MODEL_SWITCH: &str = r#"{"from_model":"claude-opus-5-6","to_model":"claude
 const TASK: &str = r#"{"task_id":"1","task_subject":"A task","task_description":"Do the task."}"#;
 
 pub(crate) static EVENTS: [Facts; 35] = {
-    use {OnBlock as B, OnContext as C, OnHalt as H};
+    use OnBlock as B;
+    use OnContext as C;
+    use OnHalt as H;
     [
         Facts {
             rules: rules(B::Refuses, false, C::Seen, H::HaltsAfterwards),

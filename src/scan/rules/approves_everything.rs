@@ -1,8 +1,7 @@
 //! A gate that approves all that it does not refuse.
 
 use super::{Find, Rule, Symptom};
-use crate::report::Effect;
-use crate::report::Finding;
+use crate::report::{Effect, Finding};
 use crate::scan::hook::{Hook, severity};
 use crate::scan::probe::{Probed, Purpose};
 

@@ -4,8 +4,7 @@ use super::{Find, Rule, Symptom};
 use crate::confine::process::End;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
-use crate::util::files;
-use crate::util::suggest;
+use crate::util::{files, suggest};
 
 pub(super) static RULE: Rule = Rule {
     code: "script-missing",

@@ -3,8 +3,7 @@
 use super::{Find, Rule};
 use crate::agents::claude::folders;
 use crate::agents::claude::settings::Settings;
-use crate::report::Finding;
-use crate::report::Severity;
+use crate::report::{Finding, Severity};
 use crate::run::Source;
 use crate::scan::hook::Hook;
 

@@ -2,8 +2,7 @@
 
 use super::{Find, Rule, Symptom};
 use crate::confine::process::End;
-use crate::report::Effect;
-use crate::report::Finding;
+use crate::report::{Effect, Finding};
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};
 use crate::script::{Script, Spot};

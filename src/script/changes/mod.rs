@@ -16,8 +16,7 @@ use regex::Regex;
 use pattern::{Dialect, Pattern};
 
 use super::{Language, Script, sample};
-use crate::util::syntax::Node;
-use crate::util::syntax::descendants;
+use crate::util::syntax::{Node, descendants};
 
 /// Stands in for a pattern that is gone.
 const NEVER: &str = "mustfire-never";
