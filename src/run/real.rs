@@ -3,7 +3,7 @@
 use std::io;
 
 use super::{Crash, Delivery, Ending, Failure, HookRun, RunResult};
-use crate::agents::claude::answer::Answer;
+use crate::agents::claude::answer::{Answer, Decision};
 use crate::agents::claude::event::Event;
 use crate::agents::claude::handler::Handler;
 use crate::agents::claude::outcome::Outcome;
@@ -12,6 +12,9 @@ use crate::agents::claude::stack::Route;
 use crate::report::{Effect, Finding};
 use crate::run::Context;
 use crate::world::WorldSpec;
+
+/// A refusal that the model does not predict must come so many more times. A hook can win a race with the client by luck.
+const CONFIRMATIONS: usize = 4;
 
 pub(super) enum Asked {
     /// What it did, and whether the watched text appeared.
@@ -42,22 +45,33 @@ pub(super) fn ask(context: &Context, delivery: &Delivery, modelled: &[HookRun]) 
     scenario.executes = executes;
     let spec = WorldSpec { needs_a_port: true, live_env: Default::default(), ..delivery.spec.clone() };
     let stage = context.worlds.stage(delivery.needs)?;
-    let visit = context.retry_alone(
-        || stage.visit(&spec, |template| delivery.job_for(Some(scenario.clone()), template)),
-        |visit| {
-            visit
-                .output
-                .iter()
-                .flat_map(|done| done.trace.iter().flatten())
-                .any(|trace| trace.effects.contains(&Effect::Timeout))
-        },
-    )?;
-    let done = visit.output.map_err(Failure::Unplantable)?;
-    let trace = done.trace.unwrap_or_else(|| Err("it was not started".into())).map_err(io::Error::other)?;
+    let run_once = || -> Result<(Trace, bool), Failure> {
+        let visit = context.retry_alone(
+            || stage.visit(&spec, |template| delivery.job_for(Some(scenario.clone()), template)),
+            |visit| {
+                visit
+                    .output
+                    .iter()
+                    .flat_map(|done| done.trace.iter().flatten())
+                    .any(|trace| trace.effects.contains(&Effect::Timeout))
+            },
+        )?;
+        let done = visit.output.map_err(Failure::Unplantable)?;
+        let trace = done.trace.unwrap_or_else(|| Err("it was not started".into())).map_err(io::Error::other)?;
+        Ok((trace, done.recorded))
+    };
+    let (mut trace, mut recorded) = run_once()?;
+    let model_refuses = modelled.iter().any(|hook| hook.answer.decision >= Some(Decision::Ask));
+    for _ in 0..CONFIRMATIONS {
+        if model_refuses || !trace.effects.contains(&Effect::Block) {
+            break;
+        }
+        (trace, recorded) = run_once()?;
+    }
     let is_silenced = source.stack.files.iter().any(|(_, settings)| settings.disable_all.is_some_and(|(is, _)| is));
     let is_expected = is_silenced || modelled.iter().any(|hook| hook.route == Route::Denied);
     Ok(Some(match trace.raised || is_expected {
-        true => Asked::Answered(trace, done.recorded),
+        true => Asked::Answered(trace, recorded),
         false => Asked::Unable("the real client did not raise this event".into()),
     }))
 }
