@@ -54,6 +54,8 @@ pub(crate) struct Delivery<'a> {
     pub patience: Option<Duration>,
     /// With this the real client is asked too, and with `true` it may run the call.
     pub real_client: Option<(&'a RealClient, bool)>,
+    /// A refusal would be a pass, so one that only the real client gives has to repeat.
+    pub must_fire: bool,
 }
 
 impl<'a> Delivery<'a> {
@@ -78,6 +80,7 @@ impl<'a> Delivery<'a> {
             watch: Watch::default(),
             patience: None,
             real_client: None,
+            must_fire: false,
         }
     }
 

@@ -63,7 +63,7 @@ pub(super) fn ask(context: &Context, delivery: &Delivery, modelled: &[HookRun]) 
     let (mut trace, mut recorded) = run_once()?;
     let model_refuses = modelled.iter().any(|hook| hook.answer.decision >= Some(Decision::Ask));
     for _ in 0..CONFIRMATIONS {
-        if model_refuses || !trace.effects.contains(&Effect::Block) {
+        if !delivery.must_fire || model_refuses || !trace.effects.contains(&Effect::Block) {
             break;
         }
         (trace, recorded) = run_once()?;

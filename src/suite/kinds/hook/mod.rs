@@ -116,7 +116,8 @@ impl Hook {
     fn observe(&self, attempt: &Attempt, events: &Events) -> Result<Observation, Obstacle> {
         let (context, executes) = (attempt.context, attempt.plan.case.keys.execute == Some(true));
         let real_client = context.real_client.as_ref().map(|client| (client, executes));
-        let delivery = Delivery { real_client, ..self.delivery(attempt, events)? };
+        let must_fire = attempt.plan.case.expectation == Expectation::MustFire;
+        let delivery = Delivery { real_client, must_fire, ..self.delivery(attempt, events)? };
         let run = run::send(context, &delivery).map_err(|failure| attempt.obstacle(failure))?;
         let mut result = run.result(|_| true);
         if matches!(result.ending, Ending::NotReached(None)) {
