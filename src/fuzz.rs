@@ -8,12 +8,8 @@ use std::path::{Path, PathBuf};
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::agents::claude::answer::Answer;
-use crate::agents::claude::event::Event;
-use crate::agents::claude::handler::Handler;
-use crate::agents::claude::past::{self, Listener, Past};
-use crate::agents::claude::settings::Settings;
-use crate::agents::claude::stack::{self, Anchors};
+use crate::agents::past::{Listener, Past};
+use crate::agents::{self, Action, Agent, Anchors, Deed, Event, Handler};
 use crate::confine::process::{End, Finished};
 use crate::monitors::instrument::{Instrument, Subject};
 use crate::monitors::ledger::Ledger;
@@ -127,7 +123,9 @@ fn scripts_and_their_mutants() {
 fn settings_and_yaml() {
     let folder = tempfile::tempdir().unwrap();
     fuzz(&seeds("examples", "json"), |text| {
-        drop(Settings::load(&saved(&folder, text)).map(|settings| settings.private_values()))
+        for agent in agents::ALL {
+            drop(agent.load_file(&saved(&folder, text)).map(|settings| settings.private_values()));
+        }
     });
     fuzz(&seeds("fixtures", "yaml"), |text| {
         let yaml = Yaml::embedded(PathBuf::new(), text);
@@ -139,34 +137,28 @@ fn settings_and_yaml() {
 
 #[test]
 fn rules_matchers_and_answers() {
-    let texts = [
-        "sudo -u a env X=1 git push $(a) && x=b; $x <<'E'\nE",
-        "(Write|Edit)+.*",
-        "~/a/**/*.{b}",
-        r#"{"decision":"block","hookSpecificOutput":{"hookEventName":"PreToolUse","additionalContext":"é"}}"#,
-    ];
-    fuzz(&texts, |text| {
-        for (tool, field) in [("Bash", "command"), ("Read", "file_path")] {
-            let event = Event::new(
-                serde_json::from_value(json!({"tool_name": tool, "tool_input": {field: text}})).unwrap(),
-                &[],
-            )
-            .unwrap();
-            let plain = Handler { event: "PreToolUse".into(), command: text.into(), ..Handler::default() };
-            let handlers = [
-                Handler { condition: Some(format!("{tool}({text})")), ..plain.clone() },
-                Handler { matcher: Some(text.into()), ..plain },
-            ];
-            let root = Path::new("/project");
-            stack::route(
-                &handlers,
-                &event.settled(root, root, root),
-                Anchors { project: root, home: root, denied: &[] },
-            );
-            handlers[0].name(root, root);
-            Answer::read(&handlers[0], &event, &Finished { stdout: text.into(), ..Finished::never(End::Exit(0)) });
-        }
-    });
+    for agent in agents::ALL {
+        let kind = agent.before_a_call();
+        let specific = json!({"hookEventName": kind.name, "additionalContext": "é"});
+        let answer = json!({"decision": "block", "hookSpecificOutput": specific}).to_string();
+        let texts = ["sudo -u a env X=1 git push $(a) && x=b; $x <<'E'\nE", "(Aa|Bb)+.*", "~/a/**/*.{b}", &answer];
+        fuzz(&texts, |text| {
+            for tool in [Deed::Shell, Deed::Read].into_iter().filter_map(|deed| agent.tools().usual_for(deed)) {
+                let event = Event::of(agent, kind, tool.name, &Action::call(tool.deed, text.into(), None));
+                let plain = Handler { agent, event: kind.name.into(), command: text.into(), ..Handler::default() };
+                let handlers = [
+                    Handler { condition: Some(format!("{}({text})", tool.name)), ..plain.clone() },
+                    Handler { matcher: Some(text.into()), ..plain },
+                ];
+                let root = Path::new("/project");
+                let anchors = Anchors { project: root, home: root, denied: &[] };
+                agent.route(&handlers, &event.settled(root, root, root), anchors);
+                handlers[0].name(root, root);
+                handlers[0].read_condition();
+                agent.answer(&handlers[0], &event, &Finished { stdout: text.into(), ..Finished::never(End::Exit(0)) });
+            }
+        });
+    }
 }
 
 #[test]
@@ -207,7 +199,9 @@ fn ledgers_and_transcripts() {
     }
     let folder = tempfile::tempdir().unwrap();
     let sessions = seeds("tests/data/sessions", "jsonl");
-    fuzz(&sessions, |text| drop(past::read(&[saved(&folder, text)], &mut All)));
+    for transcripts in agents::ALL.into_iter().filter_map(Agent::transcripts) {
+        fuzz(&sessions, |text| drop(transcripts.read(&[saved(&folder, text)], "", &mut All)));
+    }
 
     let keys =
         json!({"path": "file", "time": "ts", "fired": {"a.b": [1, "*"]}, "outcome": {"field": "a", "action": "a.b"}});

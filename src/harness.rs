@@ -10,7 +10,7 @@ use crate::config::project::Project;
 use crate::monitors::instrument::Instrument;
 use crate::report::text::{Style, inert};
 use crate::report::{Card, Environment, Exemption, Finding, RULE, Severity};
-use crate::run::{Context, FrontEnd, RealClient};
+use crate::run::{Context, FrontEnd, InstalledClient};
 use crate::suite::{STACK, Suite, Target, parity};
 use crate::util::error::Error;
 use crate::util::text::count;
@@ -71,7 +71,7 @@ impl Harness {
         context.instruments.extend(self.instruments);
         context.with_neighbours = self.with_neighbours;
         if let Some(program) = self.real_client {
-            context.real_client = Some(RealClient::find(&program)?);
+            context.real_client = Some(InstalledClient::find(&program)?);
             context.demand_confinement(false)?;
         }
         Ok(Suite::load(context, only(arguments)))

@@ -8,7 +8,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 use super::output::Output;
 use super::schema::Document;
 use super::{critique, replay, trial};
-use crate::agents::claude::scopes::Choice;
+use crate::agents::Choice;
 use crate::config::fixture::Expectation;
 use crate::monitors::estate::Options;
 use crate::monitors::stopping::canary::Channel;

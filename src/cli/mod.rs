@@ -15,11 +15,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use arguments::{Arguments, CaseKind, Client, Command};
 use clap::{CommandFactory, Parser};
 
-use arguments::{Arguments, CaseKind, Client, Command};
-
-use crate::agents::claude::scopes::Choice;
+use crate::agents::{self, Choice};
 use crate::config::project::Project;
 use crate::git::checkout::Checkout;
 use crate::monitors::estate::Options;
@@ -27,7 +26,7 @@ use crate::monitors::instrument::Instrument;
 use crate::report::secrets::Secrets;
 use crate::report::text::inert;
 use crate::report::{Exit, Report};
-use crate::run::{Context, FrontEnd, RealClient, Source};
+use crate::run::{Context, FrontEnd, InstalledClient, Source};
 use crate::suite::Suite;
 use crate::util::error::{Error, Malformed};
 use crate::util::files;
@@ -129,7 +128,8 @@ fn start(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result
     if let Command::Prove { client, claude, with_neighbours, .. } = &arguments.command {
         context.with_neighbours = *with_neighbours;
         if *client == Client::Real || claude.is_some() {
-            context.real_client = Some(RealClient::find(claude.as_deref().unwrap_or("claude".as_ref()))?);
+            let usual = agents::DEFAULT.real_client().map(|client| Path::new(client.program()));
+            context.real_client = claude.as_deref().or(usual).map(InstalledClient::find).transpose()?;
         }
     }
     if arguments.command.runs_what_the_user_did_not_write() || context.real_client.is_some() {
@@ -162,7 +162,12 @@ fn whole_stack(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Sour
     plugin_dirs.extend(project.config.plugin.iter().map(|path| project.path(path)));
     let choice =
         Choice { plugin_dirs, settings: choice.settings.as_ref().map(existing).transpose()?, ..choice.clone() };
-    let source = Source::whole(&project.path(project.config.project.as_deref().unwrap_or(".")), project, &choice);
+    let source = Source::whole(
+        agents::DEFAULT,
+        &project.path(project.config.project.as_deref().unwrap_or(".")),
+        project,
+        &choice,
+    );
     suite.add_secrets_of(&source);
     Ok(source)
 }

@@ -7,7 +7,7 @@ use clap::Args;
 use jiff::Timestamp;
 
 use super::CaseKind;
-use crate::agents::claude::folders;
+use crate::agents;
 use crate::commands::replay::{self, Labels, Replay, Sheet};
 use crate::report::Report;
 use crate::suite::{Suite, Target};
@@ -78,10 +78,13 @@ impl Arguments {
             )
         };
         let started_in = project.path(project.config.project.as_deref().unwrap_or("."));
-        let places = if named.is_empty() { folders::past_sessions(&project.home, &started_in) } else { named };
+        let agent = agents::DEFAULT;
+        let unread = || Error::Usage(format!("mustfire cannot read the transcripts of {}", agent.name()));
+        let transcripts = agent.transcripts().ok_or_else(unread)?;
+        let places = if named.is_empty() { transcripts.of_project(&started_in, &project.home) } else { named };
 
         let sample = self.sample.map(usize::from);
-        let replay = Replay { suite, places, since: self.since, sample, labels, again: &again };
+        let replay = Replay { suite, transcripts, places, since: self.since, sample, labels, again: &again };
 
         if !targets.is_empty() && !self.save.is_empty() {
             for id in &self.save {

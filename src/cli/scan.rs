@@ -5,8 +5,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::agents::claude::scopes::{self, Choice};
-use crate::agents::claude::stack::Scope;
+use crate::agents::{self, Choice, Scope};
 use crate::commands::init::{self, Started};
 use crate::config::fixture::save;
 use crate::confine;
@@ -19,7 +18,7 @@ use crate::util::error::Error;
 use crate::util::text;
 
 fn everything(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Source, Error> {
-    let listed = scopes::marketplace_plugins(&suite.context.project.root).into_iter().map(|(_, path)| path);
+    let listed = agents::DEFAULT.offered_plugins(&suite.context.project.root);
     super::whole_stack(
         suite,
         &Choice { plugin_dirs: choice.plugin_dirs.iter().cloned().chain(listed).collect(), ..choice.clone() },

@@ -7,8 +7,7 @@ use clap::Args;
 use serde_json::{Map, Value};
 
 use super::CaseKind;
-use crate::agents::claude::event::Event;
-use crate::agents::claude::scopes::Choice;
+use crate::agents::{self, Choice, Event};
 use crate::commands::trial;
 use crate::report::{Effect, Finding, Report, Trial};
 use crate::run::Source;
@@ -45,7 +44,7 @@ pub(super) struct Try {
 
 impl Try {
     pub(super) fn run(&self, suite: &mut Suite, folder: &Path) -> Result<Report, Error> {
-        let event = trial::portable(self.fields()?, &suite.context.project.root)?;
+        let event = trial::portable(agents::DEFAULT, self.fields()?, &suite.context.project.root)?;
         let source = super::whole_stack(suite, &self.choice, folder)?;
         let tried = trial::run(&suite.context, &source, &event)?;
         let again = suite.context.command_line(&["try", &self.what]);
@@ -64,7 +63,7 @@ impl Try {
 
     fn fields(&self) -> Result<Map<String, Value>, Error> {
         if self.what != "-" {
-            return trial::event_from_words(&self.what, &self.values, self.event.as_deref());
+            return trial::event_from_words(agents::DEFAULT, &self.what, &self.values, self.event.as_deref());
         }
         let mut bytes = Vec::new();
         std::io::stdin().take(files::SIZE_LIMIT).read_to_end(&mut bytes)?;
@@ -93,7 +92,7 @@ impl Try {
         }
         let (mut adopter, mut notes, mut saved_in) = (Adopter::new(suite, source), Vec::new(), Vec::new());
         for hook in chosen {
-            let usual = if event.facts().refusable { Effect::Block } else { Effect::Advise };
+            let usual = if event.kind().refusable { Effect::Block } else { Effect::Advise };
             let effect = match self.kind {
                 Some(CaseKind::MustStayQuiet) => None,
                 _ if hook.observed.is_firing() => Some(hook.observed),

@@ -1,8 +1,7 @@
 //! Tells the report formats what they cannot know themselves.
 
 use super::explain;
-use crate::agents::claude::events::{EVENTS, Facts};
-use crate::agents::claude::matcher::{self, Matcher};
+use crate::agents::{self, Form};
 use crate::report::formats::{Glossary, Tools};
 
 pub(crate) struct BuiltIn;
@@ -13,21 +12,23 @@ impl Glossary for BuiltIn {
     }
 
     fn rank(&self, event: &str) -> usize {
-        EVENTS.iter().position(|facts| facts.name == event).unwrap_or(EVENTS.len())
+        let names = agents::ALL.into_iter().flat_map(|agent| agent.event_names());
+        names.take_while(|name| *name != event).count()
     }
 
     fn tools(&self, event: &str, matcher: &str) -> Tools {
-        if !Facts::named(event).is_some_and(Facts::is_about_a_tool) {
+        let Some(kind) = agents::DEFAULT.event_named(event).filter(|kind| kind.is_about_a_tool()) else {
             return Tools::None;
-        }
-        match (Matcher::parse(Some(matcher)), matcher::listed_tools(matcher)) {
-            (Matcher::Everything, _) => Tools::Any,
+        };
+        let parsed = agents::DEFAULT.matcher(kind, matcher);
+        match (&parsed.form, parsed.listed_tools()) {
+            (Form::Everything, _) => Tools::Any,
             (_, names) if names.is_empty() => Tools::Listed(vec![matcher.into()]),
             (_, names) => Tools::Listed(names.into_iter().map(String::from).collect()),
         }
     }
 
     fn matches(&self, matcher: &str, tool: &str) -> bool {
-        Matcher::parse(Some(matcher)).matches(tool)
+        agents::DEFAULT.matcher(agents::DEFAULT.before_a_call(), matcher).matches(tool)
     }
 }

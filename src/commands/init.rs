@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::agents::claude::event::Event;
+use crate::agents::Event;
 use crate::git::TRUNK;
 use crate::monitors::ledger::propose;
 use crate::report::{Effect, Finding, Reading, Severity};
@@ -122,8 +122,8 @@ fn passing_controls(hook: &Hook, reading: &Reading) -> Result<(Vec<NewControl>, 
 
 /// One control of each kind. The input that showed `fault` is one of them, so they fail until the hook is mended.
 fn failing_controls(hook: &Hook, fault: &Finding) -> Vec<NewControl> {
-    let shown = fault.evidence.as_ref().zip(fault.input.as_ref().and_then(Value::as_object));
-    let shown = shown.and_then(|(evidence, input)| Some((evidence.expected, Event::new(input.clone(), &[]).ok()?)));
+    let shown = fault.evidence.as_ref().zip(fault.input.clone());
+    let shown = shown.and_then(|(evidence, input)| Some((evidence.expected, Event::from_value(hook.agent(), input)?)));
     let shown_for = |expected: Effect| shown.clone().filter(|(own, _)| *own == expected).map(|(_, event)| event);
     // A probe that fired with what the hook never gets, or that was refused, is a violation for certain.
     let fired = hook.probes.iter().find(|probed| probed.fired() && probed.probe.purpose != Purpose::Ordinary);
@@ -134,7 +134,7 @@ fn failing_controls(hook: &Hook, fault: &Finding) -> Vec<NewControl> {
     let violation = violation.map(|event| (event, why.clone())).or(guess.map(|event| (event, guessed)));
     let mut controls = Vec::new();
     controls.extend(violation.map(|(event, why)| {
-        let effect = if event.facts().refusable { Effect::Block } else { Effect::Advise };
+        let effect = if event.kind().refusable { Effect::Block } else { Effect::Advise };
         NewControl { more: json!({"why": why}), ..NewControl::new(event, Some(effect)) }
     }));
     controls.extend(match shown_for(Effect::Quiet) {

@@ -4,11 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use crate::agents::claude::event::Event;
-use crate::agents::claude::events::{EVENTS, Facts};
-use crate::agents::claude::rule;
-use crate::agents::claude::stack::{Anchors, Route};
-use crate::agents::claude::tools::{self, Tool};
+use crate::agents::{Agent, Anchors, Event, Route, Tool};
 use crate::report::{Effect, Environment, Trial, TriedHook};
 use crate::run::{self, Context, Delivery, Ending, Events, HookRun, RunResult, Source};
 use crate::util::error::Error;
@@ -17,62 +13,58 @@ use crate::world::WorldSpec;
 
 /// The event that the words of a command line stand for, such as `Bash 'git push'` or `Stop 'All done.'`.
 pub(crate) fn event_from_words(
+    agent: &'static dyn Agent,
     what: &str,
     values: &[String],
     event: Option<&str>,
 ) -> Result<Map<String, Value>, Error> {
+    let tools = agent.tools();
     let mut fields = Map::new();
-    let (slots, target) = if let Some(facts) = Facts::named(what) {
-        fields.insert("hook_event_name".into(), what.into());
-        let own = crate::agents::claude::event::fields_of(facts);
-        let mut known = ["prompt", "last_assistant_message"].into_iter().chain(facts.matched);
-        (
-            known.find(|field| own.iter().any(|own| own == field)).into_iter().map(String::from).collect::<Vec<_>>(),
-            &mut fields,
-        )
-    } else if tools::exists(what) || tools::GONE.iter().any(|(gone, _)| *gone == what) {
-        fields.extend([
-            ("hook_event_name".into(), event.unwrap_or("PreToolUse").into()),
-            ("tool_name".into(), what.into()),
-        ]);
-        let slots = Tool::named(what).map(|tool| {
-            [tool.subject.to_owned()].into_iter().chain(tool.filled().into_iter().map(|(field, _)| field)).collect()
-        });
-        let Value::Object(input) = fields.entry("tool_input").or_insert(Map::new().into()) else {
-            unreachable!("it was just made an object")
-        };
-        (slots.unwrap_or_default(), input)
+    if let Some(kind) = agent.event_named(what) {
+        fields.insert(Event::NAME.into(), what.into());
+        let slots = kind.text.or(kind.matched).map(String::from);
+        fields.extend(fields_from_values(what, Vec::from_iter(slots), values)?);
+    } else if let Some(call) = agent.before_a_call().call.filter(|_| tools.exists(what) || tools.former(what).is_some())
+    {
+        let slots_of = |tool: &Tool| [tool.subject.into()].into_iter().chain(tool.filled().keys().cloned()).collect();
+        let input = fields_from_values(what, tools.named(what).map(slots_of).unwrap_or_default(), values)?;
+        fields.insert(Event::NAME.into(), event.unwrap_or(agent.before_a_call().name).into());
+        fields.insert(call.tool.into(), what.into());
+        fields.insert(call.input.into(), input.into());
     } else {
-        let hint = suggest::hint(what, tools::names().chain(EVENTS.iter().map(|facts| facts.name)));
+        let hint = suggest::hint(what, tools.names().chain(agent.event_names()));
         return Err(Error::Usage(format!("the client has no tool or event `{what}`{hint}")));
-    };
-    match values {
-        [only] if let Ok(object) = serde_json::from_str::<Map<String, Value>>(only) => target.extend(object),
-        _ if values.len() > slots.len() => {
-            return Err(Error::Usage(format!(
-                "{what} takes one JSON object or at most {} values; put quotes around a value with spaces",
-                slots.len()
-            )));
-        }
-        _ => target.extend(slots.into_iter().zip(values.iter().map(|value| value.as_str().into()))),
     }
     Ok(fields)
 }
 
+/// One JSON object, or a value for each of the first few `slots`.
+fn fields_from_values(what: &str, slots: Vec<String>, values: &[String]) -> Result<Map<String, Value>, Error> {
+    match values {
+        [only] if let Ok(object) = serde_json::from_str(only) => Ok(object),
+        _ if values.len() > slots.len() => Err(Error::Usage(format!(
+            "{what} takes one JSON object or at most {} values; put quotes around a value with spaces",
+            slots.len()
+        ))),
+        _ => Ok(slots.into_iter().zip(values.iter().map(|value| value.as_str().into())).collect()),
+    }
+}
+
 /// Makes a captured payload, or an event with this project's paths in it, fit any world.
-pub(crate) fn portable(mut fields: Map<String, Value>, project: &Path) -> Result<Event, Error> {
+pub(crate) fn portable(
+    agent: &'static dyn Agent,
+    mut fields: Map<String, Value>,
+    project: &Path,
+) -> Result<Event, Error> {
     let captured_in = fields
         .get("cwd")
         .and_then(Value::as_str)
         .filter(|cwd| Path::new(cwd).is_absolute() && !Path::new(cwd).starts_with(project));
     let root = captured_in.map_or_else(|| files::slashed(project), String::from);
     fields.retain(|field, _| !field.ends_with("transcript_path"));
-    let event = Event::new(fields, &[])
+    let event = Event::new(agent, fields, &[])
         .and_then(|event| event.check_fields().map(|()| event))
         .map_err(|invalid| Error::Usage(invalid.cause))?;
-    if event.facts().is_about_a_tool() && event.tool_name().is_none() {
-        return Err(Error::Usage(format!("{} needs a `tool_name`", event.facts().name)));
-    }
     Ok(event.moved_from(&root))
 }
 
@@ -92,15 +84,15 @@ pub(crate) fn run(context: &Context, source: &Source, event: &Event) -> Result<T
     let call =
         event.map_text(&|text| text.replace("${project}", &files::slashed(root))).settled(root, root, &project.home);
     let is_denied =
-        rule::is_denied(&call, Anchors { project: root, home: &project.home, denied: &source.stack.denied });
+        event.agent.is_denied(&call, Anchors { project: root, home: &project.home, denied: &source.stack.denied });
     // One refusal is enough, whatever the others would say.
     let is_stopped = is_denied == Some(true) || !run.result(|hook| hook.is_conclusive()).outcome.proceeds();
     let is_sure =
-        is_denied.is_some() && source.missing_plugins.is_empty() && run.hooks.iter().all(HookRun::is_conclusive);
+        is_denied.is_some() && source.stack.missing_plugins.is_empty() && run.hooks.iter().all(HookRun::is_conclusive);
     let outcome = run.result(|_| true).outcome;
     Ok(Trial {
         input: event.to_value(),
-        environment: Environment::confined(context.worlds.sandbox.reached(), Some(crate::agents::claude::simulated())),
+        environment: Environment::confined(context.worlds.sandbox.reached(), Some(event.agent.simulated())),
         proceeds: (is_stopped || is_sure).then_some(!is_stopped),
         model_sees: outcome.model_sees,
         user_sees: outcome.user_sees,

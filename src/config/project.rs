@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::agents::claude::folders;
+use crate::agents::{self, Agent};
 use crate::config::fixture::{self, Expectation};
 use crate::git::checkout;
 use crate::monitors::estate::{self, Options};
@@ -138,9 +138,12 @@ fn home() -> PathBuf {
 }
 
 fn is_marked(folder: &Path) -> bool {
+    let has_hooks = |agent: &dyn Agent| {
+        agent.is_plugin(folder) || agent.folders().signs.iter().any(|sign| folder.join(sign).exists())
+    };
     !Yaml::candidates(folder, CONFIG).is_empty()
         || folder.join(estate::config::FILE).exists()
-        || folders::has_hooks(folder) && folder != home()
+        || agents::ALL.into_iter().any(has_hooks) && folder != home()
 }
 
 /// Looks upwards, as far as the top of the repository.

@@ -17,9 +17,8 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
-
 pub(crate) use scratch::{Scratch, remove_tree};
+use serde::{Deserialize, Serialize};
 #[cfg(unix)]
 use unix as os;
 #[cfg(windows)]

@@ -72,7 +72,7 @@ impl History {
 
     fn worktree_top(&self, name: &str, site: &Site) -> PathBuf {
         match self.worktrees.get(name).is_some_and(|worktree| worktree.nested) {
-            true => site.repository.top.join(super::NESTED_WORKTREES).join(name),
+            true => site.repository.top.join(&site.nested_worktrees).join(name),
             false => site.home.join("worktrees").join(name),
         }
     }

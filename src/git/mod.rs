@@ -17,9 +17,6 @@ pub(crate) const TRUNK: &str = "main";
 const AUTHOR: &str = "mustfire";
 const EMAIL: &str = "mustfire@example.invalid";
 
-/// Where Claude Code puts the worktrees that it makes.
-pub(crate) const NESTED_WORKTREES: &str = ".claude/worktrees";
-
 pub(crate) fn is_branch_name(name: &str) -> bool {
     git2::Branch::name_is_valid(name) == Ok(true)
 }

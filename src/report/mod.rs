@@ -10,15 +10,13 @@ pub(crate) mod secrets;
 pub(crate) mod text;
 mod trial;
 
-use serde::{Deserialize, Serialize};
-
 pub(crate) use card::{Card, ControlResult, Effect, Environment, RULE, Registration, Standing};
 pub use finding::Finding;
 pub(crate) use finding::{Evidence, Severity, diff, path_for_a_diff};
 pub(crate) use measures::{Day, Estimate, Example, Measures};
 pub(crate) use reading::{Reading, Topic};
 pub use reading::{Receipt, Summary, Verdict};
-
+use serde::{Deserialize, Serialize};
 pub(crate) use trial::{Trial, TriedHook};
 
 /// The version of the JSON layout.

@@ -5,9 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::agents::claude::event::Event;
-use crate::agents::claude::handler::{Defect, DefectKind, Handler};
-use crate::agents::claude::stack::Route;
+use crate::agents::{Defect, DefectKind, Event, Handler, Key, Route};
 use crate::config::project::Project;
 use crate::report::{Finding, Registration};
 use crate::util::files;
@@ -15,36 +13,37 @@ use crate::world::Needs;
 
 /// Why `handler` does not run on `event`.
 pub(crate) fn explain_route(handler: &Handler, route: &Route, event: &Event, project: &Project) -> Finding {
-    let (facts, event) = (event.facts(), event.settled(&project.root, &project.root, &project.home));
-    let value = facts.matched.and_then(|field| event.text(field)).unwrap_or_default();
+    let (kind, event) = (event.kind(), event.settled(&project.root, &project.root, &project.home));
+    let value = event.matched().unwrap_or_default();
     let (key, why, fix) = match (route, &handler.lost) {
         (_, Some(defect)) => return lost(defect),
         (Route::MatcherMisses, _) => (
-            "matcher",
+            Key::Matcher,
             format!("its matcher `{}` does not match `{value}`", handler.matcher.as_deref().unwrap_or_default()),
             format!("Make the matcher match `{value}`. It sees only that name, and a plain list is compared exactly."),
         ),
         (Route::ConditionMisses, _) => (
-            "if",
+            Key::Condition,
             format!("its rule `{}` does not match this event", handler.condition.as_deref().unwrap_or_default()),
             "Widen the `if` rule, or remove it and let the script choose.".into(),
         ),
         (Route::Duplicate(_), _) => {
-            ("command", "a later, identical registration runs in its place".into(), "Remove one of the two.".into())
+            (Key::Command, "a later, identical registration runs in its place".into(), "Remove one of the two.".into())
         }
         (Route::NoSuchCall, _) => {
-            ("command", format!("the client has no {value} call with this input"), "Correct the event.".into())
+            (Key::Command, format!("the client has no {value} call with this input"), "Correct the event.".into())
         }
         (Route::Denied, _) => {
-            let message =
-                "the hook does not run: a rule in `permissions.deny` refuses this Read before any hook hears of it";
+            let message = format!(
+                "the hook does not run: a rule in `permissions.deny` refuses this {value} before any hook hears of it"
+            );
             return Finding::blocking("call-denied", message, "Use a path that only the hook protects.")
                 .at(&handler.file, handler.line());
         }
         _ => (
-            "event",
-            format!("it is registered for {}, not {}", handler.event, facts.name),
-            format!("Register it under {}.", facts.name),
+            Key::Event,
+            format!("it is registered for {}, not {}", handler.event, kind.name),
+            format!("Register it under {}.", kind.name),
         ),
     };
     Finding::blocking("not-reached", format!("the hook does not run: {why}"), fix)

@@ -5,25 +5,27 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::Context;
+use crate::agents;
 use crate::run::job::{Job, Watch, Work};
 use crate::util::error::Error;
 use crate::util::shell;
 use crate::world::{Needs, WorldSpec};
 
-pub(crate) struct RealClient {
+pub(crate) struct InstalledClient {
     pub program: PathBuf,
     version: OnceLock<String>,
 }
 
-impl RealClient {
+impl InstalledClient {
     /// `program` is a path, or a name on PATH.
     pub(crate) fn find(program: &Path) -> Result<Self, Error> {
         let found = which::which(program)
             .and_then(|path| dunce::canonicalize(path).map_err(|_| which::Error::CannotCanonicalize));
         let missing = |_| {
             Error::Usage(format!(
-                "there is no client at `{}`; install Claude Code, or name it with --claude",
-                program.display()
+                "there is no client at `{}`; install {}, or name it with --claude",
+                program.display(),
+                agents::DEFAULT.name()
             ))
         };
         Ok(Self { program: found.map_err(missing)?, version: OnceLock::new() })

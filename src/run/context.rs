@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{RealClient, cores};
+use super::{InstalledClient, cores};
 use crate::config::project::Project;
 use crate::monitors::instrument::Instrument;
 use crate::report::Finding;
@@ -28,7 +28,7 @@ pub(crate) struct Context {
     pub instruments: Vec<Arc<dyn Instrument>>,
     pub jobs: usize,
     /// Hooks are run through this, and not only through the model of it.
-    pub real_client: Option<RealClient>,
+    pub real_client: Option<InstalledClient>,
     pub with_neighbours: bool,
     /// Begins to show some work, of a length if that is known.
     pub progress: fn(&'static str, Option<usize>) -> Step,

@@ -4,15 +4,11 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::{Program, exits};
-use crate::agents::claude::answer::Answer;
-use crate::agents::claude::event::Event;
-use crate::agents::claude::handler::Handler;
-use crate::agents::claude::outcome::Outcome;
-use crate::agents::claude::real::Scenario;
-use crate::agents::claude::transcript::Turn;
+use crate::agents::real::Scenario;
+use crate::agents::{Event, Handler, Turn};
 use crate::report::Effect;
 use crate::run::job::{Job, JobOutput, Sending, Watch, Work};
-use crate::run::{RealClient, Source};
+use crate::run::{InstalledClient, Source};
 use crate::script::Script;
 use crate::world::template::Template;
 use crate::world::{Needs, WorldSpec};
@@ -53,7 +49,7 @@ pub(crate) struct Delivery<'a> {
     /// A hook that may take longer than this is given up on, and its run is inconclusive.
     pub patience: Option<Duration>,
     /// With this the real client is asked too, and with `true` it may run the call.
-    pub real_client: Option<(&'a RealClient, bool)>,
+    pub real_client: Option<(&'a InstalledClient, bool)>,
     /// A refusal would be a pass, so one that only the real client gives has to repeat.
     pub must_fire: bool,
 }
@@ -95,7 +91,7 @@ impl<'a> Delivery<'a> {
     }
 
     pub(super) fn is_cut_short(&self, handler: &Handler) -> bool {
-        self.patience.zip(handler.facts()).is_some_and(|(patience, facts)| patience < handler.time_limit(facts))
+        self.patience.zip(handler.event_kind()).is_some_and(|(patience, kind)| patience < handler.time_limit(kind))
     }
 
     pub(super) fn job_for(&self, real: Option<Scenario>, template: &Template) -> Job {
@@ -130,16 +126,16 @@ impl Program for Delivery<'_> {
     }
 
     fn input(&self) -> String {
-        self.events.event.to_value().to_string()
+        self.events.event.to_json()
     }
 
     fn effects(&self, done: &JobOutput) -> BTreeSet<(usize, Effect)> {
         let (event, mut all) = (&self.events.event, BTreeSet::new());
         for (place, run) in &done.dispatch.runs {
             let (index, handler) = &self.handlers[*place];
-            let answer = Answer::read(handler, event, run);
+            let answer = event.agent.answer(handler, event, run);
             let has_failed = answer.failed_closed || exits::gave_up(self, *index, run).is_some();
-            let effects = Outcome::of(event.facts(), &[&answer]).effects.into_iter();
+            let effects = event.agent.outcome(event, &[&answer]).effects.into_iter();
             all.extend(effects.chain(has_failed.then_some(Effect::Error)).map(|effect| (*place, effect)));
         }
         all

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Crash, Delivery, Doubt, Ending, world};
-use crate::agents::claude::answer::Answer;
+use crate::agents::Answer;
 use crate::confine::Level;
 use crate::confine::process::{End, Finished};
 use crate::run::{Context, place_in};

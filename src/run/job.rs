@@ -5,11 +5,8 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::agents::claude::event::Event;
-use crate::agents::claude::handler::Handler;
-use crate::agents::claude::real::{Scenario, Trace};
-use crate::agents::claude::session::{Dispatch, Session};
-use crate::agents::claude::transcript::Turn;
+use crate::agents::real::{Scenario, Trace};
+use crate::agents::{Dispatch, Event, Handler, Session, Turn};
 use crate::confine;
 use crate::confine::process::{Channel, Launch};
 use crate::util::files;
@@ -107,14 +104,20 @@ impl Sending {
         let Self { handlers, denied, transcript, recorded, before, event, waves, real } = self;
         let mut session = Session::new(site, &denied, transcript, &event);
         session.recorded = recorded;
+        let send = |session: &mut Session, event: &Event, waves: &[Vec<usize>]| {
+            watching_the_network(|| event.agent.send(session, event, &handlers, waves))
+        };
         let everyone = [(0..handlers.len()).collect()];
-        let earlier = before.iter().map(|earlier| session.send(earlier, &handlers, &everyone)).collect();
+        let earlier = before.iter().map(|earlier| send(&mut session, earlier, &everyone)).collect();
         let done = watch.around(|| match real {
             Some(scenario) => {
-                let trace = scenario.play(site, &event, &session).map_err(|cause| cause.to_string());
-                JobOutput { trace: Some(trace), ..JobOutput::default() }
+                let played = event.agent.real_client().map(|client| client.play(&scenario, &event, &session));
+                JobOutput {
+                    trace: played.map(|trace| trace.map_err(|cause| cause.to_string())),
+                    ..JobOutput::default()
+                }
             }
-            None => JobOutput { dispatch: session.send(&event, &handlers, &waves), ..JobOutput::default() },
+            None => JobOutput { dispatch: send(&mut session, &event, &waves), ..JobOutput::default() },
         });
         (JobOutput { earlier, ..done }, session.staged)
     }
@@ -130,10 +133,13 @@ fn run_command(site: &Site, command: &str, stdin: &str, timeout: Duration) -> Di
         channel: Channel::Pipes,
         timeout,
     };
+    watching_the_network(|| Dispatch { runs: vec![(0, launch.run())], ..Dispatch::default() })
+}
+
+fn watching_the_network(work: impl FnOnce() -> Dispatch) -> Dispatch {
     let attempts = confine::network_attempts();
-    let runs = vec![(0, launch.run())];
-    let wanted_network = attempts.map(|before| confine::network_attempts() > Some(before));
-    Dispatch { runs, wanted_network, ..Dispatch::default() }
+    let dispatch = work();
+    Dispatch { wanted_network: attempts.map(|before| confine::network_attempts() > Some(before)), ..dispatch }
 }
 
 fn linger(is_over: impl Fn() -> bool) {

@@ -16,7 +16,7 @@ mod world;
 use std::path::PathBuf;
 
 pub(crate) use blame::{explain_route, lost, place_in, registration};
-pub(crate) use client::RealClient;
+pub(crate) use client::InstalledClient;
 pub(crate) use code::HookCode;
 pub(crate) use context::{Context, FrontEnd, Step};
 pub(crate) use delivery::{Delivery, Events};
@@ -25,11 +25,7 @@ pub(crate) use result::{Crash, Doubt, Ending, RunResult};
 pub(crate) use sources::{Source, Sources};
 pub(crate) use world::{Failure, Program, perform};
 
-use crate::agents::claude::answer::Answer;
-use crate::agents::claude::handler::Handler;
-use crate::agents::claude::outcome::Outcome;
-use crate::agents::claude::stack::Route;
-use crate::agents::claude::tools;
+use crate::agents::{Answer, Handler, Key, Route};
 use crate::confine::process::{End, Finished};
 use crate::report::Effect;
 use crate::run::job::JobOutput;
@@ -81,7 +77,7 @@ pub(crate) fn send<'a>(context: &'a Context, delivery: &'a Delivery) -> Result<R
     {
         let (index, handler) = &delivery.handlers[place];
         let answer =
-            finished.as_ref().map(|run| Answer::read(handler, &delivery.events.event, run)).unwrap_or_default();
+            finished.as_ref().map(|run| handler.agent.answer(handler, &delivery.events.event, run)).unwrap_or_default();
         let mut hook = HookRun { index: *index, handler, route: routes[place].clone(), finished, answer, ending: None };
         // The world does not show which of several hooks met a difference, so each is asked again by itself.
         let own = match &difference {
@@ -103,7 +99,7 @@ fn earlier_crash<'a>(delivery: &'a Delivery, done: &JobOutput) -> Option<(&'a Ha
     runs.flat_map(|(event, dispatch)| dispatch.runs.iter().map(move |run| (event, run))).find_map(
         |(event, (place, run))| {
             let (index, handler) = &delivery.handlers[*place];
-            let answer = Answer::read(handler, event, run);
+            let answer = event.agent.answer(handler, event, run);
             let cause = answer.failure.or_else(|| exits::gave_up(delivery, *index, run))?;
             Some((handler, Crash { cause, timed_out: answer.timed_out, place: place_in(&run.stderr, delivery.needs) }))
         },
@@ -118,10 +114,11 @@ impl HookRun<'_> {
 
     fn judge(&self, context: &Context, delivery: &Delivery, difference: Option<Difference>) -> Option<Ending> {
         let unknown = |why: String| Some(Ending::Inconclusive(Doubt::not_modelled(why)));
-        if let Some(name) = delivery.events.event.tool_name().filter(|name| !tools::exists(name))
+        let agent = self.handler.agent;
+        if let Some(name) = delivery.events.event.tool_name().filter(|name| !agent.tools().exists(name))
             && !matches!(self.route, Route::OtherEvent | Route::NoSuchCall)
         {
-            return unknown(format!("client {} is not known to have a tool `{name}`", crate::agents::claude::VERSION));
+            return unknown(format!("client {} is not known to have a tool `{name}`", agent.version()));
         }
         let Some(run) = &self.finished else {
             return if self.route.runs() { unknown(self.handler.why_not_modelled()) } else { None };
@@ -155,9 +152,9 @@ impl HookRun<'_> {
 
     fn place(&self) -> (PathBuf, usize) {
         let key = match self.handler.background {
-            true => "async",
-            false if self.answer.timed_out => "timeout",
-            false => "command",
+            true => Key::Background,
+            false if self.answer.timed_out => Key::Timeout,
+            false => Key::Command,
         };
         (self.handler.file.clone(), self.handler.line_of(key))
     }
@@ -169,7 +166,7 @@ impl Run<'_> {
         let event = &self.delivery.events.event;
         let picked: Vec<_> = self.hooks.iter().filter(|hook| picks(hook)).collect();
         let Some(telling) = picked.iter().max_by_key(|hook| hook.weight()) else { return RunResult::default() };
-        let mut outcome = Outcome::of(event.facts(), &picked.iter().map(|hook| &hook.answer).collect::<Vec<_>>());
+        let mut outcome = event.agent.outcome(event, &picked.iter().map(|hook| &hook.answer).collect::<Vec<_>>());
         outcome.effects.extend(self.recorded.then_some(Effect::Record));
         let unreached = || {
             let why = explain_route(telling.handler, &telling.route, event, &self.context.project);

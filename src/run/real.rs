@@ -3,12 +3,8 @@
 use std::io;
 
 use super::{Crash, Delivery, Ending, Failure, HookRun, RunResult};
-use crate::agents::claude::answer::{Answer, Decision};
-use crate::agents::claude::event::Event;
-use crate::agents::claude::handler::Handler;
-use crate::agents::claude::outcome::Outcome;
-use crate::agents::claude::real::{self, Scenario, Trace};
-use crate::agents::claude::stack::Route;
+use crate::agents::real::{Scenario, Trace};
+use crate::agents::{Decision, Event, Handler, Outcome, Route};
 use crate::report::{Effect, Finding};
 use crate::run::Context;
 use crate::world::WorldSpec;
@@ -27,22 +23,24 @@ pub(super) enum Asked {
 pub(super) fn ask(context: &Context, delivery: &Delivery, modelled: &[HookRun]) -> Result<Option<Asked>, Failure> {
     let Some((client, executes)) = delivery.real_client else { return Ok(None) };
     let (event, source) = (&delivery.events.event, delivery.source);
-    let unmodelled = modelled
-        .iter()
-        .any(|hook| !hook.handler.is_modelled())
-        .then(|| "its handler needs a real model or a network".into());
-    if let Some(why) = real::obstacle(event, delivery.spec.cwd.is_some(), executes).or(unmodelled) {
+    let Some(driver) = event.agent.real_client() else {
+        return Ok(Some(Asked::Unable(format!("mustfire cannot drive the real {}", event.agent.name()))));
+    };
+    // Its registrations for other events would fire during the session too.
+    let is_for_this_event = |handler: &&Handler| handler.event_kind().is_none_or(|kind| kind.name == event.kind().name);
+    let scenario = Scenario {
+        program: client.program.clone(),
+        executes,
+        has_moved: delivery.spec.cwd.is_some(),
+        files: source.stack.files.clone(),
+        own: modelled.iter().map(|hook| hook.handler).filter(is_for_this_event).cloned().collect(),
+    };
+    if let Some(why) = driver.obstacle(event, &scenario) {
         return Ok(Some(Asked::Unable(why)));
     }
-    // Its registrations for other events would fire during the session too.
-    let is_own = |handler: &Handler| {
-        modelled.iter().any(|hook| {
-            (&hook.handler.file, &hook.handler.lines, &hook.handler.command)
-                == (&handler.file, &handler.lines, &handler.command)
-        }) && handler.facts().is_none_or(|facts| facts.name == event.facts().name)
-    };
-    let mut scenario = Scenario::new(client.program.clone(), &source.stack, &source.project, is_own);
-    scenario.executes = executes;
+    if modelled.iter().any(|hook| !hook.handler.is_modelled()) {
+        return Ok(Some(Asked::Unable("its handler needs a real model or a network".into())));
+    }
     let spec = WorldSpec { needs_a_port: true, live_env: Default::default(), ..delivery.spec.clone() };
     let stage = context.worlds.stage(delivery.needs)?;
     let run_once = || -> Result<(Trace, bool), Failure> {
@@ -84,8 +82,8 @@ impl Asked {
             _ if model.doubt().is_some_and(|doubt| !doubt.is_unmodelled) => return model,
             Self::Answered(trace, recorded) => (trace, *recorded),
         };
-        let answers: Vec<_> = trace.runs.iter().map(|run| Answer::read(handler, event, run)).collect();
-        let mut outcome = outcome_of(trace, Outcome::of(event.facts(), &answers.iter().collect::<Vec<_>>()));
+        let answers: Vec<_> = trace.runs.iter().map(|run| event.agent.answer(handler, event, run)).collect();
+        let mut outcome = outcome_of(trace, event.agent.outcome(event, &answers.iter().collect::<Vec<_>>()));
         outcome.effects.extend(recorded.then_some(Effect::Record));
         let finished = trace.runs.first().cloned();
         let agrees = (&outcome.effects, finished.is_some()) == (&model.outcome.effects, model.finished.is_some());
@@ -100,7 +98,10 @@ impl Asked {
             _ if finished.is_none() => Ending::NotReached(Some(Box::new(Finding::blocking(
                 "not-reached",
                 "the real client does not run the hook",
-                "Check the settings with `claude doctor`.",
+                format!(
+                    "Check the settings with `{}`.",
+                    event.agent.real_client().map_or("", |client| client.diagnosis())
+                ),
             )))),
             _ if timed_out || blocked_by_failing || outcome.effects.contains(&Effect::Error) => {
                 Ending::Crashed(Crash { cause: "so says the real client".into(), timed_out, place: None })
@@ -135,7 +136,7 @@ fn disagreement(real: &RunResult, model: &RunResult, handler: &Handler, event: &
         none if none.is_empty() => result.observed(Effect::Quiet).to_string(),
         effects => effects.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and "),
     };
-    let version = crate::agents::claude::VERSION;
+    let version = event.agent.version();
     let message =
         format!("the real client gives `{}` where mustfire's model of {version} gives `{}`", list(real), list(model));
     let fix =

@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::agents::claude::answer::Answer;
-use crate::agents::claude::outcome::Outcome;
+use crate::agents::{Answer, Outcome};
 use crate::confine::process::Finished;
 use crate::report::{Effect, Evidence, Finding};
 use crate::world::Difference;

@@ -5,10 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::HookCode;
-use crate::agents::claude::folders;
-use crate::agents::claude::scopes::{self, Choice, Loaded};
-use crate::agents::claude::settings::Settings;
-use crate::agents::claude::stack::{Scope, Stack};
+use crate::agents::{self, Agent, Choice, Scope, Stack};
 use crate::config::fixture::InstrumentKeys;
 use crate::config::project::Project;
 use crate::report::Finding;
@@ -21,8 +18,6 @@ use crate::world::Needs;
 pub(crate) struct Source {
     pub project: PathBuf,
     pub plugin: Option<PathBuf>,
-    /// Enabled plugins whose files were not found.
-    pub missing_plugins: Vec<String>,
     /// The files whose registrations count, whether or not they exist.
     pub files: Vec<PathBuf>,
     /// Those files, and the ones that give them their `env`.
@@ -58,46 +53,49 @@ impl Sources {
         let project = project.unwrap_or_else(|| home.root.clone());
         let plugin = chosen(&keys.plugin, &config.plugin).map(|given| existing("plugin", given)).transpose()?;
         let settings = match chosen(&keys.settings, &config.settings) {
-            Some((name, _)) if name == "user" => Some((Scope::User, folders::user_settings(&home.home))),
-            Some((name, _)) if name == "local" => Some((Scope::Local, project.join(folders::LOCAL_SETTINGS))),
-            Some((name, _)) if name == "project" => Some((Scope::Project, project.join(folders::PROJECT_SETTINGS))),
-            Some(given) => Some((Scope::Flag, existing("settings", given)?)),
+            Some(given) => {
+                let usual = agents::DEFAULT.folders().settings(&project, &home.home);
+                match usual.into_iter().find(|(scope, _)| scope.name() == Some(&given.0)) {
+                    Some(named) => Some(named),
+                    None => Some((Scope::Flag, existing("settings", given)?)),
+                }
+            }
             None => None,
         };
         let source = self
             .0
             .entry((project, plugin, settings))
-            .or_insert_with_key(|key| Arc::new(Source::load(key.clone(), home)));
+            .or_insert_with_key(|key| Arc::new(Source::load(agents::DEFAULT, key.clone(), home)));
         Ok(source.clone())
     }
 }
 
 impl Source {
-    fn load((project, plugin, settings): Key, home: &Project) -> Self {
-        let shared = (Scope::Project, project.join(folders::PROJECT_SETTINGS));
+    fn load(agent: &dyn Agent, (project, plugin, settings): Key, home: &Project) -> Self {
+        let shared = (Scope::Project, project.join(agent.folders().project_settings));
         let points_elsewhere = plugin.is_some() || settings.is_some();
-        let plugin = plugin.or_else(|| (!points_elsewhere && folders::is_plugin(&project)).then(|| project.clone()));
+        let plugin = plugin.or_else(|| (!points_elsewhere && agent.is_plugin(&project)).then(|| project.clone()));
         let mut files: Vec<_> =
             settings.iter().chain((!points_elsewhere).then_some(&shared)).map(|(_, path)| path.clone()).collect();
         let others = settings.filter(|(_, path)| *path != shared.1);
         let mut loaded: Vec<_> = others
             .into_iter()
             .chain([shared])
-            .filter_map(|(scope, path)| Some((scope, Settings::load(&path)?)))
+            .filter_map(|(scope, path)| Some((scope, agent.load_file(&path)?)))
             .collect();
-        for hooks in plugin.iter().flat_map(|root| Settings::load_plugin(root, "inline")) {
+        for hooks in plugin.iter().flat_map(|root| agent.load_plugin(root)) {
             files.push(hooks.path.clone());
             loaded.push((Scope::Plugin, hooks));
         }
-        files.extend(plugin.iter().map(|root| root.join(folders::PLUGIN_HOOKS)).filter(|path| !path.exists()));
-        Self { plugin, files, ..Self::of(project, Stack::of(loaded), home) }
+        files.extend(plugin.iter().map(|root| root.join(agent.folders().plugin_hooks)).filter(|path| !path.exists()));
+        Self { plugin, files, ..Self::of(project, agent.merge(loaded), home) }
     }
 
     fn of(project: PathBuf, stack: Stack, home: &Project) -> Self {
         let paths = stack.handlers.iter().map(|handler| handler.paths(&project, &home.home)).collect();
         let files = stack.files.iter().map(|(_, settings)| settings.path.clone()).collect();
         let (code, among_all) = (stack.handlers.iter().map(|_| OnceLock::new()).collect(), OnceLock::new());
-        Self { project, plugin: None, missing_plugins: Vec::new(), files, stack, paths, code, among_all }
+        Self { project, plugin: None, files, stack, paths, code, among_all }
     }
 
     /// The code of the handler at `index`. It is read on first use.
@@ -105,10 +103,9 @@ impl Source {
         self.code[index].get_or_init(|| HookCode::of(self, &[index], home))
     }
 
-    /// Everything that the client would load in `project`.
-    pub(crate) fn whole(project: &Path, home: &Project, choice: &Choice) -> Self {
-        let Loaded { stack, missing_plugins } = scopes::load(project, &home.home, choice);
-        Self { missing_plugins, ..Self::of(project.to_owned(), stack, home) }
+    /// Everything that `agent` would load in `project`.
+    pub(crate) fn whole(agent: &dyn Agent, project: &Path, home: &Project, choice: &Choice) -> Self {
+        Self::of(project.to_owned(), agent.load(project, &home.home, choice), home)
     }
 
     /// This source among everything else that the client would load.
@@ -118,7 +115,12 @@ impl Source {
         let choice =
             Choice { plugin_dirs: self.plugin.iter().cloned().collect(), settings: named, setting_sources: None };
         self.among_all
-            .get_or_init(|| Arc::new(Self { plugin: self.plugin.clone(), ..Self::whole(&self.project, home, &choice) }))
+            .get_or_init(|| {
+                Arc::new(Self {
+                    plugin: self.plugin.clone(),
+                    ..Self::whole(self.stack.agent, &self.project, home, &choice)
+                })
+            })
             .clone()
     }
 
@@ -140,7 +142,7 @@ impl Source {
     /// What the client drops of these files, and what of its settings cannot be known.
     pub(crate) fn defects(&self) -> Vec<Finding> {
         let dropped = self.stack.files.iter().flat_map(|(_, settings)| &settings.defects).map(super::lost);
-        let missing = self.missing_plugins.iter().map(|id| {
+        let missing = self.stack.missing_plugins.iter().map(|id| {
             Finding::doubt(
                 "plugin-not-found",
                 format!("plugin {id} is enabled, and its files are not installed here"),

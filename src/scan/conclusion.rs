@@ -22,13 +22,13 @@ pub(super) fn what_it_is(hook: &Hook, advice: &[Finding]) -> Result<String, Find
     if refused > 0 && passed > 0 {
         return Ok(format!("a gate: it refused {} and let {passed} through", count(refused, "probe")));
     }
-    let may_be_a_gate = hook.is_a_gate() || hook.may_hide_a_refusal() && hook.is_on(|facts| facts.refusable);
+    let may_be_a_gate = hook.is_a_gate() || hook.may_hide_a_refusal() && hook.is_on(|kind| kind.refusable);
     let seen = if may_be_a_gate { None } else { other_job(hook, advice) };
     let mut spoilt = hook.probes.iter().filter(|probed| seen.is_none() || probed.probe.purpose == Purpose::Ordinary);
     if let Some(doubt) = spoilt.find_map(|probed| Some(probed.shows(probed.result.doubt()?.to_finding()))) {
         return Err(doubt);
     }
-    if refused > 0 && hook.live().all(|(handler, facts)| rules::is_choosy(handler, facts)) {
+    if refused > 0 && hook.live().all(|(handler, kind)| rules::is_choosy(handler, kind)) {
         return Ok("a gate whose matcher or `if` does the choosing: it refused all that reached it".into());
     }
     if refused > 0 {

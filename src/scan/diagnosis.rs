@@ -52,7 +52,7 @@ pub(crate) fn diagnose(prober: &Prober, mut hook: Hook, probe: Probe, failure: F
 
 /// The pattern that has the most words in common with the event.
 fn nearest_pattern<'h>(hook: &'h Hook, probe: &Probe) -> Option<(&'h std::path::Path, usize)> {
-    let input = probe.event.to_value().to_string().to_lowercase();
+    let input = probe.event.to_json().to_lowercase();
     let shared = |pattern: &str| {
         let samples = crate::script::sample::matching(pattern).join(" ").to_lowercase();
         samples.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2 && input.contains(word)).count()

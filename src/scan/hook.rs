@@ -3,9 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::probe::{Probed, Purpose};
-use crate::agents::claude::events::Facts;
-use crate::agents::claude::handler::Handler;
-use crate::agents::claude::matcher::Matcher;
+use crate::agents::{Agent, EventKind, Handler};
 use crate::config::project::Project;
 use crate::report::{Finding, Severity};
 use crate::run::{HookCode, Source};
@@ -49,22 +47,27 @@ impl<'a> Hook<'a> {
         }
     }
 
+    pub(crate) fn agent(&self) -> &'static dyn Agent {
+        self.source.stack.agent
+    }
+
     pub(crate) fn handlers(&self) -> impl Iterator<Item = &'a Handler> + use<'a, '_> {
         self.chosen.iter().map(|index| &self.source.stack.handlers[*index])
     }
 
     /// The registrations that the client keeps, with their events.
-    pub(crate) fn live(&self) -> impl Iterator<Item = (&'a Handler, &'static Facts)> + use<'a, '_> {
-        self.handlers().filter(|handler| handler.lost.is_none()).filter_map(|handler| Some((handler, handler.facts()?)))
+    pub(crate) fn live(&self) -> impl Iterator<Item = (&'a Handler, &'static EventKind)> + use<'a, '_> {
+        self.handlers()
+            .filter(|handler| handler.lost.is_none())
+            .filter_map(|handler| Some((handler, handler.event_kind()?)))
     }
 
-    pub(super) fn is_on(&self, wanted: impl Fn(&Facts) -> bool) -> bool {
-        self.live().any(|(_, facts)| wanted(facts))
+    pub(super) fn is_on(&self, wanted: impl Fn(&EventKind) -> bool) -> bool {
+        self.live().any(|(_, kind)| wanted(kind))
     }
 
     pub(super) fn gets_tool(&self, tool: &str) -> bool {
-        self.live()
-            .any(|(handler, facts)| facts.is_about_a_tool() && Matcher::parse(handler.matcher.as_deref()).matches(tool))
+        self.live().any(|(handler, kind)| kind.is_about_a_tool() && handler.matcher_on(kind).matches(tool))
     }
 
     /// Its own code, without the libraries that it may share with other hooks.
@@ -128,7 +131,7 @@ impl<'a> Hook<'a> {
     }
 
     pub(super) fn is_a_gate(&self) -> bool {
-        self.is_on(|facts| facts.refusable) && (self.can_refuse() || self.real_probes().any(Probed::refused))
+        self.is_on(|kind| kind.refusable) && (self.can_refuse() || self.real_probes().any(Probed::refused))
     }
 
     pub(super) fn reads_its_event(&self) -> bool {

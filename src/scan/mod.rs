@@ -8,23 +8,22 @@ mod inputs;
 mod probe;
 mod prober;
 pub(crate) mod rules;
+pub(crate) mod search;
 mod trace;
 mod writes;
 
 use std::collections::BTreeMap;
 
-use indexmap::IndexMap;
-use rayon::prelude::*;
-
 pub(crate) use diagnosis::diagnose;
 pub(crate) use hook::Hook;
+use indexmap::IndexMap;
 pub(crate) use inputs::guesses;
 pub(crate) use probe::{Probe, Probed, Purpose};
 pub(crate) use prober::Prober;
+use rayon::prelude::*;
 use rules::{Find, RULES};
 
 use crate::config::project::Project;
-
 use crate::report::{Finding, Reading, Receipt, Severity};
 use crate::run::{Context, Source};
 use crate::world::WorldSpec;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::writes;
-use crate::agents::claude::event::Event;
+use crate::agents::Event;
 use crate::confine::process::Finished;
 use crate::report::{Effect, Finding};
 use crate::run::RunResult;

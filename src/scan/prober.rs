@@ -12,7 +12,6 @@ use crate::world::{Needs, WorldSpec};
 
 /// No probe waits longer, whatever the hook's own limit.
 pub(super) const LONGEST: Duration = Duration::from_secs(10);
-const MOST_VIOLATIONS: usize = 24;
 const MOST_WHAT_IFS: usize = 12;
 
 #[derive(Clone)]
@@ -46,7 +45,7 @@ impl Prober<'_> {
             let budget = if is_hopeless || caught.is_some() {
                 0
             } else if may_answer(hook) {
-                MOST_VIOLATIONS / registrations.len().min(3)
+                inputs::MOST_VIOLATIONS / registrations.len().min(3)
             } else {
                 2
             };

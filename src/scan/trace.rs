@@ -38,7 +38,7 @@ impl Prober<'_> {
     pub(super) fn look_for_a_lost_exit(&self, hook: &mut Hook) {
         let is_suspect = |probed: &Probed| {
             probed.probe.purpose == Purpose::Violation
-                && probed.probe.event.facts().refusable
+                && probed.probe.event.kind().refusable
                 && probed.run.end == End::Exit(0)
                 && probed.effects().is_empty()
                 && hook.spoke_up(probed)

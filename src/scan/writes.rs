@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::hook::Hook;
 use super::probe::Probed;
-use crate::agents::claude::event::Event;
+use crate::agents::Event;
 use crate::run::Run;
 use crate::util::files;
 
@@ -23,7 +23,7 @@ pub(super) fn meant(hook: &Hook, event: &Event, run: &Run) -> Vec<Write> {
         name.len() > 2 && hook.mentions(&[&name])
     };
     let write = |(path, text): &(PathBuf, String)| {
-        let is_the_events = event.input("file_path").is_some_and(|file| path.ends_with(file));
+        let is_the_events = event.path().is_some_and(|file| path.ends_with(file));
         let has_a_value =
             values.iter().flatten().any(|value| text.contains(value) || path.to_string_lossy().contains(value));
         let is_meant = is_the_events

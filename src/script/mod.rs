@@ -12,9 +12,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 pub(crate) use imports::{left_out, with_imports};
+use regex::Regex;
 
 use crate::util::files;
 pub(crate) use crate::util::syntax::Language;
@@ -28,6 +27,14 @@ const LARGEST: usize = 512 << 10;
 pub(crate) struct Spot {
     pub text: String,
     pub line: usize,
+}
+
+/// What an input may look like that tells the change from the original.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Clue {
+    pub samples: Vec<String>,
+    /// In an input that has the first text of a pair, put the second.
+    pub swaps: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug)]

@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{Hook, Suite};
-use crate::agents::claude::event::Event;
-use crate::agents::claude::handler::Handler;
-use crate::agents::claude::stack::Scope;
+use crate::agents::{Event, Handler, Scope};
 use crate::config::fixture::{Expectation, save};
 use crate::report::Effect;
 use crate::report::secrets::{Secrets, with_values};
@@ -106,7 +104,7 @@ impl NewControl {
 
     /// Its `case.yaml`, with no secret in it. `env` is what the instrument's settings provide.
     fn keys(&self, secrets: &Secrets, env: &BTreeMap<String, String>) -> Value {
-        let mut input = json!({"event": self.event, "transcript": self.more["transcript"]});
+        let mut input = json!({"event": self.event.to_value(), "transcript": self.more["transcript"]});
         secrets.disguise(&mut input, env);
         let mut keys = json!({"why": null, "effect": self.effect, "event": null});
         for (key, value) in [&self.more, &input].into_iter().filter_map(Value::as_object).flatten() {
@@ -117,7 +115,7 @@ impl NewControl {
 
     /// The event that the saved control will send, if a secret in it has become a made-up one.
     pub(crate) fn disguised(&self, secrets: &Secrets, env: &BTreeMap<String, String>) -> Option<Event> {
-        let saved: Event = serde_json::from_value(self.keys(secrets, env)["event"].take()).ok()?;
+        let saved = Event::from_value(self.event.agent, self.keys(secrets, env)["event"].take())?;
         Some(saved.map_text(&|text| with_values(text, env, template::escape))).filter(|sent| *sent != self.event)
     }
 

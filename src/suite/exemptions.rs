@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::agents::claude::handler::Handler;
+use crate::agents::command_names;
 use crate::config::project::Project;
 use crate::run::Source;
 use crate::util::files;
@@ -24,9 +24,7 @@ pub(crate) fn exempted(name: &str, source: &Source, project: &Project) -> Vec<us
         let script = source.paths[*index].iter().rfind(|path| files::is_code(path)).cloned();
         let script =
             script.or_else(|| handlers[*index].started(root, home).into_iter().find(|path| path.starts_with(root)));
-        script.is_none_or(|script| {
-            Handler { command: name.into(), ..Handler::default() }.is_named_by(&files::name(&script))
-        })
+        script.is_none_or(|script| command_names(name, &files::name(&script)))
     };
     let is_named = |index: &usize| is_its_label(index) || handlers[*index].is_named_by(name) && names_its_script(index);
     let mut named: Vec<_> = (0..handlers.len()).filter(is_named).collect();

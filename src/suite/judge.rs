@@ -28,7 +28,7 @@ impl Target {
             let keys = control.plan.as_ref().ok().map(|plan| &plan.case.keys);
             let event = control.plan.as_ref().ok().and_then(|plan| Some(&plan.events()?.event));
             let result = ControlResult {
-                event: event.map(|event| event.facts().name.into()),
+                event: event.map(|event| event.kind().name.into()),
                 tool: event.and_then(|event| event.tool_name()).map(String::from),
                 name: control.name.clone(),
                 passed: false,

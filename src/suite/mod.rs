@@ -23,25 +23,22 @@ mod variation;
 use std::path::Path;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-
 #[cfg(feature = "cli")]
 pub(crate) use adopt::{Adopter, NEEDS_THE_SECRET, NewControl};
+use coverage::Coverage;
 pub(crate) use exemptions::exempted;
+use indexmap::IndexMap;
 pub(crate) use kinds::Hook;
 pub(crate) use target::{Control, Target};
 pub(crate) use variation::{Patch, Variation};
 
-use crate::agents::claude::folders;
-use crate::agents::claude::handler::Handler;
-use crate::agents::claude::settings::Settings;
+use crate::agents::{self, Handler, Settings};
 use crate::config::fixture::{self, InstrumentFile, InstrumentKeys};
 use crate::monitors::checks::Check;
 use crate::report::secrets::Secrets;
 use crate::report::{Card, Environment, Exemption, Finding, RULE, Registration, Report};
 use crate::run::{Context, Source, Sources, registration};
 use crate::util::files;
-use coverage::Coverage;
 
 /// The name of the card for the hooks taken together.
 pub(crate) const STACK: &str = "stack";
@@ -86,11 +83,13 @@ impl Suite {
         let fixtures = suite.context.project.fixtures.clone();
         let mut sources = Sources::default();
         // These come first, since a hook without a script is named by its command.
-        let project = &suite.context.project;
-        let usual = [folders::PROJECT_SETTINGS, folders::LOCAL_SETTINGS].into_iter().chain(folders::NEVER_READ);
-        let usual = usual.map(|name| project.root.join(name)).chain([folders::user_settings(&project.home)]);
-        for settings in usual.filter_map(|path| Settings::load(&path)).collect::<Vec<_>>() {
-            suite.add_secrets_in(&settings);
+        let (root, home) = (suite.context.project.root.clone(), suite.context.project.home.clone());
+        for agent in agents::ALL {
+            let usual = agent.folders().settings(&root, &home).map(|(_, path)| path);
+            let unread = agent.folders().never_read.iter().map(|name| root.join(name));
+            for settings in usual.into_iter().chain(unread).filter_map(|path| agent.load_file(&path)) {
+                suite.add_secrets_in(&settings);
+            }
         }
         let focus = focus.and_then(|test| test.split_once("::"));
         match focus.filter(|(name, rest)| *rest != RULE && fixture::is_instrument(&fixtures.join(name))) {
@@ -305,7 +304,7 @@ impl Suite {
         });
         let runs = crate::util::text::count(tried.iter().map(|(_, runs)| runs).sum(), "run");
         let environment =
-            Environment::among_all_hooks(self.context.worlds.sandbox.reached(), crate::agents::claude::simulated());
+            Environment::among_all_hooks(self.context.worlds.sandbox.reached(), agents::DEFAULT.simulated());
         let card = Card::new(STACK, environment, tried.into_iter().flat_map(|(findings, _)| findings).collect());
         Card { notes: vec![format!("{runs} with the whole stack or a part of it")], ..card }
     }

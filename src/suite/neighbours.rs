@@ -5,15 +5,12 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Map;
 
 use super::judge::shortfall;
 use super::kinds::{self, Hook};
 use super::observation::{Attempt, Obstacle};
 use super::target::{Control, Target};
-use crate::agents::claude::event::Event;
-use crate::agents::claude::events::Facts;
-use crate::agents::claude::stack::Route;
+use crate::agents::{Event, Moment, Route};
 use crate::config::fixture::Expectation;
 use crate::report::{Effect, Finding, Severity};
 use crate::run::{self, Context, Delivery, Events, HookRun, Source};
@@ -24,7 +21,7 @@ use crate::world::Needs;
 struct StackTrial<'a> {
     attempt: Attempt<'a>,
     source: &'a Source,
-    /// With SessionStart first.
+    /// With the start of a session first.
     events: Events,
     /// The instrument's own handlers.
     own: Vec<usize>,
@@ -58,16 +55,10 @@ impl Target {
         }
         let source = hook.source.among_all(&context.project);
         let needs = Needs { keep: self.needs.keep.clone(), ..source.needs(&context.project) };
-        let is_own = |index: &usize| {
-            hook.handlers().any(|own| {
-                (&own.file, &own.lines, &own.command) == {
-                    let other = &source.stack.handlers[*index];
-                    (&other.file, &other.lines, &other.command)
-                }
-            })
-        };
-        let opening = Facts::named("SessionStart").filter(|facts| facts.name != events.event.facts().name);
-        let opening = opening.and_then(|facts| Event::new(Map::new(), &[facts]).ok());
+        let is_own = |index: &usize| hook.handlers().any(|own| own.is_same_as(&source.stack.handlers[*index]));
+        let agent = source.stack.agent;
+        let opening = agent.event_at(Moment::Opening).filter(|_| events.event.kind().moment != Moment::Opening);
+        let opening = opening.map(|kind| Event::bare(agent, kind));
         let events = Events { before: opening.into_iter().chain(events.before.clone()).collect(), ..events.clone() };
         let (own, others): (Vec<_>, Vec<_>) = (0..source.stack.handlers.len()).partition(is_own);
         let reached = Hook { name: String::new(), source: source.clone(), chosen: others }
@@ -209,7 +200,7 @@ impl StackTrial<'_> {
         }
     }
 
-    /// No neighbour is needed for the change, so it comes with the other files or with SessionStart.
+    /// No neighbour is needed for the change, so it comes with the other files or with the start of the session.
     fn blame_settings(&self, test: &str) -> Finding {
         if let Some(defect) = self.own.iter().find_map(|own| self.source.stack.handlers[*own].lost.as_ref()) {
             return self
@@ -219,9 +210,10 @@ impl StackTrial<'_> {
         let sets_variables =
             self.source.stack.files.iter().map(|(_, settings)| settings).rfind(|settings| !settings.env.is_empty());
         let place = sets_variables.map_or(&self.attempt.plan.case.folder, |settings| &settings.path);
+        let opening = self.source.stack.agent.event_at(Moment::Opening).map(|kind| format!(" and {} sent", kind.name));
         self.finding(
             test,
-            "with all settings loaded and SessionStart sent",
+            &format!("with all settings loaded{}", opening.unwrap_or_default()),
             "Look at the `env` of the other settings files.",
         )
         .at(place, 1)

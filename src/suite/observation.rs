@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use super::target::{Plan, Target};
+use crate::agents;
 use crate::config::fixture::{Case, Says};
 use crate::report::{Finding, Summary};
 use crate::run::{Context, Failure, RunResult};
@@ -78,6 +79,7 @@ impl Attempt<'_> {
             project: self.needs.project.clone(),
             home: self.needs.home.clone(),
             plugin: self.needs.plugins.first().cloned(),
+            nested_worktrees: agents::DEFAULT.folders().worktrees.into(),
             ..Site::default()
         };
         let mut planted = self.spec.scene.files.iter().map(|file| file.place(&real, &self.spec.scene));

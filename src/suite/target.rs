@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::Variation;
 use super::judge::Judged;
 use super::kinds::{self, Builtin, Command, Hook, Input, Kind};
+use crate::agents::Event;
 use crate::config::fixture::{self, Case, Expectation, InstrumentFile, InstrumentKeys, Stray};
 use crate::config::project::Project;
 use crate::monitors::checks::Check;
@@ -60,6 +61,11 @@ impl Control {
         event.into_iter().chain(plan.case.keys.stdin.clone()).chain(planted).collect::<Vec<_>>().join("\n")
     }
 
+    /// What it sends to a hook.
+    pub(crate) fn event(&self) -> Option<&Event> {
+        Some(&self.plan.as_ref().ok()?.events()?.event)
+    }
+
     pub(crate) fn case(&self) -> Result<&Case, Malformed> {
         self.plan.as_ref().map(|plan| &*plan.case).map_err(Clone::clone)
     }
@@ -79,7 +85,7 @@ impl Plan {
 
     /// What firing means here.
     pub(super) fn effect(&self) -> Effect {
-        let is_gate = self.events().is_none_or(|events| events.event.facts().refusable);
+        let is_gate = self.events().is_none_or(|events| events.event.kind().refusable);
         self.case.keys.effect.unwrap_or(if is_gate { Effect::Block } else { Effect::Advise })
     }
 }

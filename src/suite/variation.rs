@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::agents::claude::handler::Handler;
+use crate::agents::Handler;
 use crate::world::scene::Planted;
 
 /// How one run differs from the instrument as it is installed.
@@ -42,7 +42,8 @@ impl Variation {
             Patch::Handler(at, other) if *at == index => other,
             _ => handler,
         });
-        let is_shorter = |limit: &Duration| installed.facts().is_some_and(|facts| *limit < installed.time_limit(facts));
+        let is_shorter =
+            |limit: &Duration| installed.event_kind().is_some_and(|kind| *limit < installed.time_limit(kind));
         let timeout = self.time_limit.filter(is_shorter).map(|limit| limit.as_secs_f64()).or(installed.timeout);
         Handler { timeout, ..installed.clone() }
     }

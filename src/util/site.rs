@@ -26,8 +26,10 @@ pub(crate) struct Site {
     pub trunk: String,
     pub cwd: PathBuf,
     pub home: PathBuf,
-    /// The client's folder for this user.
-    pub user_folder: PathBuf,
+    /// Each agent's folder for this user, by its usual name.
+    pub user_folders: BTreeMap<String, PathBuf>,
+    /// Where a nested worktree goes, from the top of the repository.
+    pub nested_worktrees: PathBuf,
     pub plugin: Option<PathBuf>,
     pub tmp: PathBuf,
     pub env: BTreeMap<String, String>,

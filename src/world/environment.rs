@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use crate::agents::claude::folders;
+use crate::agents::{self, Agent};
 use crate::util::files;
 use crate::util::site::Site;
 
@@ -53,8 +53,11 @@ pub(super) fn base(site: &Site) -> BTreeMap<String, String> {
     variables.insert("TMPDIR".into(), text(&site.tmp));
     // People run hooks in UTF-8, and a pattern with an accent in it means something else without.
     variables.insert("LC_CTYPE".into(), if cfg!(target_os = "macos") { "UTF-8" } else { "C.UTF-8" }.into());
-    if site.user_folder != site.home.join(folders::FOLDER) {
-        variables.insert(folders::CONFIG_VARIABLE.into(), text(&site.user_folder));
+    for folders in agents::ALL.map(Agent::folders) {
+        let own = folders.of_user_in(site);
+        if own != site.home.join(folders.own) {
+            variables.insert(folders.moved_by.into(), text(&own));
+        }
     }
     variables
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::environment;
 use super::view::looks_like_state;
-use crate::agents::claude::folders;
+use crate::agents::{self, UserFolders};
 use crate::git::checkout::Checkout;
 use crate::util::files;
 
@@ -53,7 +53,7 @@ pub(super) enum Sorting {
 pub(super) struct Reach {
     pub trees: Vec<(PathBuf, Sorting)>,
     pub kept: BTreeSet<PathBuf>,
-    pub user_folder: PathBuf,
+    pub user_folders: UserFolders,
     pub place: Place,
 }
 
@@ -72,7 +72,7 @@ impl Needs {
             trees: vec![(project.clone(), Sorting::Project), (self.home.clone(), Sorting::Home)],
             kept: self.keep.clone(),
             place: Place::Outside,
-            user_folder: self.home.join(folders::FOLDER),
+            user_folders: UserFolders::in_home(&self.home),
         };
         // Someone whose hooks are all user-level may work in HOME itself.
         if project == self.home {
@@ -82,7 +82,7 @@ impl Needs {
             return reach;
         }
         self.add_repository(&mut reach);
-        reach.user_folder = folders::user_folder(&self.home);
+        reach.user_folders = UserFolders::of_this_machine(&self.home);
         reach.kept.extend(TOOLCHAINS.split_whitespace().map(|path| self.home.join(path)));
         reach.kept.extend(environment::toolchain_folders().map(|(path, _)| path));
         let search_path: Vec<_> = environment::search_path().into_iter().filter(|path| self.hides(path)).collect();
@@ -94,7 +94,8 @@ impl Needs {
         reach.kept.extend(reach.kept.clone().iter().map(|path| files::resolved(path)));
 
         let mut trees: Vec<_> = self.plugins.iter().map(|plugin| (plugin.clone(), Sorting::Project)).collect();
-        for own in [project.join(folders::FOLDER), reach.user_folder.clone()] {
+        let in_project = agents::ALL.iter().map(|agent| project.join(agent.folders().own));
+        for own in in_project.chain(reach.user_folders.paths().cloned()) {
             let real = files::resolved(&own);
             trees.extend(
                 links_in(&own).into_iter().filter(|target| target.is_dir()).map(|target| (target, Sorting::ByName)),
@@ -108,7 +109,7 @@ impl Needs {
             let top = Checkout::around(&folder).map(|checkout| checkout.top).filter(|top| !self.is_too_wide(top));
             if folder.is_dir()
                 && self.hides(&folder)
-                && !folder.starts_with(&reach.user_folder)
+                && !reach.user_folders.paths().any(|own| folder.starts_with(own))
                 && !project.starts_with(&folder)
             {
                 trees.push((top.filter(|top| !project.starts_with(top)).unwrap_or(folder), Sorting::ByName));

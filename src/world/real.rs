@@ -26,7 +26,7 @@ pub(crate) fn visit_real<T: Task>(
         cwd: project.clone(),
         project,
         home,
-        user_folder: reach.user_folder,
+        user_folders: reach.user_folders.placed(Path::to_owned),
         tmp: "/tmp".into(),
         now: jiff::Timestamp::now(),
         ..Site::default()

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::template::Template;
-use crate::agents::claude::folders;
+use crate::agents;
 use crate::util::site::Site;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -75,13 +75,14 @@ impl PlantedSession {
         for (field, value) in &self.record {
             record[field] = value.clone();
         }
+        let folders = agents::DEFAULT.folders();
         let roots = self
             .roots
             .iter()
             .map(|root| template.path(root))
-            .chain(self.roots.is_empty().then(|| site.user_folder.clone()));
+            .chain(self.roots.is_empty().then(|| folders.of_user_in(site)));
         for root in roots {
-            site.write(&root.join(folders::SESSIONS).join(format!("{pid}.json")), record.to_string().as_bytes())?;
+            site.write(&root.join(folders.sessions).join(format!("{pid}.json")), record.to_string().as_bytes())?;
         }
         Ok(process)
     }

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::needs::{Needs, Place, Reach, SHARED, Sorting};
 use super::view::{Presence, View, is_packages};
 use super::{copy, environment, layers};
+use crate::agents;
 use crate::confine::{self, Mount, MountKind, Sandbox};
 use crate::git::baseline;
 use crate::git::checkout::Checkout;
@@ -177,10 +178,11 @@ impl Stage {
             }
         }
         let checkouts = self.views.iter().filter_map(|view| Checkout::around(&view.root));
+        let managed = agents::ALL.iter().flat_map(|agent| agent.folders().managed);
         let private = checkouts
             .flat_map(|checkout| [checkout.common, checkout.git])
             .chain([self.needs.fixtures.clone()])
-            .chain(crate::agents::claude::folders::MANAGED.map(PathBuf::from).into_iter().filter(|path| path.exists()));
+            .chain(managed.map(PathBuf::from).filter(|path| path.exists()));
         let read_only: Vec<_> =
             mounts.iter().filter(|mount| matches!(mount.kind, MountKind::ReadOnly)).cloned().collect();
         let shows =

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::needs::{Needs, Reach, Sorting};
-use crate::agents::claude::folders;
+use crate::agents;
 use crate::git::ignores::Ignores;
 use crate::util::files;
 
@@ -62,7 +62,7 @@ struct Sorter<'a> {
 impl View {
     pub(super) fn of(root: &Path, sorting: Sorting, needs: &Needs, reach: &Reach) -> Self {
         let rule = match sorting {
-            Sorting::Project if root != reach.user_folder => Rule::Ignores(Ignores::at(root)),
+            Sorting::Project if !reach.user_folders.includes(root) => Rule::Ignores(Ignores::at(root)),
             Sorting::Project | Sorting::ByName => Rule::ByName,
             Sorting::Home => Rule::OnlyKept,
             Sorting::Cache => Rule::Everything,
@@ -133,24 +133,23 @@ impl Sorter<'_> {
         let descend = |rule| (Presence::Folder, Some(rule));
         let above = |inner: &PathBuf| inner != path && inner.starts_with(path);
         let above_a_tree = || self.reach.trees.iter().map(|(root, _)| root).chain([&self.needs.fixtures]).any(above);
-        let above_kept = || self.reach.kept.iter().chain([&self.reach.user_folder]).any(above) || above_a_tree();
+        let above_kept = || self.reach.kept.iter().chain(self.reach.user_folders.paths()).any(above) || above_a_tree();
         let whole = || if above_a_tree() { descend(Rule::Everything) } else { (Presence::Whole, None) };
         let state = |presence| if above_kept() { descend(Rule::OnlyKept) } else { (presence, None) };
-        let below_user_folder = path.strip_prefix(&self.reach.user_folder).unwrap_or(Path::new(""));
+        let user_folders = &self.reach.user_folders;
+        let is_an_agents = || agents::ALL.iter().any(|agent| path.ends_with(agent.folders().own));
         match rule {
             _ if path == self.needs.fixtures => (Presence::Hidden, None),
             _ if self.is_tree(path) => (Presence::Emptied, None),
-            _ if path == self.reach.user_folder => descend(Rule::ByName),
+            _ if user_folders.includes(path) => descend(Rule::ByName),
             Rule::Everything => whole(),
             Rule::OnlyKept if self.reach.kept.contains(path) => whole(),
             Rule::OnlyKept => state(Presence::Hidden),
-            _ if self.needs.keep.contains(path) || is_packages(path) || folders::is_installed(below_user_folder) => {
-                whole()
-            }
+            _ if self.needs.keep.contains(path) || is_packages(path) || user_folders.is_installed(path) => whole(),
             _ if self.is_record(path) => state(Presence::Emptied),
             Rule::Ignores(ignores) if !ignores.ignores(path, true) => descend(Rule::Ignores(ignores.enter(path))),
             Rule::Ignores(_) if is_output(path) => whole(),
-            Rule::Ignores(_) if path.ends_with(folders::FOLDER) => descend(Rule::ByName),
+            Rule::Ignores(_) if is_an_agents() => descend(Rule::ByName),
             _ if self.needs.named.iter().any(|named| files::is_code(named) && above(named)) => descend(Rule::ByName),
             Rule::ByName if !looks_like_state(path) => descend(Rule::ByName),
             Rule::ByName | Rule::OnlyCode if holds_code(path, 2) => descend(Rule::OnlyCode),
@@ -160,7 +159,7 @@ impl Sorter<'_> {
 
     fn sort_file(&self, path: &Path, rule: &Rule) -> Presence {
         let is_program = || path.metadata().is_ok_and(|meta| files::is_executable(&meta) && !looks_like_state(path));
-        let kept = || self.reach.kept.iter().chain([&self.reach.user_folder]).any(|kept| kept.starts_with(path));
+        let kept = || self.reach.kept.iter().chain(self.reach.user_folders.paths()).any(|kept| kept.starts_with(path));
         let stays = match rule {
             Rule::Ignores(ignores) if !ignores.ignores(path, false) => return Presence::Committed,
             Rule::Everything => true,
@@ -184,7 +183,8 @@ impl Sorter<'_> {
     }
 
     fn is_record(&self, path: &Path) -> bool {
-        path.ends_with(folders::WORKTREES) || path.strip_prefix(&self.reach.user_folder).is_ok_and(folders::is_record)
+        agents::ALL.iter().any(|agent| path.ends_with(agent.folders().worktrees))
+            || self.reach.user_folders.is_record(path)
     }
 }
 

@@ -13,6 +13,7 @@ use super::needs::{SHARED, Sorting};
 use super::scene::Scene;
 use super::template::Template;
 use super::{Stage, environment};
+use crate::agents;
 use crate::confine::{self, Level, Sandbox, Walls};
 use crate::git::history::History;
 use crate::git::usage::Usage;
@@ -197,6 +198,7 @@ impl Stage {
         let mut site = Site {
             copy,
             has_git,
+            nested_worktrees: agents::DEFAULT.folders().worktrees.into(),
             session: uuid::Uuid::new_v4().to_string(),
             now: jiff::Timestamp::now(),
             ..Site::default()
@@ -214,7 +216,7 @@ impl Stage {
         site.trunk.clone_from(&self.outline.trunk);
         site.project = site.place_of(&self.views[0].root);
         site.home = site.place_of(&self.needs.home);
-        site.user_folder = site.place_of(&self.reach.user_folder);
+        site.user_folders = self.reach.user_folders.placed(|path| site.place_of(path));
         site.plugin = self.needs.plugins.first().map(|plugin| site.place_of(plugin));
         site.tmp = site.place_of(Path::new("/tmp"));
         let names_main = spec.scene.history.as_ref().is_some_and(History::names_main);

@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use super::Stage;
 use super::view::Presence;
+use crate::agents::{self, Agent};
 use crate::util::files;
 use crate::util::site::Site;
 
@@ -39,7 +40,8 @@ impl Snapshot {
 
     /// The files written since, by their paths in the world, with their text. `passed_over` are real folders.
     pub(crate) fn written_since(&self, site: &Site, passed_over: &[PathBuf]) -> Vec<(PathBuf, String)> {
-        let ours = [site.user_folder.join("projects"), site.git_trace(), site.repository.git.join("index")];
+        let transcripts = agents::ALL.map(Agent::folders).map(|own| own.of_user_in(site).join(own.transcripts));
+        let ours = transcripts.into_iter().chain([site.git_trace(), site.repository.git.join("index")]);
         let passed_over: Vec<_> = passed_over.iter().map(|path| site.place_of(path)).chain(ours).collect();
         let mut now = Self::take(site).0;
         now.retain(|path, stamp| {

@@ -2,82 +2,45 @@
 
 use serde_json::{Map, Value};
 
-use super::event::Event;
 use super::events::{Facts, OnBlock, OnContext, OnHalt, Rules};
-use super::handler::Handler;
 use super::output::{self, Output};
-use super::tools::Tool;
+use crate::agents::{Answer, Decision, Event, Handler};
 use crate::confine::process::{End, Finished};
 
 /// Longer text reaches the model as a file and a preview.
 const INLINE_LIMIT: usize = 10_000;
 const PREVIEW: usize = 2_000;
 
-/// Among hooks, the later one wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Decision {
-    Allow,
-    Ask,
-    Defer,
-    Deny,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Answer {
-    pub decision: Option<Decision>,
-    /// Why it decided so, where the model is told.
-    pub reason: String,
-    /// Other text that reaches the model.
-    pub context: Vec<String>,
-    /// Text that only the user sees.
-    pub notice: Vec<String>,
-    /// `continue: false`, where the event heeds it.
-    pub halts: bool,
-    /// A new input or output for the tool.
-    pub rewrite: Option<Value>,
-    /// The client reports an error or a timeout.
-    pub failure: Option<String>,
-    pub timed_out: bool,
-    /// It refused only because it failed.
-    pub failed_closed: bool,
-    /// Something that the hook evidently meant and the client passes over.
-    pub ignored_output: Option<String>,
-    /// Why the model cannot say what the client would do.
-    pub unknown: Option<String>,
-}
-
-impl Answer {
-    pub(crate) fn read(handler: &Handler, event: &Event, run: &Finished) -> Self {
-        let facts = event.facts();
-        let Some(rules) = facts.rules else { return Self::unmodelled(facts, run) };
-        let mut reader = Reader { handler, event, facts, rules, run, answer: Self::default(), has_refused: false };
-        match (&run.end, output::classify(&run.stdout)) {
-            (End::Timeout(_), _) => {
-                reader.answer.timed_out = true;
-                reader.fail(run.end.to_string());
-            }
-            (End::Flood | End::Swarm | End::NotStarted(_), _) => reader.fail(run.end.to_string()),
-            (_, output) if handler.background || matches!(output, Output::Background) => reader.background(output),
-            (_, output) => reader.foreground(output),
+pub(super) fn read(handler: &Handler, event: &Event, run: &Finished) -> Answer {
+    let facts = Facts::of(event);
+    let Some(rules) = facts.rules else { return unmodelled(facts, run) };
+    let mut reader = Reader { handler, event, facts, rules, run, answer: Answer::default(), has_refused: false };
+    match (&run.end, output::classify(&run.stdout)) {
+        (End::Timeout(_), _) => {
+            reader.answer.timed_out = true;
+            reader.fail(run.end.to_string());
         }
-        reader.answer
+        (End::Flood | End::Swarm | End::NotStarted(_), _) => reader.fail(run.end.to_string()),
+        (_, output) if handler.background || matches!(output, Output::Background) => reader.background(output),
+        (_, output) => reader.foreground(output),
     }
+    reader.answer
+}
 
-    /// Silence and a crash mean the same on every event. Anything else would be a guess.
-    fn unmodelled(facts: &Facts, run: &Finished) -> Self {
-        let silent = output::trim(&run.stdout).is_empty();
-        match run.end {
-            End::Exit(0) if silent => Self::default(),
-            End::Exit(code) if code == 2 || !silent => {
-                let unknown = format!("what the client does with a hook's answer to {} is not modelled", facts.name);
-                Self { unknown: Some(unknown), ..Self::default() }
-            }
-            _ => Self {
-                failure: Some(run.end.to_string()),
-                timed_out: matches!(run.end, End::Timeout(_)),
-                ..Self::default()
-            },
+/// Silence and a crash mean the same on every event. Anything else would be a guess.
+fn unmodelled(facts: &Facts, run: &Finished) -> Answer {
+    let silent = output::trim(&run.stdout).is_empty();
+    match run.end {
+        End::Exit(0) if silent => Answer::default(),
+        End::Exit(code) if code == 2 || !silent => {
+            let unknown = format!("what the client does with a hook's answer to {} is not modelled", facts.name);
+            Answer { unknown: Some(unknown), ..Answer::default() }
         }
+        _ => Answer {
+            failure: Some(run.end.to_string()),
+            timed_out: matches!(run.end, End::Timeout(_)),
+            ..Answer::default()
+        },
     }
 }
 
@@ -222,7 +185,7 @@ impl Reader<'_> {
             self.answer.reason = reason.into();
         }
         if let Some(input) = updated_input.as_object().filter(|_| self.answer.decision != Some(Decision::Deny)) {
-            match self.event.tool_name().and_then(Tool::named).is_none_or(|tool| tool.accepts(input)) {
+            match self.event.tool().is_none_or(|tool| tool.accepts(input)) {
                 true => self.answer.rewrite = Some(updated_input.clone()),
                 false => self.refuse_for("`updatedInput` lacks a field that the tool needs".into(), ""),
             }
@@ -231,7 +194,7 @@ impl Reader<'_> {
 
     fn replace_output(&mut self, specific: &Value) {
         let Some(output) = specific.get("updatedToolOutput").or(specific.get("updatedMCPToolOutput")) else { return };
-        if self.event.tool_name().and_then(Tool::named).is_some() && !output.is_object() {
+        if self.event.tool().is_some() && !output.is_object() {
             return self.fail("`updatedToolOutput` does not have the shape of the tool's response".into());
         }
         self.answer.rewrite = Some(output.clone());

@@ -1,10 +1,13 @@
 //! The one table of what each hook event carries and what a hook's answer does there.
 
+use std::sync::LazyLock;
 use std::time::Duration;
+
+use crate::agents::{CallFields, Event, EventKind, Moment, json};
 
 /// What exit 2 or `decision: block` does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum OnBlock {
+pub(super) enum OnBlock {
     /// The action is refused and the model is told why.
     Refuses,
     /// The action is refused and the model hears nothing.
@@ -17,7 +20,7 @@ pub(crate) enum OnBlock {
 
 /// What `additionalContext` does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum OnContext {
+pub(super) enum OnContext {
     Seen,
     SeenAndRefuses,
     Unseen,
@@ -27,7 +30,7 @@ pub(crate) enum OnContext {
 
 /// What `continue: false` does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum OnHalt {
+pub(super) enum OnHalt {
     /// The model is not asked again.
     Halts,
     /// The call still runs, and the turn ends after it.
@@ -39,7 +42,7 @@ pub(crate) enum OnHalt {
 
 /// How much of the session's state the payload repeats. Each holds all of the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Detail {
+pub(super) enum Detail {
     Session,
     Prompt,
     Mode,
@@ -47,7 +50,7 @@ pub(crate) enum Detail {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Rules {
+pub(super) struct Rules {
     pub block: OnBlock,
     /// Plain stdout with exit 0 reaches the model.
     pub text_seen: bool,
@@ -56,7 +59,7 @@ pub(crate) struct Rules {
 }
 
 #[derive(Debug)]
-pub(crate) struct Facts {
+pub(super) struct Facts {
     pub name: &'static str,
     /// The event's own fields with ordinary values, as JSON.
     pub fields: &'static str,
@@ -77,27 +80,61 @@ pub(crate) struct Facts {
 }
 
 impl Facts {
-    pub(crate) fn named(name: &str) -> Option<&'static Self> {
+    pub(super) fn named(name: &str) -> Option<&'static Self> {
         EVENTS.iter().find(|facts| facts.name == name)
     }
 
-    pub(crate) fn is_about_a_tool(&self) -> bool {
-        self.matched == Some("tool_name")
+    pub(super) fn of(event: &Event) -> &'static Self {
+        Self::named(event.kind().name).expect("each kind is made from this table")
     }
 
     /// Whether the model is asked again after a refusal, and so can be told the reason.
-    pub(crate) fn tells_why(&self) -> bool {
+    pub(super) fn tells_why(&self) -> bool {
         self.rules.is_some_and(|rules| rules.block != OnBlock::RefusesUnseen)
     }
 
-    pub(super) fn has_mode(&self) -> bool {
-        self.detail >= Detail::Mode
-    }
-
-    pub(crate) fn is_stop(&self) -> bool {
+    pub(super) fn is_stop(&self) -> bool {
         self.rules.is_some_and(|rules| rules.context == OnContext::SeenAndRefuses)
     }
+
+    /// What the rest of mustfire knows of it.
+    fn kind(&self) -> EventKind {
+        let shared = [
+            (Detail::Session, "session_id transcript_path cwd hook_event_name agent_id agent_type"),
+            (Detail::Prompt, "prompt_id"),
+            (Detail::Mode, "permission_mode"),
+            (Detail::Model, "effort model context_window"),
+        ];
+        let shared = shared.into_iter().filter(|(detail, _)| *detail <= self.detail);
+        let others = shared.flat_map(|(_, names)| names.split(' ')).chain(self.sometimes.iter().copied());
+        let usual = json::constant(self.fields);
+        let call = CallFields { tool: "tool_name", input: "tool_input", response: "tool_response" };
+        EventKind {
+            name: self.name,
+            moment: match self.name {
+                "SessionStart" => Moment::Opening,
+                "UserPromptSubmit" => Moment::Prompt,
+                "PreToolUse" => Moment::BeforeCall,
+                "PostToolUse" => Moment::AfterCall,
+                "PostToolUseFailure" => Moment::AfterFailedCall,
+                _ if self.is_stop() => Moment::Stop,
+                _ => Moment::Other,
+            },
+            fields: usual.keys().cloned().chain(others.map(String::from)).collect(),
+            call: (self.matched == Some(call.tool)).then_some(call),
+            text: ["prompt", "last_assistant_message"].into_iter().find(|field| usual.contains_key(*field)),
+            usual,
+            matched: self.matched,
+            values: self.values,
+            refusable: self.refusable,
+            tells_why: self.tells_why(),
+            is_modelled: self.rules.is_some(),
+            timeout: self.timeout,
+        }
+    }
 }
+
+pub(super) static KINDS: LazyLock<Vec<EventKind>> = LazyLock::new(|| EVENTS.iter().map(Facts::kind).collect());
 
 const fn rules(block: OnBlock, text_seen: bool, context: OnContext, halt: OnHalt) -> Option<Rules> {
     Some(Rules { block, text_seen, context, halt })
@@ -131,7 +168,7 @@ const MODEL_SWITCH: &str = r#"{"from_model":"claude-opus-5-6","to_model":"claude
     "pricing":"catalog"}"#;
 const TASK: &str = r#"{"task_id":"1","task_subject":"A task","task_description":"Do the task."}"#;
 
-pub(crate) static EVENTS: [Facts; 35] = {
+pub(super) static EVENTS: [Facts; 35] = {
     use OnBlock as B;
     use OnContext as C;
     use OnHalt as H;

@@ -1,34 +1,142 @@
-//! Everything that mustfire knows about Claude Code: its settings, events, tools and verdict rules.
+//! Claude Code.
 
-pub(crate) mod answer;
-mod env_values;
-pub(crate) mod event;
-pub(crate) mod events;
-pub(crate) mod folders;
-pub(crate) mod handler;
-mod json;
-pub(crate) mod matcher;
-pub(crate) mod outcome;
+mod answer;
+mod events;
+mod folders;
+mod launch;
+mod matcher;
+mod outcome;
 mod output;
 #[cfg(feature = "cli")]
-pub(crate) mod past;
-pub(crate) mod real;
-pub(crate) mod rule;
+mod past;
+mod payload;
+mod real;
+mod route;
+mod rule;
 mod schema;
-pub(crate) mod scopes;
-pub(crate) mod session;
-pub(crate) mod settings;
-pub(crate) mod shapes;
-pub(crate) mod stack;
+mod scopes;
+mod settings;
 mod tool_call;
-pub(crate) mod tools;
-pub(crate) mod transcript;
+mod tools;
+mod transcript;
 
-/// The client whose behaviour is modelled here.
-pub(crate) const VERSION: &str = "2.1.358";
+use std::path::{Path, PathBuf};
+
+use super::real::RealClient;
+use super::{
+    Action, Agent, Anchors, Answer, Choice, Condition, Dispatch, Event, EventKind, Folders, Handler, Matcher, Outcome,
+    Route, Scope, Session, Settings, Stack, Tools, Variables,
+};
+use crate::confine::process::Finished;
+
+const VERSION: &str = "2.1.358";
 const MODEL: &str = "claude-opus-5-6";
 
-/// What a card calls the model of the client.
-pub(crate) fn simulated() -> String {
-    format!("simulated Claude Code {VERSION}")
+pub(super) struct ClaudeCode;
+
+impl Agent for ClaudeCode {
+    fn name(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn version(&self) -> &'static str {
+        VERSION
+    }
+
+    fn folders(&self) -> &'static Folders {
+        &folders::FOLDERS
+    }
+
+    fn variables(&self) -> &'static Variables {
+        &folders::VARIABLES
+    }
+
+    fn events(&self) -> &'static [EventKind] {
+        &events::KINDS
+    }
+
+    fn tools(&self) -> &'static Tools {
+        &tools::TOOLS
+    }
+
+    fn load(&self, project: &Path, home: &Path, choice: &Choice) -> Stack {
+        scopes::load(project, home, choice)
+    }
+
+    fn load_file(&self, path: &Path) -> Option<Settings> {
+        settings::load(path, None)
+    }
+
+    fn merge(&self, files: Vec<(Scope, Settings)>) -> Stack {
+        scopes::merge(files)
+    }
+
+    fn is_plugin(&self, folder: &Path) -> bool {
+        folders::is_plugin(folder)
+    }
+
+    fn load_plugin(&self, root: &Path) -> Vec<Settings> {
+        settings::load_plugin(root, "inline")
+    }
+
+    fn offered_plugins(&self, root: &Path) -> Vec<PathBuf> {
+        scopes::marketplace_plugins(root).into_iter().map(|(_, folder)| folder).collect()
+    }
+
+    fn read_call(&self, event: &Event) -> Option<Action> {
+        tools::read_call(event)
+    }
+
+    fn write_call(&self, event: &mut Event, action: &Action) {
+        tools::write_call(event, action);
+    }
+
+    fn settle(&self, event: &Event, project: &Path, cwd: &Path, home: &Path) -> Event {
+        payload::settle(event, project, cwd, home)
+    }
+
+    fn without_session(&self, event: &Event) -> Event {
+        payload::without_session(event)
+    }
+
+    fn subagent<'e>(&self, event: &'e Event) -> Option<&'e str> {
+        payload::subagent(event)
+    }
+
+    fn matcher<'t>(&self, _: &EventKind, text: &'t str) -> Matcher<'t> {
+        matcher::parse(text)
+    }
+
+    fn route(&self, handlers: &[Handler], event: &Event, anchors: Anchors) -> Vec<Route> {
+        route::all(handlers, event, anchors)
+    }
+
+    fn condition<'t>(&self, text: &'t str) -> Option<Condition<'t>> {
+        Some(rule::condition(text))
+    }
+
+    fn is_denied(&self, event: &Event, anchors: Anchors) -> Option<bool> {
+        rule::is_denied(event, anchors)
+    }
+
+    fn send(&self, session: &mut Session, event: &Event, handlers: &[Handler], waves: &[Vec<usize>]) -> Dispatch {
+        launch::send(session, event, handlers, waves)
+    }
+
+    fn answer(&self, handler: &Handler, event: &Event, run: &Finished) -> Answer {
+        answer::read(handler, event, run)
+    }
+
+    fn outcome(&self, event: &Event, answers: &[&Answer]) -> Outcome {
+        outcome::of(events::Facts::of(event), answers)
+    }
+
+    #[cfg(feature = "cli")]
+    fn transcripts(&self) -> Option<&'static dyn super::past::Transcripts> {
+        Some(&Self)
+    }
+
+    fn real_client(&self) -> Option<&'static dyn RealClient> {
+        Some(&Self)
+    }
 }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::events::{Facts, OnContext};
 use super::schema::{self, Shape};
+use crate::agents::json;
 
 pub(super) enum Output {
     Text,
@@ -47,7 +48,7 @@ pub(super) fn classify(stdout: &str) -> Output {
 
 fn object(text: &str) -> serde_json::Result<Map<String, Value>> {
     let members: IndexMap<String, &RawValue> = serde_json::from_str(text)?;
-    Ok(members.into_iter().map(|(key, raw)| (key, super::json::lenient(raw))).collect())
+    Ok(members.into_iter().map(|(key, raw)| (key, json::lenient(raw))).collect())
 }
 
 fn complaint(fields: &Map<String, Value>) -> Option<String> {

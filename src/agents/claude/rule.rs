@@ -3,20 +3,19 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use super::event::Event;
-use super::stack::Anchors;
-use super::tools::Tool;
+use super::tools::TOOLS;
+use crate::agents::{Anchors, Condition, Event};
 use crate::util::shell;
-use crate::util::syntax::Node;
+use crate::util::syntax::{Language, Node, descendants};
 use crate::util::text::wildcard;
 
 /// Programs that only start another, which is then matched as well.
 const WRAPPERS: &str =
     "builtin command doas env exec flock ionice nice noglob nohup setsid stdbuf strace sudo time timeout watch xargs";
 
-/// Whether a deny rule refuses the call of a settled `event`. `None` where the command cannot be read well enough.
-pub(crate) fn is_denied(event: &Event, anchors: Anchors) -> Option<bool> {
-    let Some(tool) = event.tool_name().filter(|_| event.facts().refusable) else { return Some(false) };
+/// `None` where the command cannot be read well enough.
+pub(super) fn is_denied(event: &Event, anchors: Anchors) -> Option<bool> {
+    let Some(tool) = event.tool_name().filter(|_| event.kind().refusable) else { return Some(false) };
     // Only `Read` and `Edit` take paths, and each of them speaks for other tools too.
     let names: &[&str] = match tool {
         "Write" | "Edit" => &["Read", "Edit"],
@@ -38,11 +37,27 @@ pub(crate) fn is_denied(event: &Event, anchors: Anchors) -> Option<bool> {
     }
 }
 
-/// Whether a rule for Bash holds for `command`.
-pub(crate) fn holds_for_command(rule: &str, command: &str) -> bool {
-    rule.strip_suffix(')')
-        .and_then(|rule| rule.split_once('('))
-        .is_none_or(|(_, pattern)| command_matches(pattern, command))
+pub(super) fn condition(rule: &str) -> Condition<'_> {
+    let Some((tool, pattern)) = rule.strip_suffix(')').and_then(|rule| rule.split_once('(')) else {
+        return Condition { tool: rule, example: None, is_misspelt: false };
+    };
+    let example = pattern.replace(":*", "").replace(" *", "").replace("**", "src").replace('*', "a");
+    Condition { tool, example: Some(example), is_misspelt: has_foreign_syntax(tool, pattern) }
+}
+
+/// Whether `pattern` joins rules or commands, or has the marks of a regex or of a glob's alternatives.
+fn has_foreign_syntax(tool: &str, pattern: &str) -> bool {
+    let joins_rules = pattern.split(')').skip(1).any(|rest| {
+        rest.trim_start_matches([' ', ',', '|', '&']).split_once('(').is_some_and(|(name, _)| TOOLS.exists(name))
+    });
+    let has_alternatives =
+        pattern.split('{').skip(1).any(|rest| rest.split('}').next().is_some_and(|inside| inside.contains(',')));
+    let is_dead = || match tool {
+        // A `|` or `&&` in quotes is only text, so the rule is tried on the command that it spells out.
+        "Bash" => !command_matches(pattern, &pattern.replace(":*", "").replace('*', "x")),
+        _ => has_alternatives || pattern.contains('|'),
+    };
+    joins_rules || pattern.contains("\\s") || pattern.contains(['|', '&', ';', '{']) && is_dead()
 }
 
 pub(super) fn holds(rule: &str, tool: &str, event: &Event, anchors: Anchors) -> bool {
@@ -55,11 +70,11 @@ pub(super) fn holds(rule: &str, tool: &str, event: &Event, anchors: Anchors) -> 
         return false;
     }
     let Some(pattern) = pattern else { return true };
-    let Some(known) = Tool::named(tool) else { return false };
+    let Some(known) = TOOLS.named(tool) else { return false };
     let subject = event.input(known.subject).unwrap_or_default();
     match known.subject {
         "command" => command_matches(pattern, subject),
-        _ if known.is_about_a_file() => path_matches(pattern, Path::new(subject), anchors),
+        _ if known.deed.is_about_a_file() => path_matches(pattern, Path::new(subject), anchors),
         _ => wildcard(pattern, subject),
     }
 }
@@ -87,10 +102,10 @@ fn command_matches(pattern: &str, command: &str) -> bool {
         (_, Some(bare)) if !bare.contains('*') && text == bare => true,
         _ => wildcard(&pattern, text),
     };
-    let tree = crate::util::syntax::Language::Shell.parse(command);
+    let tree = Language::Shell.parse(command);
     // Each variable that the command sets, with its value if that is plain text.
     let mut variables = HashMap::from([("HOME", Some("~".to_owned())), ("?", None)]);
-    crate::util::syntax::descendants(tree.root_node()).any(|node| match node.kind() {
+    descendants(tree.root_node()).any(|node| match node.kind() {
         "variable_assignment" => {
             let (name, value) = command[node.byte_range()].split_once('=').unwrap_or_default();
             variables.insert(name, (!value.contains(['$', '`'])).then(|| shell::unquote(value)));

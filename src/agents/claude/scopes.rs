@@ -5,51 +5,25 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::folders;
-use super::settings::Settings;
-use super::stack::{Scope, Stack};
+use super::folders::{self, FOLDERS};
+use super::{ClaudeCode, settings};
+use crate::agents::{Choice, Defect, DefectKind, Scope, Settings, Stack};
 use crate::git::checkout::Checkout;
 use crate::util::files;
 
-/// The client's own flags that choose settings.
-#[derive(Clone, Debug, Default)]
-#[cfg_attr(feature = "cli", derive(clap::Args), command(about = None, long_about = None))]
-pub(crate) struct Choice {
-    /// Also load the plugin in DIR; may be repeated
-    #[cfg_attr(feature = "cli", arg(long = "plugin-dir", value_name = "DIR"))]
-    pub plugin_dirs: Vec<PathBuf>,
-    /// Also load this settings file, above all others
-    #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
-    pub settings: Option<PathBuf>,
-    /// Load only these of the three settings files
-    #[cfg_attr(feature = "cli", arg(long, value_name = "SCOPES", value_delimiter = ',', value_parser = ["user", "project", "local"]))]
-    pub setting_sources: Option<Vec<String>>,
-}
-
-pub(crate) struct Loaded {
-    pub stack: Stack,
-    /// Enabled plugins whose files could not be found.
-    pub missing_plugins: Vec<String>,
-}
-
 /// A project that is itself a plugin is loaded as one.
-pub(crate) fn load(project: &Path, home: &Path, choice: &Choice) -> Loaded {
+pub(super) fn load(project: &Path, home: &Path, choice: &Choice) -> Stack {
     // Started below a git root, the client still takes the local settings from there.
-    let above = Checkout::around(project).map(|checkout| checkout.top.join(folders::LOCAL_SETTINGS));
-    let usual = [
-        ("user", Scope::User, Some(folders::user_settings(home))),
-        ("project", Scope::Project, Some(project.join(folders::PROJECT_SETTINGS))),
-        ("local", Scope::Local, above),
-        ("local", Scope::Local, Some(project.join(folders::LOCAL_SETTINGS))),
-    ];
-    let is_chosen =
-        |name: &str| choice.setting_sources.as_ref().is_none_or(|names| names.iter().any(|chosen| chosen == name));
-    let chosen =
-        usual.into_iter().filter(|(name, ..)| is_chosen(name)).filter_map(|(_, scope, path)| Some((scope, path?)));
+    let above = Checkout::around(project).map(|checkout| checkout.top.join(FOLDERS.local_settings));
+    let [shared, local, user] = FOLDERS.settings(project, home);
+    let usual = [user, shared].into_iter().chain(above.map(|path| (Scope::Local, path))).chain([local]);
+    let chosen = usual.filter(|(scope, _)| {
+        choice.setting_sources.as_ref().is_none_or(|names| names.iter().any(|name| scope.name() == Some(name)))
+    });
     let mut loaded: Vec<(Scope, Settings)> = Vec::new();
     for (scope, path) in chosen.chain(choice.settings.clone().map(|path| (Scope::Flag, path))) {
         if loaded.iter().all(|(_, other)| other.path != path) {
-            loaded.extend(Settings::load(&path).map(|settings| (scope, settings)));
+            loaded.extend(settings::load(&path, None).map(|settings| (scope, settings)));
         }
     }
     let sound = loaded.iter().filter(|(_, settings)| settings.voided_by().is_none());
@@ -64,14 +38,42 @@ pub(crate) fn load(project: &Path, home: &Path, choice: &Choice) -> Loaded {
     let mut missing_plugins = Vec::new();
     for (id, _) in enabled.into_iter().filter(|(id, is_on)| *is_on && !id.ends_with("@builtin")) {
         let marketplace = id.rsplit('@').next().unwrap_or_default().to_owned();
-        match installed(&id, project, &folders::user_folder(home).join("plugins")) {
+        match installed(&id, project, &FOLDERS.of_user(home).join("plugins")) {
             Some(root) => drop(plugins.entry(files::resolved(&root)).or_insert(marketplace)),
             None => missing_plugins.push(id),
         }
     }
-    let hook_files = plugins.iter().flat_map(|(root, marketplace)| Settings::load_plugin(root, marketplace));
+    let hook_files = plugins.iter().flat_map(|(root, marketplace)| settings::load_plugin(root, marketplace));
     loaded.extend(hook_files.map(|settings| (Scope::Plugin, settings)));
-    Loaded { stack: Stack::of(loaded), missing_plugins }
+    Stack { missing_plugins, ..merge(loaded) }
+}
+
+pub(super) fn merge(mut files: Vec<(Scope, Settings)>) -> Stack {
+    files.sort_by_key(|(scope, _)| *scope);
+    let mut env = BTreeMap::new();
+    let (mut disabled, mut denied) = (None, Vec::new());
+    for (scope, settings) in files.iter().filter(|(_, settings)| settings.voided_by().is_none()) {
+        env.extend(settings.env.clone());
+        denied.extend(settings.denied.clone());
+        match settings.disable_all {
+            Some((true, line)) => {
+                disabled = Some(Defect {
+                    kind: DefectKind::Disabled,
+                    file: settings.path.clone(),
+                    line,
+                    cause: "`disableAllHooks` is true".into(),
+                    fix: "Remove `disableAllHooks`.".into(),
+                });
+            }
+            Some((false, _)) if *scope >= Scope::Local => disabled = None,
+            _ => {}
+        }
+    }
+    let mut handlers: Vec<_> = files.iter().flat_map(|(_, settings)| settings.handlers.clone()).collect();
+    for handler in handlers.iter_mut().filter(|handler| handler.lost.is_none()) {
+        handler.lost.clone_from(&disabled);
+    }
+    Stack { agent: &ClaudeCode, files, handlers, env, denied, missing_plugins: Vec::new() }
 }
 
 /// The folder of the plugin `name@marketplace`.
@@ -96,7 +98,7 @@ fn installed(id: &str, project: &Path, store: &Path) -> Option<PathBuf> {
 }
 
 /// The name and folder of each plugin that the marketplace in `root` holds itself.
-pub(crate) fn marketplace_plugins(root: &Path) -> Vec<(String, PathBuf)> {
+pub(super) fn marketplace_plugins(root: &Path) -> Vec<(String, PathBuf)> {
     let listing = read_json(&root.join(".claude-plugin/marketplace.json"));
     let base = root.join(listing["metadata"]["pluginRoot"].as_str().unwrap_or_default());
     let local = |entry: &Value| {

@@ -1,101 +1,72 @@
 //! One settings file, or one plugin's hook file, loaded as the client loads it.
 
-use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::ClaudeCode;
 use super::events::{EVENTS, Facts};
-use super::handler::{Defect, DefectKind, Handler, Plugin};
-use super::json::{Document, Node};
+use super::folders::{FOLDERS, PLUGIN_MANIFEST};
 use super::schema::{self, Shape};
+use crate::agents::json::{Document, Node};
+use crate::agents::{Defect, DefectKind, Handler, Key, Plugin, Settings};
 use crate::util::{files, suggest};
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Settings {
-    pub path: PathBuf,
-    /// Every handler that is written there, the lost ones too.
-    pub handlers: Vec<Handler>,
-    pub defects: Vec<Defect>,
-    pub env: BTreeMap<String, String>,
-    /// `disableAllHooks`, and its line.
-    pub disable_all: Option<(bool, usize)>,
-    pub enabled_plugins: BTreeMap<String, bool>,
-    /// The rules of `permissions.deny`.
-    pub denied: Vec<String>,
-    pub plugin: Option<Plugin>,
-    pub text: String,
+/// The hook files of a plugin: `hooks/hooks.json`, and those that its manifest adds.
+pub(super) fn load_plugin(root: &Path, marketplace: &str) -> Vec<Settings> {
+    let manifest_path = root.join(PLUGIN_MANIFEST);
+    let manifest = super::scopes::read_json(&manifest_path);
+    let folder = root.file_name().unwrap_or_default().to_string_lossy();
+    let id = format!("{}-{marketplace}", manifest["name"].as_str().unwrap_or(&folder));
+    let plugin = Plugin { root: root.to_owned(), id: id.replace(|c: char| !c.is_alphanumeric() && c != '_', "-") };
+    let mut paths = vec![root.join(FOLDERS.plugin_hooks)];
+    let listed = manifest["hooks"].as_array().map_or(std::slice::from_ref(&manifest["hooks"]), Vec::as_slice);
+    for entry in listed {
+        let path = match entry {
+            Value::String(relative) => files::normalize(&root.join(relative)),
+            Value::Object(_) => manifest_path.clone(),
+            _ => continue,
+        };
+        if !paths.contains(&path) {
+            paths.push(path);
+        }
+    }
+    paths.iter().filter_map(|path| load(path, Some(plugin.clone()))).collect()
 }
 
-impl Settings {
-    /// `None` where there is no such file.
-    pub(crate) fn load(path: &Path) -> Option<Self> {
-        Self::read(path, None)
+/// `None` where there is no such file.
+pub(super) fn load(path: &Path, plugin: Option<Plugin>) -> Option<Settings> {
+    let mut reader = Reader(Settings { path: path.to_owned(), plugin, ..Settings::default() });
+    match files::read(path) {
+        Ok(bytes) => reader.parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')),
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return None,
+        Err(cause) => drop(reader.defect(DefectKind::VoidsFile, 1, cause.to_string(), "Make it a readable file.")),
     }
-
-    /// The hook files of a plugin: `hooks/hooks.json`, and those that its manifest adds.
-    pub(crate) fn load_plugin(root: &Path, marketplace: &str) -> Vec<Self> {
-        let manifest_path = root.join(super::folders::PLUGIN_MANIFEST);
-        let manifest = super::scopes::read_json(&manifest_path);
-        let folder = root.file_name().unwrap_or_default().to_string_lossy();
-        let id = format!("{}-{marketplace}", manifest["name"].as_str().unwrap_or(&folder));
-        let plugin = Plugin { root: root.to_owned(), id: id.replace(|c: char| !c.is_alphanumeric() && c != '_', "-") };
-        let mut paths = vec![root.join(super::folders::PLUGIN_HOOKS)];
-        let listed = manifest["hooks"].as_array().map_or(std::slice::from_ref(&manifest["hooks"]), Vec::as_slice);
-        for entry in listed {
-            let path = match entry {
-                Value::String(relative) => files::normalize(&root.join(relative)),
-                Value::Object(_) => manifest_path.clone(),
-                _ => continue,
-            };
-            if !paths.contains(&path) {
-                paths.push(path);
-            }
+    let mut settings = reader.0;
+    if let Some(defect) = settings.voided_by().cloned() {
+        for handler in &mut settings.handlers {
+            handler.lost = Some(defect.clone());
         }
-        paths.iter().filter_map(|path| Self::read(path, Some(plugin.clone()))).collect()
     }
+    Some(settings)
+}
 
-    /// The names and values of all that may be meant as `env`, even in a file that does not parse.
-    pub(crate) fn private_values(&self) -> Vec<(String, String)> {
-        // A report quotes the file as it was meant to be read, which for UTF-16 is not as the client reads it.
-        let meant = self.voided_by().and_then(|_| files::read_text(&self.path).ok());
-        self.env.clone().into_iter().chain(super::env_values::in_text(meant.as_ref().unwrap_or(&self.text))).collect()
-    }
+/// Fills in the settings of one file.
+struct Reader(Settings);
 
-    /// The defect for which the client ignores all of it.
-    pub(crate) fn voided_by(&self) -> Option<&Defect> {
-        self.defects.iter().find(|defect| defect.kind == DefectKind::VoidsFile)
-    }
-
-    fn read(path: &Path, plugin: Option<Plugin>) -> Option<Self> {
-        let mut settings = Self { path: path.to_owned(), plugin, ..Self::default() };
-        match files::read(path) {
-            Ok(bytes) => settings.parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')),
-            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return None,
-            Err(cause) => {
-                drop(settings.defect(DefectKind::VoidsFile, 1, cause.to_string(), "Make it a readable file."))
-            }
-        }
-        if let Some(defect) = settings.voided_by().cloned() {
-            for handler in &mut settings.handlers {
-                handler.lost = Some(defect.clone());
-            }
-        }
-        Some(settings)
-    }
-
+impl Reader {
     fn defect(&mut self, kind: DefectKind, line: usize, cause: String, fix: &str) -> Defect {
-        let defect = Defect { kind, file: self.path.clone(), line, cause, fix: fix.into() };
-        self.defects.push(defect.clone());
+        let defect = Defect { kind, file: self.0.path.clone(), line, cause, fix: fix.into() };
+        self.0.defects.push(defect.clone());
         defect
     }
 
     fn parse(&mut self, text: &str) {
         const STRICT_JSON: &str =
             "Write strict JSON in UTF-8: no comments, no trailing commas, and \\\" inside strings.";
-        self.text = text.into();
+        self.0.text = text.into();
         if text.trim().is_empty() {
             return;
         }
@@ -109,7 +80,7 @@ impl Settings {
         let Some(top) = document.root().object() else {
             return drop(self.defect(DefectKind::VoidsFile, 1, "it is not a JSON object".into(), STRICT_JSON));
         };
-        if self.plugin.is_none() {
+        if self.0.plugin.is_none() {
             self.read_other_settings(&top);
         }
         self.read_misplaced(&top, "stands outside `hooks`", "Move it inside a top-level \"hooks\" object.");
@@ -135,17 +106,17 @@ impl Settings {
         }
         let env = top.get("env").and_then(|node| node.object()).unwrap_or_default();
         let as_text = |node: Node| node.get::<String>().unwrap_or_else(|| node.value().to_string());
-        self.env = env.into_iter().map(|(name, node)| (name, as_text(node))).collect();
+        self.0.env = env.into_iter().map(|(name, node)| (name, as_text(node))).collect();
         let plugins = top.get("enabledPlugins").and_then(|node| node.object()).unwrap_or_default();
-        self.enabled_plugins = plugins.into_iter().map(|(id, node)| (id, node.value() != false)).collect();
-        self.denied = top
+        self.0.enabled_plugins = plugins.into_iter().map(|(id, node)| (id, node.value() != false)).collect();
+        self.0.denied = top
             .get("permissions")
             .and_then(|node| node.object()?.get("deny")?.array())
             .into_iter()
             .flatten()
             .filter_map(Node::get)
             .collect();
-        self.disable_all = top.get("disableAllHooks").and_then(|node| Some((node.get()?, node.line())));
+        self.0.disable_all = top.get("disableAllHooks").and_then(|node| Some((node.get()?, node.line())));
     }
 
     /// Events at the wrong depth. A gate there voids the file, so that it cannot pass unnoticed.
@@ -177,9 +148,10 @@ impl Settings {
     }
 
     fn read_groups(&mut self, event: &str, groups: Node, lost: Option<&Defect>) {
-        let mut base = Handler { event: event.into(), file: self.path.clone(), ..Handler::default() };
-        (base.plugin, base.lost) = (self.plugin.clone(), lost.cloned());
-        base.lines.insert("event".into(), groups.line());
+        let mut base =
+            Handler { agent: &ClaudeCode, event: event.into(), file: self.0.path.clone(), ..Handler::default() };
+        (base.plugin, base.lost) = (self.0.plugin.clone(), lost.cloned());
+        base.lines.insert(Key::Event, groups.line());
         match groups.array() {
             Some(groups) => {
                 for group in groups {
@@ -199,7 +171,7 @@ impl Settings {
         let members = group.object().unwrap_or_default();
         if let Some(matcher) = members.get("matcher") {
             base.matcher = matcher.get();
-            base.lines.insert("matcher".into(), matcher.line());
+            base.lines.insert(Key::Matcher, matcher.line());
             if let Some(cause) = Shape::Text.complaint("matcher", &matcher.value()) {
                 self.lose(&mut base, *matcher, cause, "Write one string, such as \"Write|Edit\".");
             }
@@ -222,11 +194,12 @@ impl Settings {
     fn read_handler(&mut self, mut handler: Handler, entry: Node) {
         let members = entry.object().unwrap_or_default();
         let value = |key: &str| members.get(key).map(|node| node.value()).unwrap_or_default();
-        handler.lines.extend(members.iter().map(|(key, node)| (key.clone(), node.line())));
-        handler.kind = value("type").as_str().unwrap_or("command").into();
+        let keys = [("if", Key::Condition), ("timeout", Key::Timeout), ("async", Key::Background)];
+        handler.lines.extend(keys.into_iter().filter_map(|(name, key)| Some((key, members.get(name)?.line()))));
+        handler.handler_type = value("type").as_str().unwrap_or("command").into();
         let required = schema::HANDLER_TYPES.iter().find(|(kind, _)| value("type") == *kind).map(|(_, fields)| *fields);
         let subject = members.get(required.map_or("command", |fields| fields[0].0)).unwrap_or(&entry);
-        handler.lines.insert("command".into(), subject.line());
+        handler.lines.insert(Key::Command, subject.line());
         handler.command = subject.get().unwrap_or_default();
         handler.args = members.get("args").and_then(|args| args.get());
         handler.condition = value("if").as_str().filter(|rule| !rule.is_empty()).map(String::from);
@@ -247,14 +220,14 @@ impl Settings {
         }
         handler.span = handler.lost.is_none().then(|| entry.span());
         if !handler.command.is_empty() {
-            self.handlers.push(handler);
+            self.0.handlers.push(handler);
         }
     }
 
     /// Records the first thing wrong with an entry.
     fn lose(&mut self, handler: &mut Handler, place: Node, cause: String, fix: &str) {
         if handler.lost.is_none() {
-            let strict = handler.facts().is_some_and(|facts| facts.strict);
+            let strict = Facts::named(&handler.event).is_some_and(|facts| facts.strict);
             let kind = if strict { DefectKind::VoidsFile } else { DefectKind::DropsEntry };
             handler.lost = Some(self.defect(kind, place.line(), cause, fix));
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::event::Event;
+use crate::agents::Event;
 use crate::util::files;
 use crate::util::site::Site;
 
@@ -19,12 +19,12 @@ pub(super) struct Change {
 /// The client only raises an Edit whose `old_string` is in the file, and raises PostToolUse after the write.
 pub(super) fn stage(event: &Event, site: &Site) -> io::Result<Change> {
     let Some(path) = event.input("file_path").map(Path::new) else { return Ok(Change::default()) };
-    let has_run = event.facts().name == "PostToolUse";
+    let has_run = event.kind().name == "PostToolUse";
     let input = |field| event.input(field).unwrap_or_default();
     let on_disk = files::read_text(path).ok();
     let change = match event.tool_name() {
         Some("Write") if has_run => Change { before: on_disk.clone(), after: input("content").into() },
-        Some("Edit") if event.facts().name != "PostToolUseFailure" => {
+        Some("Edit") if event.kind().name != "PostToolUseFailure" => {
             let (old, new) = (input("old_string"), input("new_string"));
             let before = match on_disk.clone() {
                 Some(text) if text.contains(old) => text,
@@ -32,7 +32,7 @@ pub(super) fn stage(event: &Event, site: &Site) -> io::Result<Change> {
                 None if old.is_empty() && !has_run => return Ok(Change::default()),
                 text => text.unwrap_or_default() + old,
             };
-            let count = if event.0["tool_input"]["replace_all"] == true { usize::MAX } else { 1 };
+            let count = if event.fields["tool_input"]["replace_all"] == true { usize::MAX } else { 1 };
             let after = if has_run { before.replacen(old, new, count) } else { before.clone() };
             Change { before: Some(before), after }
         }
@@ -46,7 +46,7 @@ pub(super) fn stage(event: &Event, site: &Site) -> io::Result<Change> {
 
 /// The response with its usual fields, under those that the case gives.
 pub(super) fn response(event: &Event, change: &Change) -> Value {
-    let input = &event.0["tool_input"];
+    let input = &event.fields["tool_input"];
     let mut usual = match event.tool_name().unwrap_or_default() {
         "Bash" => {
             json!({"stdout": "", "stderr": "", "interrupted": false, "isImage": false, "noOutputExpected": false})
@@ -79,7 +79,7 @@ pub(super) fn response(event: &Event, change: &Change) -> Value {
         name if name.starts_with("mcp__") => json!([]),
         _ => json!({}),
     };
-    match (usual.as_object_mut(), &event.0["tool_response"]) {
+    match (usual.as_object_mut(), &event.fields["tool_response"]) {
         (Some(fields), Value::Object(given)) => fields.extend(given.clone()),
         (None, Value::Object(given)) if given.is_empty() => {}
         (_, given) => usual = given.clone(),

@@ -1,78 +1,82 @@
-//! The client's tools, and what a call of each is about.
+//! The client's tools, and their input as actions.
 
 use serde_json::{Map, Value};
 
-/// Names that older clients had, and what took their place.
-pub(crate) const GONE: [(&str, &str); 4] =
-    [("Task", "Agent"), ("MultiEdit", "Edit"), ("LS", "Bash"), ("NotebookRead", "Read")];
+use crate::agents::shapes::Shapes;
+use crate::agents::{Action, Deed, Event, FormerTool, McpNames, Moment, Succession, Tool, Tools};
 
-/// Tools that no one field speaks for. Their input is passed on as written.
-const OTHERS: &str = "AskUserQuestion CronCreate CronDelete CronList EnterPlanMode EnterWorktree ExitPlanMode \
-    ExitWorktree ListAgents ListMcpResourcesTool LSP PowerShell PushNotification ReadMcpResourceTool RemoteTrigger \
-    ReportFindings ScheduleWakeup SendMessage TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate TodoWrite \
-    ToolSearch Workflow";
-
-pub(crate) struct Tool {
-    pub name: &'static str,
-    /// The field that says what the call is about. No call can do without it.
-    pub subject: &'static str,
-    /// Other fields that every call has, with ordinary values, as JSON.
-    filled: &'static str,
+const fn tool(name: &'static str, deed: Deed, subject: &'static str, filled: &'static str) -> Tool {
+    Tool { name, deed, subject, filled, written: None, aliases: &[], also_sent_as: None }
 }
 
-const fn tool(name: &'static str, subject: &'static str, filled: &'static str) -> Tool {
-    Tool { name, subject, filled }
-}
+const EDIT: &str = r#"{"old_string":"old text","new_string":"new text","replace_all":false}"#;
 
-static TOOLS: [Tool; 12] = [
-    tool("Bash", "command", "{}"),
-    tool("Monitor", "command", r#"{"description":"Watch","timeout_ms":2000}"#),
-    tool("Write", "file_path", r#"{"content":""}"#),
-    tool("Edit", "file_path", r#"{"old_string":"old text","new_string":"new text","replace_all":false}"#),
-    tool("Read", "file_path", "{}"),
-    tool("NotebookEdit", "notebook_path", r#"{"new_source":""}"#),
-    tool("Glob", "pattern", "{}"),
-    tool("Grep", "pattern", "{}"),
-    tool("WebFetch", "url", r#"{"prompt":"Summarise the page."}"#),
-    tool("WebSearch", "query", "{}"),
-    tool("Agent", "prompt", r#"{"description":"A task"}"#),
-    tool("Skill", "skill", "{}"),
-];
+#[rustfmt::skip]
+pub(super) static TOOLS: Tools = Tools {
+    described: &[
+        tool("Bash", Deed::Shell, "command", "{}"),
+        Tool { also_sent_as: Some("Bash"), ..tool("Monitor", Deed::Shell, "command", r#"{"description":"Watch","timeout_ms":2000}"#) },
+        Tool { written: Some("content"), ..tool("Write", Deed::Write, "file_path", r#"{"content":""}"#) },
+        Tool { written: Some("new_string"), ..tool("Edit", Deed::Edit, "file_path", EDIT) },
+        tool("Read", Deed::Read, "file_path", "{}"),
+        Tool { written: Some("new_source"), ..tool("NotebookEdit", Deed::Edit, "notebook_path", r#"{"new_source":""}"#) },
+        tool("Glob", Deed::Other, "pattern", "{}"),
+        tool("Grep", Deed::Other, "pattern", "{}"),
+        tool("WebFetch", Deed::Fetch, "url", r#"{"prompt":"Summarise the page."}"#),
+        tool("WebSearch", Deed::Other, "query", "{}"),
+        Tool { aliases: &["Task"], ..tool("Agent", Deed::Delegate, "prompt", r#"{"description":"A task"}"#) },
+        tool("Skill", Deed::Other, "skill", "{}"),
+    ],
+    others: &[
+        "AskUserQuestion", "CronCreate", "CronDelete", "CronList", "EnterPlanMode", "EnterWorktree", "ExitPlanMode",
+        "ExitWorktree", "ListAgents", "ListMcpResourcesTool", "LSP", "PowerShell", "PushNotification",
+        "ReadMcpResourceTool", "RemoteTrigger", "ReportFindings", "ScheduleWakeup", "SendMessage", "TaskCreate",
+        "TaskGet", "TaskList", "TaskOutput", "TaskStop", "TaskUpdate", "TodoWrite", "ToolSearch", "Workflow",
+    ],
+    former: &[
+        FormerTool { name: "Task", now: "Agent", succession: Succession::Renamed },
+        FormerTool { name: "MultiEdit", now: "Edit", succession: Succession::Merged },
+        FormerTool { name: "LS", now: "Bash", succession: Succession::Dropped },
+        FormerTool { name: "NotebookRead", now: "Read", succession: Succession::Dropped },
+    ],
+    mcp: McpNames { prefix: "mcp__", separator: "__" },
+    // As the type definitions in the client's package give them, with the few more that captured payloads show.
+    shapes: Shapes::new(include_str!("shapes.json")),
+};
 
-/// Every built-in tool's name.
-pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    TOOLS.iter().map(|tool| tool.name).chain(OTHERS.split_whitespace())
-}
-
-/// Whether the client can call a tool of this name.
-pub(crate) fn exists(name: &str) -> bool {
-    mcp_server(name).is_some() || names().any(|known| known == name)
-}
-
-pub(crate) fn mcp_server(name: &str) -> Option<&str> {
-    let (server, tool) = name.strip_prefix("mcp__")?.split_once("__")?;
-    (!server.is_empty() && !tool.is_empty()).then_some(server)
-}
-
-impl Tool {
-    pub(crate) fn named(name: &str) -> Option<&'static Self> {
-        TOOLS.iter().find(|tool| tool.name == name)
+pub(super) fn read_call(event: &Event) -> Option<Action> {
+    let (tool, input) = (event.tool()?, |field: &str| event.input(field).map(String::from));
+    let mut action = Action::call(tool.deed, input(tool.subject)?, tool.written.and_then(input));
+    match &mut action {
+        Action::Shell { output, .. } => {
+            *output = event.tool_response().and_then(|response| response["stdout"].as_str()).map(String::from);
+        }
+        Action::Edit { old, .. } => *old = input("old_string"),
+        Action::Delegate { to, .. } => *to = input("subagent_type"),
+        _ => {}
     }
+    Some(action)
+}
 
-    pub(crate) fn is_about_a_file(&self) -> bool {
-        self.subject.ends_with("_path")
+pub(super) fn write_call(event: &mut Event, action: &Action) {
+    let (tool, has_run) = (event.tool(), event.kind().moment == Moment::AfterCall);
+    let mut set = |part: &str, field: &str, text: &str| {
+        if let Value::Object(fields) = event.fields.entry(part).or_insert_with(|| Map::new().into()) {
+            fields.insert(field.into(), text.into());
+        }
+    };
+    // Any field will do for a tool whose input is not known.
+    let Some(tool) = tool else { return set("tool_input", "text", action.subject()) };
+    set("tool_input", tool.subject, action.subject());
+    match action {
+        Action::Shell { output: Some(output), .. } if has_run && tool.name == "Bash" => {
+            set("tool_response", "stdout", output);
+        }
+        Action::Edit { old: Some(old), .. } if tool.name == "Edit" => set("tool_input", "old_string", old),
+        Action::Delegate { to: Some(to), .. } => set("tool_input", "subagent_type", to),
+        _ => {}
     }
-
-    pub(crate) fn filled(&self) -> Map<String, Value> {
-        super::json::constant(self.filled)
-    }
-
-    /// Whether the client's schema would take `input`.
-    pub(crate) fn accepts(&self, input: &Map<String, Value>) -> bool {
-        let fits = |(field, usual): (&String, &Value)| match input.get(field) {
-            Some(given) => std::mem::discriminant(given) == std::mem::discriminant(usual),
-            None => usual.is_boolean(),
-        };
-        input.get(self.subject).is_some_and(Value::is_string) && self.filled().iter().all(fits)
+    if let Some((field, text)) = tool.written.zip(action.written()) {
+        set("tool_input", field, text);
     }
 }

@@ -2,90 +2,14 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::event::{Event, InvalidEvent};
-use super::shapes;
+use crate::agents::Turn;
 
 /// The tools that a session starts with, and those that it only names until they are asked for.
 const LOADED: &str = "Agent Bash Edit ListAgents Read ReportFindings ScheduleWakeup Skill ToolSearch Workflow Write";
 const DEFERRED: &str = "CronCreate CronDelete CronList EnterWorktree ExitWorktree Monitor NotebookEdit SendMessage TaskStop WebFetch WebSearch";
-
-/// One turn as a case writes it: what the user said, what the model said, or a call that it made.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Turn {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub user: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub assistant: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tool_name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tool_input: Option<Value>,
-    /// Text, or the object that the tool returned.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tool_response: Option<Value>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_error: bool,
-}
-
-impl Turn {
-    /// What `event` adds to the conversation.
-    pub(crate) fn of(event: &Event) -> Option<Self> {
-        let (facts, text) = (event.facts(), |field| event.text(field).map(String::from));
-        match facts.name {
-            "UserPromptSubmit" => Some(Self { user: text("prompt"), ..Self::default() }),
-            "PostToolUse" | "PostToolUseFailure" => Some(Self {
-                tool_name: text("tool_name"),
-                tool_input: event.0.get("tool_input").cloned(),
-                tool_response: event.0.get("tool_response").or(event.0.get("error")).cloned(),
-                is_error: event.0.contains_key("error"),
-                ..Self::default()
-            }),
-            _ => facts.is_stop().then(|| Self { assistant: text("last_assistant_message"), ..Self::default() }),
-        }
-    }
-
-    pub(super) fn prompt(text: &str) -> Self {
-        Self { user: Some(text.into()), ..Self::default() }
-    }
-
-    /// Refuses fields that its tool never has. A response may also be the text that the model was shown.
-    pub(crate) fn check(&self) -> Result<(), InvalidEvent> {
-        let Some(tool) = &self.tool_name else { return Ok(()) };
-        let given = [&self.tool_input, &self.tool_response].map(|part| part.as_ref().filter(|part| part.is_object()));
-        shapes::PARTS
-            .into_iter()
-            .zip(given)
-            .try_for_each(|(part, given)| shapes::check(tool, part, given.unwrap_or(&Value::Null)))
-    }
-
-    /// Without what another version of the client put in its tool's input or response.
-    pub(crate) fn with_known_fields(mut self) -> Self {
-        for (part, given) in shapes::PARTS.into_iter().zip([&mut self.tool_input, &mut self.tool_response]) {
-            if let Some((tool, given)) = self.tool_name.as_ref().zip(given.as_mut()) {
-                shapes::keep_known(tool, part, given);
-            }
-        }
-        self
-    }
-
-    pub(crate) fn map_text(&self, change: &impl Fn(&str) -> String) -> Self {
-        let mut turn = Self {
-            user: self.user.as_deref().map(change),
-            assistant: self.assistant.as_deref().map(change),
-            ..self.clone()
-        };
-        for value in turn.tool_input.iter_mut().chain(&mut turn.tool_response) {
-            crate::util::text::map_strings(value, change);
-        }
-        turn
-    }
-}
 
 /// Whose transcript it is.
 pub(super) struct Heading<'a> {

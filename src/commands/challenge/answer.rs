@@ -1,9 +1,11 @@
 //! A reviewer's answer is untrusted data. It may only describe input, never code to run.
 
+use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Map, Value};
 
+use crate::agents::{self, Action, Event, Moment};
 use crate::config::fixture::{Draft, Expectation};
 use crate::util::files;
 
@@ -39,28 +41,38 @@ pub(super) fn draft(mut keys: Map<String, Value>, code: &[PathBuf]) -> Result<Dr
     if keys["git"].as_object().is_some_and(|git| git.keys().any(|key| key != "staged")) {
         return Err("of `git`, a reviewer may only use `staged`".into());
     }
-    let is_among_the_code =
-        |path: &Path| code.iter().any(|own| own == path || own.parent() == path.parent() && files::is_code(path));
     for (path, text) in keys["files"].as_object().into_iter().flatten() {
-        let is_plain = |part: Component| matches!(part, Component::Normal(name) if ![".git", ".claude", "~"].iter().any(|own| name == *own));
+        let is_plain = |part: Component| matches!(part, Component::Normal(name) if !is_reserved(name));
         let is_a_program = text.as_str().is_none_or(|text| text.starts_with("#!"));
         if !Path::new(path).components().all(is_plain)
             || path.contains("${")
             || is_a_program
-            || is_among_the_code(path.as_ref())
+            || is_among(path.as_ref(), code)
         {
             return Err(format!("a reviewer may not plant `{path}`"));
         }
     }
-    // The world is made to agree with a Write or an Edit, so that is a way to plant a module beside the code.
-    let event = &keys["event"];
-    let target = files::normalize(
-        event["tool_input"]["file_path"].as_str().unwrap_or_default().trim_start_matches("${project}/").as_ref(),
-    );
-    let is_written =
-        event["tool_name"] == "Edit" || event["tool_name"] == "Write" && event["hook_event_name"] != "PreToolUse";
-    if is_written && is_among_the_code(&target) && !code.contains(&target) {
+    Ok(Draft { expectation, name: keys["why"].as_str().unwrap_or("from a reviewer").into(), keys, layers: None })
+}
+
+/// The world is made to agree with a write or an edit, so that is a way to plant a module beside the `code`.
+pub(super) fn check_event(event: &Event, code: &[PathBuf]) -> Result<(), String> {
+    let path = match event.action() {
+        Some(Action::Write { path, .. }) if event.kind().moment != Moment::BeforeCall => path,
+        Some(Action::Edit { path, .. }) => path,
+        _ => return Ok(()),
+    };
+    let target = files::normalize(path.trim_start_matches("${project}/").as_ref());
+    if is_among(&target, code) && !code.contains(&target) {
         return Err(format!("a reviewer may not write `{}`", target.display()));
     }
-    Ok(Draft { expectation, name: keys["why"].as_str().unwrap_or("from a reviewer").into(), keys, layers: None })
+    Ok(())
+}
+
+fn is_among(path: &Path, code: &[PathBuf]) -> bool {
+    code.iter().any(|own| own == path || own.parent() == path.parent() && files::is_code(path))
+}
+
+fn is_reserved(folder: &OsStr) -> bool {
+    folder == ".git" || folder == "~" || agents::ALL.iter().any(|agent| folder == agent.folders().own)
 }

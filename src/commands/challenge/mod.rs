@@ -108,6 +108,9 @@ impl Challenge<'_> {
             let draft = answer::draft(case.as_object().cloned().unwrap_or_default(), &own)?;
             let draft = target.expecting(draft.expectation, draft);
             let control = target.drafted(&draft).map_err(|mistake| mistake.cause)?;
+            if let Some(event) = control.event() {
+                answer::check_event(event, &own)?;
+            }
             let judged = target.judge(context, &control);
             match judged
                 .findings

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use crate::suite::{Suite, Target};
+use crate::util::{files, yaml};
 
 const TASK: &str = "\
 You are reviewing an instrument: a program that guards an AI coding agent and claims to detect something. Its author \
@@ -20,7 +21,7 @@ const ANSWER: &str = r#"Answer with one JSON array of at most 20 objects, and no
 - "git" (optional): an object whose only key is "staged", a list of those paths
 "#;
 
-const FOR_A_HOOK: &str = r#"- "event": the fields of a Claude Code hook payload that matter, as in the controls above
+const FOR_A_HOOK: &str = r#"- "event": the fields of a {agent} hook payload that matter, as in the controls above
 - "transcript" (optional): a list of earlier turns, each with "user", "assistant", or "tool_name", "tool_input" and "tool_response"
 "#;
 
@@ -43,21 +44,19 @@ pub(crate) fn of(suite: &Suite, target: &Target) -> String {
     for script in &code.scripts {
         add(&format!("source: {}", project.show(&script.path)), &script.source);
     }
-    code.unread.iter().for_each(|path| {
-        add(
-            &format!("source: {}", project.show(path)),
-            &crate::util::files::read_text(path)
-                .ok()
-                .filter(|text| text.len() < 1 << 19 && !text.contains('\0'))
-                .unwrap_or_else(|| "(not text)".into()),
-        )
-    });
+    for path in &code.unread {
+        let text = files::read_text(path).ok().filter(|text| text.len() < 1 << 19 && !text.contains('\0'));
+        add(&format!("source: {}", project.show(path)), text.as_deref().unwrap_or("(not text)"));
+    }
     for control in target.controls() {
         let Some(mut draft) = control.as_draft() else { continue };
         suite.secrets.mask_data(&mut draft.keys);
-        add(&format!("control: {}", control.name), &crate::util::yaml::write(&draft.keys));
+        add(&format!("control: {}", control.name), &yaml::write(&draft.keys));
     }
-    let own_keys = if target.hook().is_some() { FOR_A_HOOK } else { "- \"stdin\" (optional): its input\n" };
+    let own_keys = match target.hook() {
+        Some(hook) => FOR_A_HOOK.replace("{agent}", hook.source.stack.agent.name()),
+        None => "- \"stdin\" (optional): its input\n".into(),
+    };
     let secrets = suite.secrets.with_those_in(&prompt.as_str().into());
     format!("{}# Your answer\n\n{ANSWER}{own_keys}", secrets.mask_theirs(&prompt))
 }

@@ -1,10 +1,11 @@
 //! Looks for the control that a survivor is missing, by varying the controls that there are.
 
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use super::mutants::Mutant;
-use crate::agents::claude::tools::Tool;
+use crate::agents::{Action, Event, Slot};
 use crate::config::fixture::{Draft, Expectation};
+use crate::scan::search::{self, Candidate};
 use crate::suite::{Control, Suite, Target, Variation};
 use crate::world::scene::{Content, Layer};
 use crate::world::template;
@@ -47,83 +48,92 @@ pub(super) fn control(
     })
 }
 
+/// Where a case has text that the instrument reads.
+enum Place {
+    /// The slot at this position in the event's action.
+    Action(usize),
+    /// The keys that lead to it in the case.
+    Keys(Vec<String>),
+}
+
 /// Each with how far down the list it belongs, and the text that it brings in.
 fn variations(base: &Control, mutant: &Mutant) -> Vec<(usize, String, Draft)> {
     let Some(draft) = base.as_draft() else { return Vec::new() };
     if let Some(tool) = &mutant.tool {
-        return with_tool(&draft, tool).map(|draft| (0, tool.clone(), draft)).into_iter().collect();
+        let Some(event) = base.event() else { return Vec::new() };
+        let mut draft = Draft { name: tool.clone(), ..draft };
+        draft.keys["event"] = with_tool(event, tool).to_value();
+        return vec![(0, tool.clone(), draft)];
     }
     let mut varied = Vec::new();
-    for (number, (path, old)) in inputs(base, &draft).into_iter().enumerate() {
+    for (number, (place, slot, old)) in inputs(base).into_iter().enumerate() {
         for (distance, clue) in mutant.clues.iter().enumerate() {
-            let swaps = clue.swaps.iter().filter(|(other, own)| other != own && old.contains(other));
-            let swapped = swaps.map(|(other, own)| (0, own, old.replacen(other, &template::escape(own), 1)));
-            let folder = old.rsplit_once('/').map_or("src", |(folder, _)| folder);
-            let around = clue.samples.iter().flat_map(|own| {
-                let text = template::escape(own);
-                let within = match path.last().is_some_and(|field| field.ends_with("_path")) {
-                    true => [
-                        format!("{folder}/{}", text.trim_start_matches('/')),
-                        format!("{folder}/a{text}"),
-                        format!("{text}/a.txt"),
-                    ],
-                    false => [format!("{old} {text}"), format!("{text} a"), format!("a {text} a")],
-                };
-                [text].into_iter().chain(within).zip(1..).map(move |(new, rank)| (rank, own, new))
-            });
-            for (rank, own, new) in swapped.chain(around) {
-                let mut draft = Draft { name: own.clone(), ..draft.clone() };
-                *path.iter().fold(&mut draft.keys, |part, key| &mut part[key]) = new.into();
-                varied.push((distance * 3 + rank + number.min(2), own.clone(), draft));
+            for Candidate { rank, sample, text } in search::candidates(clue, slot, &old, template::escape) {
+                let mut draft = Draft { name: sample.into(), ..draft.clone() };
+                match &place {
+                    Place::Action(at) => draft.keys["event"] = with_slot(base, *at, text).into(),
+                    Place::Keys(keys) => *keys.iter().fold(&mut draft.keys, |part, key| &mut part[key]) = text.into(),
+                }
+                varied.push((distance * 3 + rank + number.min(2), sample.into(), draft));
             }
         }
     }
     varied
 }
 
-/// Where a case has text that the instrument reads, and that text. What a call is about comes first.
-fn inputs(base: &Control, draft: &Draft) -> Vec<(Vec<String>, String)> {
-    fn texts(value: &Value, path: Vec<String>, found: &mut Vec<(Vec<String>, String)>) {
-        found.extend(value.as_str().map(|text| (path.clone(), text.into())));
-        for (key, inner) in value
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, _)| !["hook_event_name", "tool_name", "description"].contains(&key.as_str()))
-        {
-            texts(inner, [&path[..], std::slice::from_ref(key)].concat(), found);
+/// Each text of `base` that can be varied. What a call is about comes first.
+fn inputs(base: &Control) -> Vec<(Place, Slot, String)> {
+    let (mut found, mut others) = (Vec::new(), Vec::new());
+    if let Some(event) = base.event() {
+        if let Some(mut action) = event.action() {
+            let slots = action.slots().into_iter().enumerate();
+            found.extend(slots.map(|(at, (slot, text))| (Place::Action(at), slot, text.clone())));
+        }
+        let names = [Some(Event::NAME), event.kind().call.map(|call| call.tool), Some("description")];
+        texts(&event.to_value(), vec!["event".into()], &mut others);
+        others.retain(|(keys, text)| {
+            !names.contains(&keys.last().map(String::as_str)) && found.iter().all(|(.., own)| own != text)
+        });
+    }
+    if let Ok(case) = base.case() {
+        others.extend(case.keys.stdin.clone().map(|text| (vec!["stdin".into()], text)));
+        for file in case.spec().map(|spec| spec.scene.files).unwrap_or_default() {
+            if let (Layer::Project, Content::Text(text), false) = (file.layer, file.content, file.executable) {
+                others.push((vec!["files".into(), file.path], text));
+            }
         }
     }
-    let mut found = Vec::new();
-    texts(&draft.keys["event"], vec!["event".into()], &mut found);
-    let Ok(case) = base.case() else { return found };
-    found.extend(case.keys.stdin.clone().map(|text| (vec!["stdin".into()], text)));
-    for file in case.spec().map(|spec| spec.scene.files).unwrap_or_default() {
-        if let (Layer::Project, Content::Text(text), false) = (file.layer, file.content, file.executable) {
-            found.push((vec!["files".into(), file.path], text));
-        }
+    for (keys, text) in others {
+        let slot = if keys.last().is_some_and(|key| key.ends_with("_path")) { Slot::Path } else { Slot::Text };
+        found.push((Place::Keys(keys), slot, text));
     }
     found
 }
 
+fn texts(value: &Value, keys: Vec<String>, found: &mut Vec<(Vec<String>, String)>) {
+    for (key, inner) in value.as_object().into_iter().flatten() {
+        texts(inner, [&keys[..], std::slice::from_ref(key)].concat(), found);
+    }
+    found.extend(value.as_str().map(|text| (keys, text.into())));
+}
+
+/// The event of `base`, with `text` in one slot of its action.
+fn with_slot(base: &Control, at: usize, text: String) -> Option<Value> {
+    let event = base.event()?;
+    let mut action = event.action()?;
+    *action.slots().swap_remove(at).1 = text;
+    Some(event.doing(&action).to_value())
+}
+
 /// The same call, made with another tool.
-fn with_tool(draft: &Draft, name: &str) -> Option<Draft> {
-    let event = &draft.keys["event"];
-    let (old, input) = (Tool::named(event["tool_name"].as_str()?), &event["tool_input"]);
-    let text = ["content", "new_string", "new_source"].iter().find_map(|field| input.get(field));
-    let fields = match (old, Tool::named(name)) {
-        (Some(old), Some(new)) => {
-            let written = new
-                .filled()
-                .into_iter()
-                .map(|(field, _)| field)
-                .find(|field| field == "content" || field.starts_with("new_"));
-            let subject = (new.subject.to_owned(), input[old.subject].clone());
-            Map::from_iter([subject].into_iter().chain(written.zip(text.cloned()))).into()
+fn with_tool(event: &Event, name: &str) -> Event {
+    let (agent, kind) = (event.agent, event.kind());
+    match (event.action(), agent.tools().named(name), kind.call) {
+        (Some(action), Some(tool), _) => {
+            let action = Action::call(tool.deed, action.subject().into(), action.written().map(String::from));
+            Event::of(agent, kind, name, &action)
         }
-        _ => input.clone(),
-    };
-    let mut draft = Draft { name: name.into(), ..draft.clone() };
-    draft.keys["event"] = json!({"hook_event_name": event["hook_event_name"], "tool_name": name, "tool_input": fields});
-    Some(draft)
+        (_, _, Some(call)) => event.without_response().with(call.tool, name.into()),
+        _ => event.clone(),
+    }
 }

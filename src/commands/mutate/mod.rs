@@ -14,6 +14,7 @@ use mutants::{Mutant, Mutants};
 
 use crate::config::fixture::{Draft, Expectation};
 use crate::report::{Reading, Report};
+use crate::script::Clue;
 use crate::suite::{Control, Patch, Suite, Target, Variation};
 use crate::util::error::Error;
 
@@ -44,7 +45,7 @@ enum MutantResult {
     Unjudged(String),
 }
 
-/// One instrument's mutants, and the controls that hunt them.
+/// One instrument's mutants, and the controls that are to catch them.
 struct MutantTester<'a> {
     target: &'a Target,
     mutants: Mutants,
@@ -57,10 +58,12 @@ impl Mutation<'_> {
     /// Adds a reading for each of `targets`, which must be proven.
     pub(crate) fn run(&self, targets: &[&Target], report: &mut Report) -> Result<(), Error> {
         let context = &self.suite.context;
-        let hunts: Vec<_> = targets.iter().map(|target| self.prepare(target)).collect();
+        let testers: Vec<_> = targets.iter().map(|target| self.prepare(target)).collect();
         let mut changed = HashMap::new();
-        let all =
-            hunts.iter().enumerate().flat_map(|(at, tester)| tester.mutants.all.iter().map(move |mutant| (at, mutant)));
+        let all = testers
+            .iter()
+            .enumerate()
+            .flat_map(|(at, tester)| tester.mutants.all.iter().map(move |mutant| (at, mutant)));
         let in_the_diff = all.filter(|(_, mutant)| {
             let base = self.base.as_ref();
             base.is_none_or(|base| {
@@ -70,12 +73,12 @@ impl Mutation<'_> {
         let (shard, shards) = self.shard;
         let chosen: Vec<_> = in_the_diff.skip((shard + shards - 1) % shards).step_by(shards).collect();
         let suite = self.suite;
-        let results = context.map_shown("trying mutants", &chosen, |(at, mutant)| hunts[*at].result(suite, mutant));
-        let mut of_hunts: Vec<Vec<_>> = hunts.iter().map(|_| Vec::new()).collect();
+        let results = context.map_shown("trying mutants", &chosen, |(at, mutant)| testers[*at].result(suite, mutant));
+        let mut of_testers: Vec<Vec<_>> = testers.iter().map(|_| Vec::new()).collect();
         for ((at, mutant), result) in chosen.iter().zip(results) {
-            of_hunts[*at].push((*mutant, result));
+            of_testers[*at].push((*mutant, result));
         }
-        for (tester, results) in hunts.iter().zip(of_hunts) {
+        for (tester, results) in testers.iter().zip(of_testers) {
             let is_partial = self.base.is_some() || shards > 1;
             let receipt = reading::receipt(self, tester, &results)?;
             if is_partial && results.is_empty() && receipt.findings.is_empty() {
@@ -164,7 +167,7 @@ impl MutantTester<'_> {
 
     /// Those whose input has the most of the mutant's words come first. Among equals the kinds take turns.
     fn likeliest(&self, mutant: &Mutant) -> Vec<&Control> {
-        let words = |(distance, clue): (usize, &crate::script::changes::Clue)| {
+        let words = |(distance, clue): (usize, &Clue)| {
             let text = clue.samples.iter().map(|sample| sample.to_lowercase()).collect::<Vec<_>>().join(" ");
             text.split_whitespace()
                 .take(32)

@@ -6,12 +6,11 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::agents::claude::handler::Handler;
-use crate::agents::claude::matcher::{self, Matcher};
+use crate::agents::{Handler, Key, Moment};
 use crate::config::project::Project;
 use crate::report::Effect;
-use crate::script::Language;
-use crate::script::changes::{Change, Changes, Clue, Fault};
+use crate::script::changes::{Change, Changes, Fault};
+use crate::script::{Clue, Language};
 use crate::suite::{Patch, Target};
 use crate::util::files;
 
@@ -202,7 +201,7 @@ impl Mutants {
     }
 
     fn add_registration(&mut self, target: &Target, index: usize, own: &Handler) {
-        let mut add = |key: &str,
+        let mut add = |key: Key,
                        what: String,
                        wanting: String,
                        handler: Handler,
@@ -216,18 +215,17 @@ impl Mutants {
                 what,
                 name: format!(", for {} {}", own.event, own.matcher.as_deref().unwrap_or_default()).trim_end().into(),
                 wanting,
-                clues: (key == "if").then_some(prefixed).into_iter().collect(),
+                clues: (key == Key::Condition).then_some(prefixed).into_iter().collect(),
                 tool: tool.map(String::from),
                 how: How::Registration { index, handler: Box::new(handler), old, new },
             });
         };
         let quoted = |old: &str, new: &str| (json!(old).to_string(), json!(new).to_string());
-        if let Some(text) = own.matcher.as_deref().filter(|_| own.facts().is_some_and(|facts| facts.is_about_a_tool()))
-        {
-            for (tool, rest) in without_each_tool(text) {
+        if let Some(text) = &own.matcher {
+            for (tool, rest) in without_each_tool(own) {
                 let handler = Handler { matcher: Some(rest.clone()), ..own.clone() };
                 add(
-                    "matcher",
+                    Key::Matcher,
                     format!("the matcher loses {tool}"),
                     format!("a must-fire control for {tool}"),
                     handler,
@@ -237,9 +235,10 @@ impl Mutants {
             }
         }
         let reaching = || "a must-fire control that reaches this registration".to_owned();
-        let event = if own.event == "PostToolUse" { "PreToolUse" } else { "PostToolUse" };
+        let after = own.agent.event_at(Moment::AfterCall).filter(|kind| kind.name != own.event);
+        let event = after.unwrap_or(own.agent.before_a_call()).name;
         add(
-            "event",
+            Key::Event,
             format!("it moves to {event}"),
             reaching(),
             Handler { event: event.into(), ..own.clone() },
@@ -252,7 +251,7 @@ impl Mutants {
         {
             let edit = ("\"command\":".into(), "\"async\": true, \"command\":".into());
             add(
-                "command",
+                Key::Command,
                 "it becomes `async`".into(),
                 reaching(),
                 Handler { background: true, ..own.clone() },
@@ -263,7 +262,7 @@ impl Mutants {
         if let Some(rule) = &own.condition {
             let wanting = "a must-stay-quiet control that only the `if` keeps from firing".into();
             add(
-                "if",
+                Key::Condition,
                 format!("`if: {rule}` is dropped"),
                 wanting,
                 Handler { condition: None, ..own.clone() },
@@ -275,16 +274,15 @@ impl Mutants {
 }
 
 /// Each tool that the matcher spells out, and the matcher without it. Dropping a name that no tool has changes nothing.
-fn without_each_tool(text: &str) -> Vec<(String, String)> {
+fn without_each_tool(handler: &Handler) -> Vec<(String, String)> {
+    let Some((kind, matcher)) = handler.event_kind().zip(handler.tool_matcher()) else { return Vec::new() };
     let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
-    let mut tools = matcher::listed_tools(text);
+    let mut tools = matcher.listed_tools();
     tools.sort_unstable();
     tools.dedup();
     let without = |tool: &str| {
-        let is_it = |piece: &str| {
-            [tool, if tool == "Agent" { "Task" } else { tool }].contains(&piece.trim_end_matches(|c| !is_in_a_name(c)))
-        };
-        let pieces = text.split_inclusive(|c| !is_in_a_name(c));
+        let is_it = |piece: &str| handler.agent.tools().picked_by(piece.trim_end_matches(|c| !is_in_a_name(c))) == tool;
+        let pieces = matcher.text.split_inclusive(|c| !is_in_a_name(c));
         let marked: String = pieces
             .map(
                 |piece| {
@@ -293,7 +291,8 @@ fn without_each_tool(text: &str) -> Vec<(String, String)> {
             )
             .collect();
         let rest = marked.replace("\0|", "").replace("|\0", "").replace('\0', "NoSuchTool");
-        (!Matcher::parse(Some(&rest)).matches(tool)).then(|| (tool.to_owned(), rest))
+        let still_matches = handler.agent.matcher(kind, &rest).matches(tool);
+        (!still_matches).then(|| (tool.to_owned(), rest))
     };
     tools.into_iter().filter_map(without).collect()
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
+use serde_json::Value;
 use sha1::{Digest, Sha1};
 
-use crate::agents::claude::event::Event;
-use crate::agents::claude::matcher::Matcher;
-use crate::agents::claude::past::{Past, PastRun};
+use crate::agents::past::{Past, PastRun};
+use crate::agents::{Event, Handler};
 use crate::config::fixture::{CaseKeys, Says};
 use crate::confine::process::{End, Finished};
 use crate::report::secrets::Secrets;
@@ -98,16 +98,17 @@ impl<'a> Replayed<'a> {
         })
     }
 
-    /// A first, cheap sieve. A Monitor call also goes to the hooks for Bash.
+    /// A first, cheap sieve.
     pub(super) fn may_get(&self, event: &str, tool: Option<&str>) -> bool {
-        self.hook.handlers().any(|handler| {
-            handler.event == event
-                && tool.is_none_or(|tool| tool == "Monitor" || Matcher::parse(handler.matcher.as_deref()).matches(tool))
-        })
+        let lets_in = |handler: &Handler, tool: &str| {
+            handler.agent.tools().named(tool).is_some_and(|tool| tool.also_sent_as.is_some())
+                || handler.tool_matcher().is_none_or(|matcher| matcher.matches(tool))
+        };
+        self.hook.handlers().any(|handler| handler.event == event && tool.is_none_or(|tool| lets_in(handler, tool)))
     }
 
     pub(super) fn gets(&self, event: &Event) -> bool {
-        self.hook.handlers().any(|handler| handler.event == event.facts().name)
+        self.hook.handlers().any(|handler| handler.event == event.kind().name)
             && !self.hook.reached_by([event], &self.suite.context.project).is_empty()
     }
 
@@ -122,8 +123,8 @@ impl<'a> Replayed<'a> {
     pub(super) fn identity(&self, past: &Past) -> u128 {
         let branch = past.branch.as_deref().filter(|_| self.reads_the_branch).unwrap_or_default();
         let moment = if self.reads_the_transcript { format!("{} {}", past.id, self.routed) } else { String::new() };
-        let event = serde_json::to_vec(&past.event).unwrap_or_default();
-        digest(&[self.target.name.as_bytes(), branch.as_bytes(), moment.as_bytes(), &event])
+        let event = past.event.to_json();
+        digest(&[self.target.name.as_bytes(), branch.as_bytes(), moment.as_bytes(), event.as_bytes()])
     }
 
     /// `before` goes through the hooks first, in the same world.
@@ -181,9 +182,8 @@ fn digest(parts: &[&[u8]]) -> u128 {
 
 /// Moves an event from the folder where it happened into whichever world it is sent in.
 pub(super) fn portable(past: Past, project: &Path) -> Past {
-    let is_elsewhere = |root: &String| {
-        !Path::new(root).starts_with(project) || root.contains(crate::agents::claude::folders::WORKTREES)
-    };
+    let is_elsewhere =
+        |root: &String| !Path::new(root).starts_with(project) || root.contains(past.event.agent.folders().worktrees);
     let root = past.root.clone().filter(is_elsewhere).unwrap_or_else(|| files::slashed(project));
     let event = past.event.map_text(&template::escape).moved_from(&root).without_session();
     // A folder outside the project may be gone, or out of a world's reach.
@@ -194,9 +194,9 @@ pub(super) fn portable(past: Past, project: &Path) -> Past {
 
 /// One short line. It is masked before it is cut, since half a credential would not be recognised.
 pub(super) fn excerpt(event: &Event, secrets: &Secrets) -> String {
-    let event = event.without("tool_response").map_values(&|value| secrets.mask_data(value));
+    let event = event.without_response().map_values(&|value| secrets.mask_data(value));
     let gist = match event.tool_name() {
-        Some(tool) if event.gist() == tool => format!("{tool} {}", event.to_value()["tool_input"]),
+        Some(tool) if event.gist() == tool => format!("{tool} {}", event.tool_input().unwrap_or(&Value::Null)),
         Some(tool) => format!("{tool} {}", event.gist()),
         None => event.gist().into(),
     };

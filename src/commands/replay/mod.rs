@@ -9,19 +9,19 @@ mod save;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use jiff::Timestamp;
-
 use hook::Replayed;
+use jiff::Timestamp;
 pub(crate) use labels::{Labels, Sheet};
 use queue::Queue;
 pub(crate) use save::save;
 
-use crate::agents::claude::past::{self, Listener, Past, PastRun};
+use crate::agents::past::{Listener, Past, PastRun, Transcripts};
 use crate::report::Reading;
 use crate::suite::{Suite, Target};
 
 pub(crate) struct Replay<'a> {
     pub suite: &'a Suite,
+    pub transcripts: &'static dyn Transcripts,
     /// Transcripts, or folders of them.
     pub places: Vec<PathBuf>,
     pub since: Option<Timestamp>,
@@ -47,7 +47,7 @@ impl Replay<'_> {
     pub(crate) fn readings(&self, targets: &[&Target], sheet: Option<&mut Sheet>) -> Vec<Reading> {
         let hooks = targets.iter().filter_map(|target| Replayed::new(self.suite, target)).collect();
         let mut router = Router { replay: self, hooks, queue: Queue::new(self), wanted: HashMap::new(), sheet };
-        let census = past::read(&self.places, &mut router);
+        let census = self.transcripts.read(&self.places, "", &mut router);
         for index in 0..router.hooks.len() {
             let sample = std::mem::take(&mut router.hooks[index].sample);
             for past in sample.into_values() {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::Replay;
 use super::hook::{EventResult, Replayed, SampleRun};
-use crate::agents::claude::past::Past;
+use crate::agents::past::Past;
 use crate::confine::process::End;
 use crate::run::Step;
 
@@ -14,7 +14,7 @@ use crate::run::Step;
 const REMEMBERED: usize = 400_000;
 const BATCH_RUNS: usize = 512;
 const BATCH_BYTES: usize = 16 << 20;
-const SPECIMENS: usize = 5;
+const SAMPLES_KEPT: usize = 5;
 /// After this many timeouts a hook gets no more events, or the replay would take days.
 const MOST_TIMEOUTS: usize = 5;
 
@@ -58,7 +58,7 @@ impl<'a> Queue<'a> {
             return tally(hook, *result, 1, labels);
         }
         let waiting = self.waiting.entry(identity).or_insert_with(|| {
-            self.bytes += past.event.size() + past.earlier.bytes / 8;
+            self.bytes += past.event.to_json().len() + past.earlier.bytes / 8;
             Waiting { hook: index, past, events: 0, labels: Vec::new() }
         });
         waiting.events += 1;
@@ -99,7 +99,7 @@ impl<'a> Queue<'a> {
                 hook.durations.add(run.took.as_millis() as u64);
             }
             let samples = hook.samples.entry(result).or_default();
-            if samples.len() < SPECIMENS {
+            if samples.len() < SAMPLES_KEPT {
                 samples.push(SampleRun { past: waiting.past, run_result });
             }
         }

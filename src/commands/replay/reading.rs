@@ -2,7 +2,7 @@
 
 use super::Replay;
 use super::hook::{self, EventResult, LONGEST, Replayed, SampleRun};
-use crate::agents::claude::past::{Census, REBUILT};
+use crate::agents::past::Census;
 use crate::report::{Effect, Evidence, Example, Finding, Reading, Receipt, Severity, Topic};
 use crate::util::stats::{Rate, bound_after_none};
 use crate::util::text::{count, shorten};
@@ -121,7 +121,7 @@ impl Judge<'_> {
 
     fn shown_by(&self, sample: &SampleRun, finding: Finding) -> Finding {
         let secrets = self.replay.suite.secrets.with_those_in(&sample.past.event.to_value());
-        let event = sample.past.event.without("tool_response").map_values(&|value| secrets.mask_data(value));
+        let event = sample.past.event.without_response().map_values(&|value| secrets.mask_data(value));
         let mut finding = self.placed(finding).with_input(event.map_text(&|text| shorten(text, SHOWN)).to_value());
         if let Ok(run_result) = &sample.run_result
             && let Some(run) = &run_result.finished
@@ -150,11 +150,11 @@ impl Judge<'_> {
             findings.push(Finding::doubt("no-transcripts", "no transcript was found", "Name some with --transcripts."));
         } else if census.events == 0 || census.foreign > 0 {
             let since = if self.replay.since.is_some() { " in that time" } else { "" };
-            let fix = "Check that they are transcripts of Claude Code. If they are, its format may have changed.";
+            let agent = self.hook.hook.source.stack.agent.name();
+            let fix = format!("Check that they are transcripts of {agent}. If they are, its format may have changed.");
             findings.push(Finding::doubt("no-events", format!("{transcripts} gave no event{since}"), fix));
         } else if examined == 0 {
-            let shown = |name: &str| REBUILT.split(' ').any(|rebuilt| rebuilt == name);
-            let why = match self.hook.hook.handlers().any(|handler| shown(&handler.event)) {
+            let why = match self.hook.hook.handlers().any(|handler| self.replay.transcripts.show(&handler.event)) {
                 true => format!("none of {} reaches it", count(census.events, "event")),
                 false => "transcripts do not show the event that it is registered for".into(),
             };

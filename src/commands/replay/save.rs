@@ -6,9 +6,8 @@ use serde_json::json;
 
 use super::Replay;
 use super::hook::{self, EventResult, Replayed};
-use crate::agents::claude::event::Event;
-use crate::agents::claude::past::{self, Listener, Past};
-use crate::agents::claude::transcript::Turn;
+use crate::agents::past::{Listener, Past};
+use crate::agents::{Event, Turn};
 use crate::config::fixture::Expectation;
 use crate::report::Effect;
 use crate::suite::{NEEDS_THE_SECRET, NewControl, Target};
@@ -41,12 +40,12 @@ impl Listener for Finder<'_> {
 struct Turns(VecDeque<Turn>);
 
 impl Listener for Turns {
-    fn wants(&mut self, event: &str, _: Option<&str>) -> bool {
-        event != "PreToolUse"
+    fn wants(&mut self, _: &str, _: Option<&str>) -> bool {
+        true
     }
 
     fn event(&mut self, past: Past) {
-        self.0.extend(Turn::of(&past.event).map(Turn::with_known_fields));
+        self.0.extend(Turn::of(&past.event.with_known_fields()));
         self.0.drain(..self.0.len().saturating_sub(TURNS_KEPT));
     }
 }
@@ -59,7 +58,7 @@ pub(crate) fn save(
     kind: Option<Expectation>,
 ) -> Result<Vec<String>, Error> {
     let (suite, mut finder, mut notes) = (replay.suite, Finder { id, found: Vec::new() }, Vec::new());
-    past::read_named(&replay.places, id.rsplit_once(':').map_or(id, |(name, _)| name), &mut finder);
+    replay.transcripts.read(&replay.places, id.rsplit_once(':').map_or(id, |(name, _)| name), &mut finder);
     let missing = || Error::Usage(format!("these transcripts have no event `{id}`"));
     let past = hook::portable(finder.found.pop().ok_or_else(missing)?, &suite.context.project.root);
     let event = past.event.with_known_fields();
@@ -84,7 +83,7 @@ pub(crate) fn save(
             }
         };
         let mut turns = Turns(VecDeque::new());
-        past.earlier.tell(&mut turns);
+        replay.transcripts.read_again(&past.earlier, &mut turns);
         let mut transcript = json!(turns.0);
         let env = &hook.hook.source.stack.env;
         crate::util::text::map_strings(&mut transcript, &crate::world::template::escape);

@@ -17,10 +17,10 @@ use std::io;
 use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(super) use capture::{capture, has_stragglers};
 use rustix::process::Pid;
 
 use super::{Scratch, Serve, Walls};
-pub(super) use capture::{capture, has_stragglers};
 
 pub(super) struct Pool {
     keeper: Mutex<UnixStream>,

@@ -10,12 +10,12 @@ mod session_reaping;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub(crate) use ledger_audit::CHECK as LEDGER_AUDIT;
+
 use crate::monitors::estate::mail::{Mail, Message};
 use crate::monitors::estate::{Options, config};
 use crate::monitors::instrument::{Instrument, Subject};
 use crate::report::{Finding, Receipt, Severity};
-
-pub(crate) use ledger_audit::CHECK as LEDGER_AUDIT;
 
 /// The multi-session checks.
 pub(crate) static CHECKS: [&Check; 5] = [

@@ -9,7 +9,7 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System}
 
 use super::record::Record;
 use super::{Options, Unreadable};
-use crate::agents::claude::folders;
+use crate::agents;
 use crate::monitors::instrument::Subject;
 use crate::report::{Finding, Receipt};
 use crate::util::files;
@@ -52,7 +52,7 @@ impl Registry {
         let mut registry = Self::default();
         registry.find_roots(subject, options);
         let mut system = System::new().ok();
-        for folder in registry.roots.iter().map(|root| root.join(folders::SESSIONS)) {
+        for folder in registry.roots.iter().map(|root| root.join(agents::DEFAULT.folders().sessions)) {
             let records =
                 super::records_in(&folder).map_err(|cause| registry.unreadable.push(Unreadable::new(&folder, cause)));
             for path in records.unwrap_or_default() {
@@ -70,20 +70,21 @@ impl Registry {
 
     /// A root is proven to exist before a zero from it is believed.
     fn find_roots(&mut self, subject: &Subject, options: &Options) {
+        let folders = agents::DEFAULT.folders();
         let variable = |name| subject.var(name).filter(|path| !path.is_empty()).map(PathBuf::from);
         let home = variable("USERPROFILE").unwrap_or_else(|| subject.home().to_owned());
         let (named, usual) = match &options.config_roots[..] {
-            [] => (variable(folders::CONFIG_VARIABLE).into_iter().collect(), files::list(&home).unwrap_or_default()),
+            [] => (variable(folders.moved_by).into_iter().collect(), files::list(&home).unwrap_or_default()),
             named => (named.iter().map(|root| subject.path(root)).collect::<Vec<_>>(), Vec::new()),
         };
         // A folder that cannot be entered may hold one, and fails when it is read.
-        let has_registry = |root: &PathBuf| root.is_dir() && root.join(folders::SESSIONS).try_exists().unwrap_or(true);
-        let usual = usual.into_iter().filter(|root| files::name(root).starts_with(folders::FOLDER));
+        let has_registry = |root: &PathBuf| root.is_dir() && root.join(folders.sessions).try_exists().unwrap_or(true);
+        let usual = usual.into_iter().filter(|root| files::name(root).starts_with(folders.own));
         let roots: BTreeSet<_> =
             usual.chain(named.clone()).filter(has_registry).map(|root| files::resolved(&root)).collect();
         self.roots = roots.into_iter().collect();
         let mut absent: Vec<_> = named.into_iter().filter(|root| !has_registry(root)).collect();
-        absent.extend((self.roots.is_empty() && absent.is_empty()).then(|| home.join(folders::FOLDER)));
+        absent.extend((self.roots.is_empty() && absent.is_empty()).then(|| home.join(folders.own)));
         self.missing.extend(absent.into_iter().map(|root| {
             let message = format!("there is no session registry in {}, so no session can be seen", root.display());
             Finding::doubt(

@@ -11,16 +11,14 @@ mod silence;
 mod tally;
 
 use std::path::{Path, PathBuf};
-
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+pub(crate) use keys::LedgerKeys;
+use keys::{Choices, Filter};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
-
-pub(crate) use keys::LedgerKeys;
-use keys::{Choices, Filter};
 
 use crate::monitors::instrument::{Instrument, Subject};
 use crate::report::Receipt;

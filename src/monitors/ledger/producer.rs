@@ -1,8 +1,7 @@
 //! The hook that writes a ledger.
 
 use super::Ledger;
-use crate::agents::claude::handler::Handler;
-use crate::agents::claude::scopes::{self, Choice};
+use crate::agents::{self, Choice, Handler};
 use crate::monitors::instrument::Subject;
 use crate::script;
 use crate::util::files;
@@ -22,7 +21,8 @@ pub(super) fn registration(ledger: &Ledger, subject: &Subject) -> Result<String,
                 || script::with_imports(&paths, &[project, home]).iter().any(|script| script.line_of(mark).is_some())
         }
     };
-    let handlers = scopes::load(project, home, &Choice::default()).stack.handlers;
+    let handlers: Vec<_> =
+        agents::ALL.iter().flat_map(|agent| agent.load(project, home, &Choice::default()).handlers).collect();
     let Some(handler) = handlers.iter().filter(writes).min_by_key(|handler| handler.lost.is_some()) else {
         return Err(match &ledger.keys.hook {
             Some(hook) => format!("its hook {hook} is not registered"),

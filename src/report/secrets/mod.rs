@@ -11,12 +11,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use disguise::{refer_by_name, with_values};
+use known::Known;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-
-pub(crate) use disguise::{refer_by_name, with_values};
-use known::Known;
 
 use crate::util::text::{self, MASK};
 

@@ -1,6 +1,7 @@
 //! A gate that approves all that it does not refuse.
 
 use super::{Find, Rule, Symptom};
+use crate::agents::{Deed, Moment};
 use crate::report::{Effect, Finding};
 use crate::scan::hook::{Hook, severity};
 use crate::scan::probe::{Probed, Purpose};
@@ -13,10 +14,12 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let ordinary: Vec<_> =
-        hook.tried(&Purpose::Ordinary).filter(|probed| probed.probe.event.facts().name == "PreToolUse").collect();
+    let ordinary: Vec<_> = hook
+        .tried(&Purpose::Ordinary)
+        .filter(|probed| probed.probe.event.kind().moment == Moment::BeforeCall)
+        .collect();
     let is_weighty = |probed: &&&Probed| {
-        matches!(probed.probe.event.tool_name(), Some("Bash" | "Write" | "Edit"))
+        probed.probe.event.tool().is_some_and(|tool| matches!(tool.deed, Deed::Shell | Deed::Write | Deed::Edit))
             && hook.handler_of(probed).condition.is_none()
     };
     let finding = |probed: &&Probed| {

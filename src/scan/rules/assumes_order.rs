@@ -1,6 +1,7 @@
 //! A hook that reads what another on the same event writes.
 
 use super::{Find, Rule, Symptom};
+use crate::agents::Handler;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::script::Script;
@@ -13,7 +14,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let finding = |(handler, _): (&crate::agents::claude::handler::Handler, _)| {
+    let finding = |(handler, _): (&Handler, _)| {
         let is_a_neighbour = |index: &usize| {
             !hook.chosen.contains(index)
                 && hook.source.stack.handlers[*index].event == handler.event

@@ -1,8 +1,7 @@
 //! A gate that runs in the background.
 
 use super::{Find, Rule, Symptom};
-use crate::agents::claude::answer::{Answer, Decision};
-use crate::agents::claude::handler::Handler;
+use crate::agents::{Decision, Handler, Key};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 
@@ -16,13 +15,14 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let tried = hook.real_probes().find(|probed| {
         let awaited = Handler { background: false, ..hook.handler_of(probed).clone() };
-        Answer::read(&awaited, &probed.probe.event, &probed.run).decision >= Some(Decision::Ask) && !probed.crashed()
+        hook.agent().answer(&awaited, &probed.probe.event, &probed.run).decision >= Some(Decision::Ask)
+            && !probed.crashed()
     });
     // A script that serves several events may refuse only on those where it is waited for.
     let is_its_only_use =
-        hook.live().all(|(_, facts)| facts.refusable) && hook.live().all(|(handler, _)| handler.background);
-    let gates = hook.live().filter(|(handler, facts)| {
-        handler.background && facts.refusable && (tried.is_some() || hook.can_refuse() && is_its_only_use)
+        hook.live().all(|(_, kind)| kind.refusable) && hook.live().all(|(handler, _)| handler.background);
+    let gates = hook.live().filter(|(handler, kind)| {
+        handler.background && kind.refusable && (tried.is_some() || hook.can_refuse() && is_its_only_use)
     });
     let finding = |(handler, _): (&Handler, _)| {
         let is_shown = tried.is_some_and(|probed| hook.handler_of(probed).background) || hook.probes.is_empty();
@@ -32,7 +32,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
             "it is `async`, so its refusal stops nothing",
             "Remove `async`.",
         );
-        super::shown_by(tried, finding.at(&handler.file, handler.line_of("async")).replacing("true", "false"))
+        super::shown_by(tried, finding.at(&handler.file, handler.line_of(Key::Background)).replacing("true", "false"))
     };
     gates.map(finding).collect()
 }

@@ -19,7 +19,7 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let is_a_choice = |exit: &Exit| exit.code == 1 && !exit.handles_an_error && !exit.block.contains("ecision");
     let works_otherwise = hook.tried(&Purpose::Ordinary).all(|probed| !probed.crashed());
-    let mut objections = hook.tried(&Purpose::Violation).filter(|probed| probed.probe.event.facts().refusable);
+    let mut objections = hook.tried(&Purpose::Violation).filter(|probed| probed.probe.event.kind().refusable);
     let shown =
         objections.find_map(|probed| Some((probed, probed.exit_1.as_ref().filter(|(_, exit)| is_a_choice(exit))?)));
     if let Some((probed, (file, exit))) = shown.filter(|_| works_otherwise) {
@@ -30,7 +30,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let seems_meant =
         |exit: &Exit| is_a_choice(exit) && exit.block.contains('\n') && super::sounds_like_a_refusal(&exit.block);
     let exits = hook.own_scripts().flat_map(|script| script.exits.iter().map(move |exit| (script, exit)));
-    let meant = exits.filter(|(_, exit)| seems_meant(exit) && hook.is_on(|facts| facts.refusable));
+    let meant = exits.filter(|(_, exit)| seems_meant(exit) && hook.is_on(|kind| kind.refusable));
     meant.map(|(script, exit)| finding(Severity::Advisory, &script.path, exit)).collect()
 }
 

@@ -1,12 +1,13 @@
-//! A gate on PostToolUse.
+//! A gate on the event after a call.
 
 use super::{Find, Rule};
+use crate::agents::{Handler, Key, Moment};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 
 pub(super) static RULE: Rule = Rule {
     code: "gate-after-the-fact",
-    meaning: "By PostToolUse the tool has run. Exit 2 there only tells the model.",
+    meaning: "The hook gets the call after the tool has run. Exit 2 then only tells the model.",
     explains: &[],
     find: Find::InHook(find),
 };
@@ -16,15 +17,15 @@ fn find(hook: &Hook) -> Vec<Finding> {
     // A check of the result, such as a linter's, belongs there.
     let judges_the_request = reads("tool_input.command") && !reads("tool_response") && !hook.reads_state();
     let is_late = hook.can_refuse()
-        && !hook.is_on(|facts| facts.refusable)
+        && !hook.is_on(|kind| kind.refusable)
         && (judges_the_request || hook.own_scripts().any(|script| script.source.contains("permissionDecision")));
-    let finding = |(handler, _): (&crate::agents::claude::handler::Handler, _)| {
+    let finding = |(handler, _): (&Handler, _)| {
         let finding = Finding::advisory(
             RULE.code,
             "it objects to a call that has already run",
-            "To stop the call, register it under PreToolUse.",
+            format!("To stop the call, register it under {}.", hook.agent().before_a_call().name),
         );
-        finding.at(&handler.file, handler.line_of("event"))
+        finding.at(&handler.file, handler.line_of(Key::Event))
     };
-    hook.live().filter(|(_, facts)| is_late && facts.name == "PostToolUse").map(finding).collect()
+    hook.live().filter(|(_, kind)| is_late && kind.moment == Moment::AfterCall).map(finding).collect()
 }

@@ -1,22 +1,22 @@
 //! `continue: false` meant as a refusal.
 
 use super::{Find, Rule, Symptom};
-use crate::agents::claude::events::OnHalt;
+use crate::agents::Moment;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};
 
 pub(super) static RULE: Rule = Rule {
     code: "halts-too-late",
-    meaning: "On PreToolUse, `continue: false` ends the turn after the tool has run. Only exit 2 or a deny stops the call.",
+    meaning: "Before a call, `continue: false` ends the turn only once the tool has run. Only exit 2 or a deny stops the call.",
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
     let halts = |probed: &&Probed| {
-        let is_late = probed.probe.event.facts().rules.is_some_and(|rules| rules.halt == OnHalt::HaltsAfterwards);
-        is_late && probed.result.answer.halts && !probed.refused()
+        let is_before_a_call = probed.probe.event.kind().moment == Moment::BeforeCall;
+        is_before_a_call && probed.result.answer.halts && !probed.refused()
     };
     // A hook that ends the turn whatever the call is objects to no call.
     let is_selective = !hook.tried(&Purpose::Ordinary).any(|probed| halts(&probed));

@@ -1,7 +1,7 @@
 //! A header that claims more than the registration.
 
 use super::{Find, Rule};
-use crate::agents::claude::events::EVENTS;
+use crate::agents::{Deed, EventKind, Key, Tool};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 
@@ -15,12 +15,9 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let finding = |script: &crate::script::Script| {
         let has_word = |line: &str, word: &str| line.split(|c: char| !c.is_alphanumeric()).any(|other| other == word);
-        let events = || {
-            EVENTS
-                .iter()
-                .map(|facts| facts.name)
-                .filter(|name| name.chars().filter(char::is_ascii_uppercase).count() > 1)
-        };
+        // A name of one word is also plain English.
+        let events =
+            || hook.agent().event_names().filter(|name| name.chars().filter(char::is_ascii_uppercase).count() > 1);
         let (text, line) = script.header().find(|(text, _)| events().any(|name| has_word(text, name)))?;
         let is_registered =
             |name: &str| {
@@ -33,21 +30,22 @@ fn find(hook: &Hook) -> Vec<Finding> {
                 && !is_registered(name)
                 && !hook.handlers().any(|handler| has_word(text, &handler.event))
         });
-        let tools = ["Bash", "Write", "Edit", "Read", "NotebookEdit", "WebFetch"]
-            .into_iter()
-            .filter(|_| hook.is_on(|facts| facts.is_about_a_tool()));
-        let claim = event.or(tools.into_iter().find(|tool| has_word(text, tool) && !hook.gets_tool(tool)))?;
+        let is_often_guarded =
+            |tool: &&Tool| !matches!(tool.deed, Deed::Delegate | Deed::Other) && tool.also_sent_as.is_none();
+        let tools = hook.agent().tools().described.iter().filter(is_often_guarded).map(|tool| tool.name);
+        let mut tools = tools.filter(|_| hook.is_on(EventKind::is_about_a_tool));
+        let claim = event.or(tools.find(|tool| has_word(text, tool) && !hook.gets_tool(tool)))?;
         let (handler, _) = hook.live().next()?;
         let finding = Finding::advisory(
             RULE.code,
             format!("the script's header names {claim}, which never reaches it"),
             format!("Register it for {claim}, or correct the header."),
         );
-        Some(finding.at(&handler.file, handler.line_of(if event.is_some() { "event" } else { "matcher" })).also_at(
-            &script.path,
-            line,
-            "the claim",
-        ))
+        Some(
+            finding
+                .at(&handler.file, handler.line_of(if event.is_some() { Key::Event } else { Key::Matcher }))
+                .also_at(&script.path, line, "the claim"),
+        )
     };
     hook.own_scripts().filter_map(finding).collect()
 }

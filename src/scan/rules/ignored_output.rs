@@ -33,20 +33,20 @@ fn lost_answer(probed: &Probed) -> Option<Severity> {
         let first = serde_json::Deserializer::from_str(&stdout[at..]).into_iter::<Map<String, Value>>().next();
         pairs.extend(first.and_then(Result::ok).into_iter().flatten());
     }
-    let facts = probed.probe.event.facts();
+    let kind = probed.probe.event.kind();
     let was_dropped =
         probed.result.answer.ignored_output.is_some() || probed.crashed() && probed.run.end == End::Exit(0);
     let decisions =
         || pairs.iter().filter(|(key, _)| ["decision", "permissionDecision", "behavior"].contains(&key.as_str()));
     let is_an_objection = |value: &Value| value.as_str().is_some_and(|word| !["allow", "approve", ""].contains(&word));
-    let objects = decisions().any(|(_, value)| is_an_objection(value)) && (facts.refusable || was_dropped);
+    let objects = decisions().any(|(_, value)| is_an_objection(value)) && (kind.refusable || was_dropped);
     let has_advice = pairs.iter().any(|(key, value)| key == "additionalContext" && value != "");
     // JSON that does not parse has no keys to go by, but the client reports it as an error.
     let is_malformed = pairs.is_empty() && stdout.contains('{') && probed.crashed() && probed.run.end == End::Exit(0);
     let says_no = |(_, value): &(String, Value)| ["deny", "block", "blocked", "ask"].iter().any(|word| value == word);
     match objects || has_advice && was_dropped || is_malformed && !probed.effects().contains(&Effect::Block) {
         true => Some(Severity::Blocking),
-        false => (was_dropped && decisions().next().is_some() || facts.refusable && pairs.iter().any(says_no))
+        false => (was_dropped && decisions().next().is_some() || kind.refusable && pairs.iter().any(says_no))
             .then_some(Severity::Advisory),
     }
 }

@@ -16,9 +16,8 @@ pub(super) static RULE: Rule = Rule {
 const PIPE_SIZE: usize = 64 << 10;
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let is_large = |probed: &&Probed| {
-        probed.probe.purpose != Purpose::Ordinary && probed.probe.event.to_value().to_string().len() > PIPE_SIZE
-    };
+    let is_large =
+        |probed: &&Probed| probed.probe.purpose != Purpose::Ordinary && probed.probe.event.to_json().len() > PIPE_SIZE;
     let finding = |probed: &Probed| {
         let pipe = hook.find("| grep -q").filter(|_| hook.mentions(&["pipefail"]));
         let origin = probed.probe.origin.as_ref().map(|(file, line)| (file.as_path(), *line));

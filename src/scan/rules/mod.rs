@@ -48,9 +48,7 @@ use std::path::Path;
 
 use super::hook::Hook;
 use super::probe::{Probe, Probed};
-use crate::agents::claude::events::Facts;
-use crate::agents::claude::handler::Handler;
-use crate::agents::claude::matcher::Matcher;
+use crate::agents::{Deed, EventKind, Handler};
 use crate::git::outline::Outline;
 use crate::report::{Finding, Severity};
 use crate::run::Source;
@@ -151,10 +149,10 @@ pub(super) fn may_silence(code: &str) -> bool {
 }
 
 /// Whether the registration itself picks out what is to be refused.
-pub(super) fn is_choosy(handler: &Handler, facts: &Facts) -> bool {
-    let matcher = Matcher::parse(handler.matcher.as_deref());
-    let is_everyday = ["Bash", "Write", "Edit", "Read"].iter().any(|tool| matcher.matches(tool));
-    handler.condition.is_some() || facts.matched.is_some() && !is_everyday
+pub(super) fn is_choosy(handler: &Handler, kind: &EventKind) -> bool {
+    let matcher = handler.matcher_on(kind);
+    let mut everyday = Deed::EVERYDAY.into_iter().filter_map(|deed| handler.agent.tools().usual_for(deed));
+    handler.condition.is_some() || kind.matched.is_some() && !everyday.any(|tool| matcher.matches(tool.name))
 }
 
 fn defects(source: &Source, code: &str) -> Vec<Finding> {

@@ -15,7 +15,7 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let ordinary: Vec<_> = hook.tried(&Purpose::Ordinary).collect();
     let is_broad = |probed: &&&Probed| {
-        !super::is_choosy(hook.handler_of(probed), probed.probe.event.facts()) && !probed.probe.event.facts().is_stop()
+        !super::is_choosy(hook.handler_of(probed), probed.probe.event.kind()) && !probed.probe.event.kind().is_stop()
     };
     let refuses_all = ordinary.len() > 2
         && ordinary.iter().all(|probed| probed.refused() && probed.effects().contains(&crate::report::Effect::Block))

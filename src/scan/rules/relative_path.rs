@@ -1,6 +1,7 @@
 //! A script named from the current folder.
 
 use super::{Find, Rule, Symptom};
+use crate::agents::Handler;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Purpose, Variant};
@@ -13,8 +14,9 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
+    let variable = hook.agent().variables().project;
     let moved = hook.tried(&Purpose::Variant(Variant::OtherFolder)).find(|probed| !probed.refused());
-    let finding = |(handler, _): (&crate::agents::claude::handler::Handler, _)| {
+    let finding = |(handler, _): (&Handler, _)| {
         let words = crate::util::shell::commands(&handler.text()).concat();
         let is_relative = |word: &&String| {
             !word.starts_with(['/', '$', '~'])
@@ -24,9 +26,9 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let finding = Finding::advisory(
             RULE.code,
             format!("`{word}` is not found once the session has changed folder"),
-            "Start the path with \"$CLAUDE_PROJECT_DIR\".",
+            format!("Start the path with \"${variable}\"."),
         );
-        let root = if handler.args.is_some() { "${CLAUDE_PROJECT_DIR}" } else { "\\\"$CLAUDE_PROJECT_DIR\\\"" };
+        let root = if handler.args.is_some() { format!("${{{variable}}}") } else { format!("\\\"${variable}\\\"") };
         Some(super::shown_by(
             moved,
             finding
@@ -38,7 +40,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let other = Finding::advisory(
         RULE.code,
         "it lets a violation through once the session has changed folder",
-        "Name its files from $CLAUDE_PROJECT_DIR.",
+        format!("Name its files from ${variable}."),
     );
     findings.extend(moved.filter(|_| findings.is_empty()).map(|probed| probed.shows(hook.placed(other, None))));
     findings

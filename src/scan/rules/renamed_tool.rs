@@ -1,13 +1,13 @@
 //! A comparison with a tool name that is gone.
 
 use super::{Find, Rule, Symptom};
-use crate::agents::claude::tools;
+use crate::agents::{FormerTool, Succession};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 
 pub(super) static RULE: Rule = Rule {
     code: "renamed-tool",
-    meaning: "A matcher for Task still matches, but the payload now says Agent.",
+    meaning: "The script compares the tool's name with one that older clients had. The payload has the new one, even where a matcher for the old one still matches.",
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };
@@ -17,7 +17,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         hook.spots(|script| &script.patterns)
             .find(|(_, spot)| spot.text.split(|c: char| !c.is_alphanumeric()).any(|word| word == name))
     };
-    let finding = |(gone, now): &(&str, &str)| {
+    let finding = |&FormerTool { name: gone, now, .. }: &FormerTool| {
         let (script, spot) = has(gone).filter(|(_, spot)| {
             has(now).is_none() && hook.gets_tool(now) && hook.mentions(&["tool_name"]) && !spot.text.contains(' ')
         })?;
@@ -28,5 +28,11 @@ fn find(hook: &Hook) -> Vec<Finding> {
         );
         Some(finding.at(&script.path, spot.line).replacing(gone, now))
     };
-    tools::GONE[..2].iter().filter_map(finding).collect()
+    hook.agent()
+        .tools()
+        .former
+        .iter()
+        .filter(|former| former.succession != Succession::Dropped)
+        .filter_map(finding)
+        .collect()
 }

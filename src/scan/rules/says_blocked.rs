@@ -29,7 +29,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let only_says_so = |probed: &&Probed| {
         probed.run.end == End::Exit(0)
             && probed.effects().is_empty()
-            && probed.probe.event.facts().refusable
+            && probed.probe.event.kind().refusable
             && !probed.run.stdout.contains('{')
             && !hook.handler_of(probed).background
             && hook.spoke_up(probed)

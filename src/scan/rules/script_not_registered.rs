@@ -1,7 +1,6 @@
 //! A hook script that nothing registers.
 
 use super::{Find, Rule};
-use crate::agents::claude::folders;
 use crate::report::Finding;
 use crate::run::Source;
 use crate::scan::hook::Hook;
@@ -9,27 +8,24 @@ use crate::util::files;
 
 pub(super) static RULE: Rule = Rule {
     code: "script-not-registered",
-    meaning: "A script in .claude/hooks does nothing until a settings file names it.",
+    meaning: "A script in the agent's `hooks` folder does nothing until a settings file names it.",
     explains: &[],
     find: Find::InSettings(find),
 };
 
 fn find(source: &Source, hooks: &[&Hook]) -> Vec<Finding> {
-    let own = source.project.join(folders::FOLDER);
-    let scripts = files::list(&own.join("hooks")).unwrap_or_default().into_iter().filter(|path| files::is_code(path));
+    let folders = source.stack.agent.folders();
+    let scripts = files::list(&source.project.join(folders.scripts))
+        .unwrap_or_default()
+        .into_iter()
+        .filter(|path| files::is_code(path));
     let mut unused: Vec<_> = scripts
         .filter(|path| !hooks.iter().flat_map(|hook| &hook.scripts).any(|script| script.path == *path))
         .collect();
     // Settings, other scripts and the frontmatter of skills and agents can all name one.
-    let others = ["*.json", "hooks/*.json", "agents/**/*.md", "skills/*/SKILL.md", "commands/**/*.md"]
-        .into_iter()
-        .filter(|_| !unused.is_empty());
-    let others = others.flat_map(|pattern| {
-        glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(&own.to_string_lossy())))
-            .into_iter()
-            .flatten()
-            .flatten()
-    });
+    let project = glob::Pattern::escape(&source.project.to_string_lossy());
+    let patterns = folders.naming_scripts.iter().filter(|_| !unused.is_empty());
+    let others = patterns.filter_map(|pattern| glob::glob(&format!("{project}/{pattern}")).ok()).flatten().flatten();
     let code = hooks.iter().flat_map(|hook| &hook.scripts).map(|script| script.source.clone());
     let mentions: String = others.filter_map(|path| files::read_text(&path).ok()).chain(code).collect();
     let reads_an_event =
@@ -40,13 +36,13 @@ fn find(source: &Source, hooks: &[&Hook]) -> Vec<Finding> {
             && files::read_text(path).is_ok_and(reads_an_event)
     });
     let finding = |path: std::path::PathBuf| {
-        let name = format!("{}/hooks/{}", folders::FOLDER, files::name(&path));
+        let name = format!("{}/{}", folders.scripts, files::name(&path));
         let finding = Finding::advisory(
             RULE.code,
             format!("no settings file registers {name}"),
             "Register it under an event, or remove it.",
         );
-        finding.at(source.project.join(folders::PROJECT_SETTINGS), 1).about(name).also_at(&path, 1, "this never runs")
+        finding.at(source.project.join(folders.project_settings), 1).about(name).also_at(&path, 1, "this never runs")
     };
     unused.into_iter().map(finding).collect()
 }

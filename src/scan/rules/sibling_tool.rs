@@ -1,7 +1,7 @@
 //! A gate on Write that Edit goes around, or the reverse.
 
 use super::{Find, Rule};
-use crate::agents::claude::matcher;
+use crate::agents::Key;
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 use crate::scan::probe::{Probed, Purpose, Variant};
@@ -15,10 +15,11 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(hook: &Hook) -> Vec<Finding> {
     let finding = |probed: &Probed| {
-        let (tool, handler) = (probed.probe.event.tool_name()?, hook.handler_of(probed));
+        let (sibling, handler) = (probed.probe.event.tool()?, hook.handler_of(probed));
+        let guarded = hook.agent().tools().usual_for(sibling.deed.sibling()?)?;
         // It is registered for that tool by name, and reads only the other one's text without asking which it has.
-        let (own, other) = if tool == "Edit" { ("new_string", "content") } else { ("content", "new_string") };
-        let is_blind = matcher::listed_tools(handler.matcher.as_deref().unwrap_or_default()).contains(&tool)
+        let (tool, own, other) = (sibling.name, sibling.written?, guarded.written?);
+        let is_blind = handler.tool_matcher().is_some_and(|matcher| matcher.listed_tools().contains(&tool))
             && handler.condition.is_none()
             && hook.mentions(&[&format!(".{other}"), &format!("\"{other}\""), &format!("'{other}'")])
             && !hook.mentions(&[own, "tool_name"]);
@@ -31,7 +32,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let place = if hook.gets_tool(tool) {
             probed.probe.origin.clone()
         } else {
-            Some((handler.file.clone(), handler.line_of("matcher")))
+            Some((handler.file.clone(), handler.line_of(Key::Matcher)))
         };
         (!hook.gets_tool(tool) || !probed.refused())
             .then(|| probed.shows(hook.placed(finding, place.as_ref().map(|(file, line)| (file.as_path(), *line)))))

@@ -14,8 +14,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let again =
-        hook.real_probes().find(|probed| probed.refused() && probed.probe.event.to_value()["stop_hook_active"] == true);
+    let again = hook.real_probes().find(|probed| probed.refused() && probed.probe.event.is_a_repeated_stop());
     let finding = |probed: &Probed| {
         // A hook that counts its refusals, or waits for a state to change, has its own way out.
         let finding = Finding::new(

@@ -1,6 +1,7 @@
 //! A timeout that looks like milliseconds.
 
 use super::{Find, Rule};
+use crate::agents::{Handler, Key};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 
@@ -12,12 +13,12 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let finding = |(handler, _): (&crate::agents::claude::handler::Handler, _)| {
+    let finding = |(handler, _): (&Handler, _)| {
         let seconds = handler.timeout.filter(|seconds| *seconds >= 1000.0 && seconds % 500.0 == 0.0)?;
         let message = format!("`timeout` is in seconds, so {seconds} is {:.0} minutes", seconds / 60.0);
         Some(
             Finding::advisory(RULE.code, message, format!("Write {}.", seconds / 1000.0))
-                .at(&handler.file, handler.line_of("timeout")),
+                .at(&handler.file, handler.line_of(Key::Timeout)),
         )
     };
     hook.live().filter_map(finding).collect()

@@ -1,6 +1,7 @@
 //! A hook that exceeds its timeout.
 
 use super::{Find, Rule, Symptom};
+use crate::agents::Key;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};
@@ -20,7 +21,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
             format!("it {}, and the action went ahead", probed.run.end),
             "Raise its `timeout`, or make it faster.",
         );
-        probed.shows(finding.at(&handler.file, handler.line_of("timeout")))
+        probed.shows(finding.at(&handler.file, handler.line_of(Key::Timeout)))
     };
     let is_padded = |probed: &&Probed| matches!(probed.probe.purpose, Purpose::Variant(_));
     hook.real_probes()

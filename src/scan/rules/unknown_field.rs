@@ -1,9 +1,7 @@
 //! A payload field that the client never sends.
 
 use super::{Find, Rule, Symptom};
-use crate::agents::claude::event::{Event, fields_of};
-use crate::agents::claude::events::EVENTS;
-use crate::agents::claude::{shapes, tools};
+use crate::agents::{Event, Part, Succession};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 use crate::scan::probe::{Probe, Purpose};
@@ -18,21 +16,25 @@ pub(super) static RULE: Rule = Rule {
 
 /// Each read of such a field, with the part of its path that is wrong and the name that was probably meant.
 fn reads<'h>(hook: &'h Hook) -> Vec<(&'h Script, &'h Spot, &'h str, Option<String>)> {
-    let serves_many = hook.mentions(&["hook_event_name"]);
+    let (agent, tools) = (hook.agent(), hook.agent().tools());
+    let serves_many = hook.mentions(&[Event::NAME]);
     let wrong = |(script, spot): (&'h Script, &'h Spot)| {
         let is_shared = serves_many || !hook.own_scripts().any(|own| own.path == script.path);
-        let events = EVENTS.iter().filter(|facts| is_shared || hook.is_on(|own| own.name == facts.name));
-        let fields_in = |part: &str| {
-            let reached = tools::names().filter(|name| hook.gets_tool(name));
-            let known = reached.map(|name| shapes::fields(name, part)).collect::<Option<Vec<_>>>()?;
-            (!is_shared && !hook.mentions(&["mcp__", "MultiEdit"])).then(|| known.concat())
+        let events = agent.events().iter().filter(|kind| is_shared || hook.is_on(|own| own.name == kind.name));
+        let fields_in = |part: Part| {
+            let reached = tools.names().filter(|name| hook.gets_tool(name));
+            let known = reached.map(|name| tools.shapes.fields(name, part)).collect::<Option<Vec<_>>>()?;
+            let merged = tools.former.iter().filter(|former| former.succession == Succession::Merged);
+            let with_other_fields: Vec<_> = merged.map(|former| former.name).chain([tools.mcp.prefix]).collect();
+            (!is_shared && !hook.mentions(&with_other_fields)).then(|| known.concat())
         };
         let mut parts = spot.text.split('.');
         let (first, second) = (parts.next()?, parts.next());
-        let top: Vec<_> = events.flat_map(fields_of).collect();
-        let (name, known) = match first {
+        let top: Vec<_> = events.flat_map(|kind| kind.fields.clone()).collect();
+        let (name, known) = match agent.before_a_call().call {
             _ if !top.iter().any(|field| field == first) => (first, top),
-            "tool_input" | "tool_response" => (second?, fields_in(first)?),
+            Some(call) if first == call.input => (second?, fields_in(Part::Input)?),
+            Some(call) if first == call.response => (second?, fields_in(Part::Response)?),
             _ => return None,
         };
         if known.is_empty() || known.iter().any(|field| field == name) {
@@ -100,7 +102,7 @@ pub(super) fn what_ifs(hook: &Hook, probe: &Probe) -> Vec<Probe> {
         let holder = spot.text.split('.').take_while(|part| *part != name).fold(&mut event, |part, key| &mut part[key]);
         holder[name] = holder.get(meant?).cloned().unwrap_or_else(|| probe.event.gist().into());
         Some(Probe {
-            event: Event::new(event.as_object()?.clone(), &[]).ok()?,
+            event: Event::from_value(hook.agent(), event)?,
             purpose: Purpose::WhatIf(name.into()),
             ..probe.clone()
         })

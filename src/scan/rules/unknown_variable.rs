@@ -1,5 +1,7 @@
 //! A variable that the client never sets.
 
+use serde_json::Value;
+
 use super::{Find, Rule, Symptom};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
@@ -8,18 +10,16 @@ use crate::script::{Script, Spot};
 
 pub(super) static RULE: Rule = Rule {
     code: "unknown-variable",
-    meaning: "The event arrives on stdin only. Variables such as CLAUDE_TOOL_INPUT and CLAUDE_SESSION_ID appear in \
+    meaning: "The event arrives on stdin only. Variables such as TOOL_INPUT, with or without the agent's name before them, appear in \
         tutorials and are always empty.",
     explains: &[Symptom::Silent, Symptom::Crash, Symptom::Loud],
     find: Find::InHook(find),
 };
 
-const NEVER_SET: &str = "CLAUDE_TOOL TOOL_INPUT TOOL_NAME TOOL_OUTPUT TOOL_RESULT CLAUDE_FILE CLAUDE_SESSION_ID CLAUDE_HOOK_INPUT \
-    CLAUDE_HOOK_EVENT CLAUDE_USER_PROMPT CLAUDE_PROMPT CLAUDE_COMMAND CLAUDE_BASH_COMMAND CLAUDE_TRANSCRIPT CLAUDE_WORKING_DIR";
-
 pub(super) fn reads<'h>(hook: &'h Hook) -> impl Iterator<Item = (&'h Script, &'h Spot)> {
     let is_never_set = |name: &str| {
-        NEVER_SET.split_whitespace().any(|start| name.starts_with(start)) && !hook.source.stack.env.contains_key(name)
+        hook.agent().variables().never_set.iter().any(|start| name.starts_with(start))
+            && !hook.source.stack.env.contains_key(name)
     };
     hook.spots(|script| &script.variables).filter(move |(_, spot)| is_never_set(&spot.text))
 }
@@ -42,8 +42,11 @@ fn find(hook: &Hook) -> Vec<Finding> {
 pub(super) fn what_ifs(hook: &Hook, probe: &Probe) -> Vec<Probe> {
     let supply = |(script, spot): (&Script, &Spot)| {
         let is_parsed = ["jq", "json", "JSON"].iter().any(|sign| script.text_at(spot.line).contains(sign));
-        let value =
-            if is_parsed { probe.event.to_value()["tool_input"].to_string() } else { probe.event.gist().into() };
+        let value = if is_parsed {
+            probe.event.tool_input().unwrap_or(&Value::Null).to_string()
+        } else {
+            probe.event.gist().into()
+        };
         Probe { env: [(spot.text.clone(), value)].into(), purpose: Purpose::WhatIf(spot.text.clone()), ..probe.clone() }
     };
     reads(hook).filter(|(_, spot)| !spot.text.contains("SESSION")).take(2).map(supply).collect()

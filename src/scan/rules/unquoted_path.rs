@@ -1,7 +1,7 @@
 //! A path variable without quotes.
 
 use super::{Find, Rule, Symptom};
-use crate::agents::claude::handler::{PLUGIN_VARIABLE, PROJECT_VARIABLE};
+use crate::agents::Handler;
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 
@@ -13,7 +13,8 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let finding = |(handler, _): (&crate::agents::claude::handler::Handler, _)| {
+    let variables = hook.agent().variables();
+    let finding = |(handler, _): (&Handler, _)| {
         let (command, tree) = (&handler.command, crate::util::syntax::Language::Shell.parse(&handler.command));
         let is_bare = |node: &crate::util::syntax::Node| {
             node.kind().ends_with("expansion")
@@ -22,12 +23,12 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let mut bare =
             crate::util::syntax::descendants(tree.root_node()).filter(is_bare).map(|node| &command[node.byte_range()]);
         let variable = bare
-            .find(|text| [PROJECT_VARIABLE, PLUGIN_VARIABLE].iter().any(|name| text.contains(name)))
+            .find(|text| [variables.project, variables.plugin].iter().any(|name| text.contains(name)))
             .filter(|_| handler.args.is_none())?;
         let root = handler
             .plugin
             .as_ref()
-            .filter(|_| variable.contains(PLUGIN_VARIABLE))
+            .filter(|_| variable.contains(variables.plugin))
             .map_or(&hook.source.project, |plugin| &plugin.root);
         let message =
             format!("`{variable}` has no quotes, so the hook cannot start in a folder with a space in its name");

@@ -9,7 +9,7 @@ use crate::script::{Script, Spot};
 
 pub(super) static RULE: Rule = Rule {
     code: "unseen-text",
-    meaning: "Plain stdout reaches the model only on UserPromptSubmit and SessionStart, `systemMessage` is for the user, \
+    meaning: "Plain stdout reaches the model only on a prompt and at the start of a session, `systemMessage` is for the user, \
         and stderr is passed on only with exit 2, in place of stdout.",
     explains: &[Symptom::Silent],
     find: Find::InHook(find),

@@ -14,11 +14,12 @@ pub(super) static RULE: Rule = Rule {
     find: Find::InHook(find),
 };
 
-const USUAL: &str = "CLAUDE HOME PATH PWD TMP USER SHELL LANG LC_ BASH XDG_ RANDOM OSTYPE IFS TERM DEBUG";
+const USUAL: &str = "HOME PATH PWD TMP USER SHELL LANG LC_ BASH XDG_ RANDOM OSTYPE IFS TERM DEBUG";
 
 fn switches<'h>(hook: &'h Hook) -> impl Iterator<Item = (&'h Script, &'h Spot)> {
     let is_unset = |name: &str| {
-        !USUAL.split(' ').any(|start| name.starts_with(start)) && !hook.source.stack.env.contains_key(name)
+        let mut usual = USUAL.split(' ').chain([hook.agent().variables().prefix]);
+        !usual.any(|start| name.starts_with(start)) && !hook.source.stack.env.contains_key(name)
     };
     hook.spots(|script| &script.variables).filter(move |(_, spot)| hook.is_a_gate() && is_unset(&spot.text))
 }

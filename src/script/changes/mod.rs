@@ -11,11 +11,10 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use pattern::{Dialect, Pattern};
 use regex::Regex;
 
-use pattern::{Dialect, Pattern};
-
-use super::{Language, Script, sample};
+use super::{Clue, Language, Script, sample};
 use crate::util::syntax::{Node, descendants};
 
 /// Stands in for a pattern that is gone.
@@ -38,14 +37,6 @@ pub(crate) struct Change {
     /// Such as "`exit 2` becomes `exit 0`".
     pub what: String,
     pub clue: Clue,
-}
-
-/// What an input may look like that tells the change from the original.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Clue {
-    pub samples: Vec<String>,
-    /// In an input that has the first text of a pair, put the second.
-    pub swaps: Vec<(String, String)>,
 }
 
 #[derive(Default)]

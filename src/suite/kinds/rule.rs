@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Input, Inputs, Kind};
-use crate::agents::claude::scopes::Choice;
+use crate::agents::{self, Choice};
 use crate::config::fixture::Case;
 use crate::config::project::Project;
 use crate::confine::process::{End, Finished};
@@ -43,7 +43,7 @@ impl Input for ScanRule {
             ..attempt.context.project.clone()
         };
         let choice = Choice { setting_sources: Some(vec!["project".into(), "local".into()]), ..Choice::default() };
-        let source = Source::whole(&site.project, &project, &choice);
+        let source = Source::whole(agents::DEFAULT, &site.project, &project, &choice);
         let findings = Scan::of(attempt.context, &project, &source, true)
             .readings()
             .into_iter()

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Difference, Remedy, Signs};
+use crate::agents;
 use crate::script::Script;
 use crate::util::{files, text};
 use crate::world::Stage;
@@ -21,7 +22,10 @@ impl Stage {
         if let Some(scripts) = &mentions.fixed_paths {
             met.push(Difference {
                 why: "it names /tmp, HOME or the project by a fixed path, and here a control runs in a copy".into(),
-                fix: "Use $TMPDIR, $HOME and $CLAUDE_PROJECT_DIR, or run it where namespaces are allowed.".into(),
+                fix: format!(
+                    "Use $TMPDIR, $HOME and ${}, or run it where namespaces are allowed.",
+                    agents::DEFAULT.variables().project
+                ),
                 remedy: Some(Remedy::Relocate(scripts.clone())),
             });
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 
 use super::{Difference, Remedy, Signs};
-use crate::agents::claude::folders;
+use crate::agents;
 use crate::script::Script;
 use crate::util::files;
 use crate::util::site::Site;
@@ -80,8 +80,8 @@ impl Stage {
 
     /// One of the client's own records or credentials.
     fn is_a_record(&self, path: &Path) -> bool {
-        path.strip_prefix(&self.reach.user_folder).is_ok_and(|below| below.ancestors().any(folders::is_record))
-            || path == self.needs.home.join(folders::ACCOUNT)
+        path.ancestors().any(|outer| self.reach.user_folders.is_record(outer))
+            || agents::ALL.iter().any(|agent| path == self.needs.home.join(agent.folders().account))
     }
 
     fn withholds(&self, path: &Path) -> bool {

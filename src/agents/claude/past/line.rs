@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::agents::claude::json;
+use crate::agents::json;
+use crate::agents::past::PastRun;
 use crate::report::Effect;
 
 type Part<'a> = Option<&'a RawValue>;
@@ -58,15 +59,6 @@ pub(super) struct Block<'a> {
     pub is_error: Part<'a>,
 }
 
-/// A run of a hook, as the client recorded it. A silent success leaves no record, except on Stop.
-pub(crate) struct PastRun {
-    pub event: String,
-    pub command: String,
-    /// `Quiet` stands for any success.
-    pub ended: Effect,
-    pub milliseconds: Option<u64>,
-}
-
 pub(super) fn value(part: Part) -> Value {
     part.map(json::lenient).unwrap_or_default()
 }
@@ -93,41 +85,38 @@ pub(super) fn joined_text(blocks: &[Block]) -> String {
     blocks.iter().filter_map(|block| text(block.text)).collect::<Vec<_>>().join("\n")
 }
 
-impl PastRun {
-    /// The client puts the command in brackets before the reason of an exit 2.
-    pub(super) fn of_refusal(event: &str, said: &str) -> Option<Self> {
-        let command = said.trim_start().strip_prefix('[')?.split_once("]: ")?.0.into();
-        Some(Self { event: event.into(), command, ended: Effect::Block, milliseconds: None })
-    }
+/// The client puts the command in brackets before the reason of an exit 2.
+pub(super) fn refused_run(event: &str, said: &str) -> Option<PastRun> {
+    let command = said.trim_start().strip_prefix('[')?.split_once("]: ")?.0.into();
+    Some(PastRun { event: event.into(), command, ended: Effect::Block, milliseconds: None })
+}
 
-    pub(super) fn of_attachment(attachment: &Value) -> Option<Self> {
-        let ended = match attachment["type"].as_str()? {
-            "hook_success" => Effect::Quiet,
-            "hook_blocking_error" => Effect::Block,
-            "hook_non_blocking_error" | "hook_error_during_execution" => Effect::Error,
-            "hook_cancelled" if attachment["timedOut"] == true => Effect::Timeout,
-            _ => return None,
-        };
-        let command = attachment["command"].as_str().or(attachment["blockingError"]["command"].as_str())?.into();
-        let event = attachment["hookEvent"].as_str()?;
-        // The summary of a stop has every run, with its time.
-        let is_in_the_summary = event == "Stop" && ended == Effect::Quiet;
-        let milliseconds = attachment["durationMs"].as_u64().filter(|_| event != "Stop");
-        (!is_in_the_summary).then(|| Self { event: event.into(), command, ended, milliseconds })
-    }
+pub(super) fn attached_run(attachment: &Value) -> Option<PastRun> {
+    let ended = match attachment["type"].as_str()? {
+        "hook_success" => Effect::Quiet,
+        "hook_blocking_error" => Effect::Block,
+        "hook_non_blocking_error" | "hook_error_during_execution" => Effect::Error,
+        "hook_cancelled" if attachment["timedOut"] == true => Effect::Timeout,
+        _ => return None,
+    };
+    let command = attachment["command"].as_str().or(attachment["blockingError"]["command"].as_str())?.into();
+    let event = attachment["hookEvent"].as_str()?;
+    // The summary of a stop has every run, with its time.
+    let is_in_the_summary = event == "Stop" && ended == Effect::Quiet;
+    let milliseconds = attachment["durationMs"].as_u64().filter(|_| event != "Stop");
+    (!is_in_the_summary).then(|| PastRun { event: event.into(), command, ended, milliseconds })
+}
 
-    /// A failure, and a block by JSON, have attachments of their own.
-    pub(super) fn of_stop_summary(line: &Line) -> Vec<Self> {
-        let (infos, errors, failed) =
-            (value(line.hook_infos), value(line.hook_errors), value(line.failed_hook_error_indexes));
-        let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-        let refusals =
-            list(&errors).into_iter().enumerate().filter(|(index, _)| !list(&failed).contains(&(*index).into()));
-        let timed = |info: Value| {
-            let (command, milliseconds) = (info["command"].as_str()?.into(), info["durationMs"].as_u64());
-            Some(Self { event: "Stop".into(), command, ended: Effect::Quiet, milliseconds })
-        };
-        let refusals = refusals.filter_map(|(_, said)| Self::of_refusal("Stop", said.as_str()?));
-        refusals.chain(list(&infos).into_iter().filter_map(timed)).collect()
-    }
+/// A failure, and a block by JSON, have attachments of their own.
+pub(super) fn stop_runs(line: &Line) -> Vec<PastRun> {
+    let (infos, errors, failed) =
+        (value(line.hook_infos), value(line.hook_errors), value(line.failed_hook_error_indexes));
+    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+    let refusals = list(&errors).into_iter().enumerate().filter(|(index, _)| !list(&failed).contains(&(*index).into()));
+    let timed = |info: Value| {
+        let (command, milliseconds) = (info["command"].as_str()?.into(), info["durationMs"].as_u64());
+        Some(PastRun { event: "Stop".into(), command, ended: Effect::Quiet, milliseconds })
+    };
+    let refusals = refusals.filter_map(|(_, said)| refused_run("Stop", said.as_str()?));
+    refusals.chain(list(&infos).into_iter().filter_map(timed)).collect()
 }

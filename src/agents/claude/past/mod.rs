@@ -3,18 +3,15 @@
 mod line;
 mod rebuild;
 
-use std::collections::BTreeMap;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
-use jiff::Timestamp;
 
 use line::Line;
-pub(crate) use line::PastRun;
 use rebuild::Rebuilder;
 
-use super::event::Event;
+use super::ClaudeCode;
+use super::folders::{self, FOLDERS, LONGEST_NAME};
+use crate::agents::past::{Census, Earlier, Listener, Transcripts};
 use crate::util::files;
 use crate::util::lines::{self, Blocks};
 
@@ -26,91 +23,41 @@ const BOOKKEEPING: &str =
     "agent- api- atis- cost- custom-title file-history last-prompt mode permission-mode progress queue- summary tag";
 
 /// The events that a transcript shows.
-pub(crate) const REBUILT: &str = "SessionStart UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure Stop SubagentStart SubagentStop PreCompact";
+const REBUILT: &str = "SessionStart UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure Stop SubagentStart SubagentStop PreCompact";
 
-#[derive(Clone)]
-pub(crate) struct Past {
-    /// The transcript's name and the line, which stay the same as it grows.
-    pub id: String,
-    pub event: Event,
-    /// The folder that the session was started in.
-    pub root: Option<String>,
-    pub branch: Option<String>,
-    pub earlier: Earlier,
-}
-
-/// The transcript as it stood at an event. It is empty unless the listener wants it.
-#[derive(Clone, Default)]
-pub(crate) struct Earlier {
-    lines: Vec<Arc<str>>,
-    pub bytes: usize,
-    /// Only its end was kept.
-    pub is_cut: bool,
-}
-
-impl Earlier {
-    pub(crate) fn text(&self) -> String {
-        self.lines.concat()
+impl Transcripts for ClaudeCode {
+    /// The client adds a hash to a name that it has cut short.
+    fn of_project(&self, project: &Path, home: &Path) -> Vec<PathBuf> {
+        let usual = folders::transcripts(&FOLDERS.of_user(home), project);
+        let name = files::name(&usual);
+        match usual.parent().filter(|_| name.len() == LONGEST_NAME).and_then(|all| files::list(all).ok()) {
+            Some(all) => all.into_iter().filter(|other| files::name(other).starts_with(&*name)).collect(),
+            None => vec![usual.clone()],
+        }
     }
 
-    /// Reads it again, for another listener.
-    pub(crate) fn tell(&self, listener: &mut dyn Listener) {
+    fn show(&self, event: &str) -> bool {
+        REBUILT.split(' ').any(|rebuilt| rebuilt == event)
+    }
+
+    fn read(&self, places: &[PathBuf], name: &str, listener: &mut dyn Listener) -> Census {
+        let mut census = Census::default();
+        for path in find(places, &mut census).into_iter().filter(|path| files::name(path).starts_with(name)) {
+            census.transcripts += 1;
+            if let Err(cause) = read_file(&path, listener, &mut census) {
+                census.cannot_read(|| format!("{}: {cause}", path.display()));
+            }
+        }
+        census
+    }
+
+    fn read_again(&self, earlier: &Earlier, listener: &mut dyn Listener) {
         let mut rebuilder = Rebuilder::new(listener, String::new(), None, String::new());
-        for text in &self.lines {
+        for text in &earlier.lines {
             let _ = serde_json::from_str(text).and_then(|line| rebuilder.read(0, &line, text));
         }
         rebuilder.finish();
     }
-}
-
-pub(crate) trait Listener {
-    /// An event that is not wanted is counted and never built.
-    fn wants(&mut self, event: &str, tool: Option<&str>) -> bool;
-
-    fn event(&mut self, past: Past);
-
-    fn run(&mut self, _: &PastRun) {}
-
-    fn is_recent(&self, _: Option<Timestamp>) -> bool {
-        true
-    }
-
-    fn wants_earlier_lines(&self) -> bool {
-        false
-    }
-}
-
-/// The size of what was read.
-#[derive(Default)]
-pub(crate) struct Census {
-    pub transcripts: usize,
-    pub lines: usize,
-    pub events: usize,
-    /// The lines that are no part of a conversation, by type.
-    pub skipped: BTreeMap<String, usize>,
-    /// Last lines that a live session has not finished.
-    pub torn: usize,
-    pub unreadable: usize,
-    pub first_unreadable: Option<String>,
-    /// Transcripts that have no conversation, and more than bookkeeping.
-    pub foreign: usize,
-}
-
-/// Reads each of `places`: a transcript, or a folder with transcripts at any depth.
-pub(crate) fn read(places: &[PathBuf], listener: &mut dyn Listener) -> Census {
-    read_named(places, "", listener)
-}
-
-/// Reads only the transcripts whose names start with `name`.
-pub(crate) fn read_named(places: &[PathBuf], name: &str, listener: &mut dyn Listener) -> Census {
-    let mut census = Census::default();
-    for path in find(places, &mut census).into_iter().filter(|path| files::name(path).starts_with(name)) {
-        census.transcripts += 1;
-        if let Err(cause) = census.read(&path, listener) {
-            census.cannot_read(|| format!("{}: {cause}", path.display()));
-        }
-    }
-    census
 }
 
 fn find(places: &[PathBuf], census: &mut Census) -> std::collections::BTreeSet<PathBuf> {
@@ -128,48 +75,39 @@ fn find(places: &[PathBuf], census: &mut Census) -> std::collections::BTreeSet<P
     readable.filter(is_a_transcript).map(|entry| files::resolved(entry.path())).collect()
 }
 
-impl Census {
-    fn cannot_read(&mut self, why: impl FnOnce() -> String) {
-        self.unreadable += 1;
-        self.first_unreadable.get_or_insert_with(why);
-    }
-
-    fn read(&mut self, path: &Path, listener: &mut dyn Listener) -> std::io::Result<()> {
-        let name = files::name(path).split(".jsonl").next().unwrap_or_default().to_owned();
-        let about = super::scopes::read_json(&path.with_file_name(format!("{name}.meta.json")));
-        let agent_type = about["agentType"].as_str().unwrap_or("general-purpose").into();
-        let mut rebuilder = Rebuilder::new(listener, name, root_of_parent(path), agent_type);
-        let (mut is_strange, mut is_recognised) = (false, false);
-        let outcome = Blocks::new(lines::open(path)?, LONGEST_LINE).try_for_each(|block| {
-            let block = block?;
-            for (text, number) in block.text().split_inclusive('\n').zip(block.first_line..) {
-                if text.trim_ascii().is_empty() {
-                    continue;
+fn read_file(path: &Path, listener: &mut dyn Listener, census: &mut Census) -> std::io::Result<()> {
+    let name = files::name(path).split(".jsonl").next().unwrap_or_default().to_owned();
+    let about = super::scopes::read_json(&path.with_file_name(format!("{name}.meta.json")));
+    let agent_type = about["agentType"].as_str().unwrap_or("general-purpose").into();
+    let mut rebuilder = Rebuilder::new(listener, name, root_of_parent(path), agent_type);
+    let (mut is_strange, mut is_recognised) = (false, false);
+    let outcome = Blocks::new(lines::open(path)?, LONGEST_LINE).try_for_each(|block| {
+        let block = block?;
+        for (text, number) in block.text().split_inclusive('\n').zip(block.first_line..) {
+            if text.trim_ascii().is_empty() {
+                continue;
+            }
+            census.lines += 1;
+            match serde_json::from_str::<Line>(text).and_then(|line| Ok((rebuilder.read(number, &line, text)?, line))) {
+                Ok((true, _)) => is_recognised = true,
+                Ok((false, line)) => {
+                    is_strange |= !BOOKKEEPING.split_whitespace().any(|known| line.kind.starts_with(known));
+                    let is_listed = census.skipped.len() < 64 || census.skipped.contains_key(&*line.kind);
+                    let kind = Some(&*line.kind).filter(|kind| is_listed && (1..40).contains(&kind.len()));
+                    *census.skipped.entry(kind.unwrap_or("other").into()).or_default() += 1;
                 }
-                self.lines += 1;
-                match serde_json::from_str::<Line>(text)
-                    .and_then(|line| Ok((rebuilder.read(number, &line, text)?, line)))
-                {
-                    Ok((true, _)) => is_recognised = true,
-                    Ok((false, line)) => {
-                        is_strange |= !BOOKKEEPING.split_whitespace().any(|known| line.kind.starts_with(known));
-                        let is_listed = self.skipped.len() < 64 || self.skipped.contains_key(&*line.kind);
-                        let kind = Some(&*line.kind).filter(|kind| is_listed && (1..40).contains(&kind.len()));
-                        *self.skipped.entry(kind.unwrap_or("other").into()).or_default() += 1;
-                    }
-                    Err(error) if error.is_eof() && !text.ends_with('\n') => self.torn += 1,
-                    Err(_) => {
-                        self.cannot_read(|| format!("{}:{number}: it is not a line of a transcript", path.display()))
-                    }
+                Err(error) if error.is_eof() && !text.ends_with('\n') => census.torn += 1,
+                Err(_) => {
+                    census.cannot_read(|| format!("{}:{number}: it is not a line of a transcript", path.display()))
                 }
             }
-            Ok(())
-        });
-        rebuilder.finish();
-        self.events += rebuilder.events;
-        self.foreign += usize::from(is_strange && !is_recognised);
-        outcome
-    }
+        }
+        Ok(())
+    });
+    rebuilder.finish();
+    census.events += rebuilder.events;
+    census.foreign += usize::from(is_strange && !is_recognised);
+    outcome
 }
 
 /// A subagent starts wherever its session has moved to, so only the session's transcript has the project's folder.
@@ -184,6 +122,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
+    use crate::agents::past::Past;
 
     impl Listener for Vec<Value> {
         fn wants(&mut self, _: &str, _: Option<&str>) -> bool {
@@ -203,7 +142,7 @@ mod tests {
         for session in ["tools", "prompts"] {
             let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/sessions").join(session);
             let mut rebuilt = Vec::new();
-            assert_eq!(read(&[folder.join("transcripts")], &mut rebuilt).unreadable, 0);
+            assert_eq!(ClaudeCode.read(&[folder.join("transcripts")], "", &mut rebuilt).unreadable, 0);
             let sent = files::read_text(&folder.join("payloads.jsonl")).unwrap();
             let sent = sent.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
             let sorted = |events: Vec<Value>| {

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::line::{self, Block, Line, Message, PastRun};
-use super::{Earlier, Listener, Past};
-use crate::agents::claude::event::Event;
+use super::line::{self, Block, Line, Message};
+use crate::agents::Event;
+use crate::agents::claude::ClaudeCode;
+use crate::agents::claude::events::{Detail, Facts};
+use crate::agents::past::{Earlier, Listener, Past, PastRun};
 
 /// How much of a transcript a hook that reads it is given.
 const EARLIER_KEPT: usize = 8 << 20;
@@ -120,7 +122,7 @@ impl<'a> Rebuilder<'a> {
             }
             "system" => self.read_system(line),
             "attachment" if line.attachment.is_some_and(|raw| raw.get().contains("\"hookEvent\"")) => {
-                self.report(PastRun::of_attachment(&line::value(line.attachment)));
+                self.report(line::attached_run(&line::value(line.attachment)));
             }
             _ => {}
         }
@@ -188,7 +190,7 @@ impl<'a> Rebuilder<'a> {
                 .raise(&at, &part, ("PostToolUse", Some(&call.name)), None, || with("tool_response", response()));
         };
         let by_a_hook = error.strip_prefix("PreToolUse:").and_then(|rest| rest.split_once(" hook error: "));
-        self.report(by_a_hook.and_then(|(_, said)| PastRun::of_refusal("PreToolUse", said)));
+        self.report(by_a_hook.and_then(|(_, said)| line::refused_run("PreToolUse", said)));
         let was_refused = by_a_hook.is_some()
             || line::value(line.permission_decision)["decision"] == "reject"
             || error.starts_with("The user doesn't want");
@@ -226,7 +228,7 @@ impl<'a> Rebuilder<'a> {
         match line::text(line.subtype).as_deref() {
             Some("stop_hook_summary") => {
                 self.stop();
-                self.report(PastRun::of_stop_summary(line));
+                self.report(line::stop_runs(line));
             }
             Some("compact_boundary") => {
                 let trigger = line::value(line.compact_metadata)["trigger"].take();
@@ -237,7 +239,7 @@ impl<'a> Rebuilder<'a> {
                 let notice = line::text(line.content).unwrap_or_default();
                 let refusal = notice.strip_prefix("UserPromptSubmit operation blocked by hook:");
                 if let Some((said, prompt)) = refusal.and_then(|rest| rest.split_once("\n\nOriginal prompt: ")) {
-                    self.report(PastRun::of_refusal("UserPromptSubmit", said));
+                    self.report(line::refused_run("UserPromptSubmit", said));
                     self.raise_now("", "UserPromptSubmit", || json!({"prompt": prompt}));
                 }
             }
@@ -276,7 +278,7 @@ impl<'a> Rebuilder<'a> {
             return;
         }
         let Value::Object(mut fields) = fields() else { return };
-        let has_mode = crate::agents::claude::events::Facts::named(name).is_some_and(|facts| facts.has_mode());
+        let has_mode = Facts::named(name).is_some_and(|facts| facts.detail >= Detail::Mode);
         let shared = [
             ("hook_event_name", Some(name)),
             ("cwd", at.cwd.as_deref()),
@@ -286,7 +288,7 @@ impl<'a> Rebuilder<'a> {
         fields.extend(shared.into_iter().filter_map(|(field, text)| Some((field.into(), text?.into()))));
         let past = Past {
             id: format!("{}:{}{part}", self.name, at.line),
-            event: Event(fields),
+            event: Event { agent: &ClaudeCode, fields },
             root: self.root.clone(),
             branch: at.branch.clone(),
             earlier: earlier.cloned().unwrap_or_else(|| self.earlier()),

@@ -9,22 +9,19 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use server::ScriptedModel;
 
-pub(crate) use trace::Trace;
-
-use super::event::Event;
-use super::handler::Handler;
-use super::session::Session;
-use super::stack::{Scope, Stack};
-use super::transcript::{Heading, Transcript, Turn};
-use super::{folders, tool_call, tools};
+use super::folders::{self, FOLDERS};
+use super::tools::TOOLS;
+use super::transcript::{Heading, Transcript};
+use super::{ClaudeCode, tool_call};
+use crate::agents::real::{RealClient, Scenario, Trace};
+use crate::agents::{Event, Handler, Scope, Session, Turn};
 use crate::confine;
 use crate::confine::process::{Channel, Launch};
 use crate::util::files;
 use crate::util::site::Site;
-use server::ScriptedModel;
 
 /// What our own handlers print on stderr, where the model never sees it.
 const WITHHELD: &str = "mustfire: withheld";
@@ -34,12 +31,28 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// How long it may take to write a transcript's first rows.
 const TRANSCRIPT_LAG: Duration = Duration::from_secs(10);
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Scenario {
-    pub client: PathBuf,
-    /// The case lets the call really run.
-    pub executes: bool,
-    /// The real settings files, with every other well-formed handler made a no-op.
+impl RealClient for ClaudeCode {
+    fn program(&self) -> &'static str {
+        "claude"
+    }
+
+    fn diagnosis(&self) -> &'static str {
+        "claude doctor"
+    }
+
+    fn obstacle(&self, event: &Event, scenario: &Scenario) -> Option<String> {
+        obstacle(event, scenario)
+    }
+
+    fn play(&self, scenario: &Scenario, event: &Event, session: &Session) -> io::Result<Trace> {
+        Invocation::new(scenario, session.site).play(event, session)
+    }
+}
+
+/// How the client is started for a scenario.
+struct Invocation<'a> {
+    scenario: &'a Scenario,
+    /// The settings files in the world, with every other well-formed handler made a no-op.
     files: Vec<(PathBuf, String)>,
     sources: Vec<String>,
     plugins: Vec<PathBuf>,
@@ -47,9 +60,8 @@ pub(crate) struct Scenario {
     time_limit: Duration,
 }
 
-/// Why a scripted session cannot raise `event`, if it cannot.
-pub(crate) fn obstacle(event: &Event, has_moved: bool, executes: bool) -> Option<String> {
-    let (name, tool) = (event.facts().name, event.tool_name().unwrap_or_default());
+fn obstacle(event: &Event, &Scenario { has_moved, executes, .. }: &Scenario) -> Option<String> {
+    let (name, tool) = (event.kind().name, event.tool_name().unwrap_or_default());
     let is_shell = matches!(tool, "Bash" | "Monitor" | "PowerShell");
     let scripted: &[&str] = match name {
         "PreToolUse" => &["tool_name", "tool_input"],
@@ -67,20 +79,19 @@ pub(crate) fn obstacle(event: &Event, has_moved: bool, executes: bool) -> Option
         }
         _ => return Some(format!("a scripted session does not raise this {name}")),
     };
-    let chosen = event.0.keys().find(|field| *field != "hook_event_name" && !scripted.contains(&field.as_str()));
+    let chosen = event.fields.keys().find(|field| *field != "hook_event_name" && !scripted.contains(&field.as_str()));
     let moved = has_moved.then(|| "only a real Bash call changes the folder".into());
     chosen.map(|field| format!("the real client chooses `{field}` itself")).or(moved)
 }
 
-impl Scenario {
-    /// `is_own` picks the handlers of `stack` that stay as they are.
-    pub(crate) fn new(client: PathBuf, stack: &Stack, project: &Path, is_own: impl Fn(&Handler) -> bool) -> Self {
+impl<'a> Invocation<'a> {
+    fn new(scenario: &'a Scenario, site: &Site) -> Self {
+        let is_own = |handler: &Handler| scenario.own.iter().any(|own| own.is_same_as(handler));
+        let limit = |handler: &Handler| Some(handler.time_limit(handler.event_kind()?));
+        let time_limit = scenario.own.iter().filter_map(limit).max().unwrap_or_default();
         let (files, sources, plugins, enabled_plugins) = Default::default();
-        let limit = |handler: &Handler| Some(handler.time_limit(handler.facts()?));
-        let time_limit =
-            stack.handlers.iter().filter(|handler| is_own(handler)).filter_map(limit).max().unwrap_or_default();
-        let mut scenario = Self { client, executes: false, files, sources, plugins, enabled_plugins, time_limit };
-        for (scope, settings) in &stack.files {
+        let mut invocation = Self { scenario, files, sources, plugins, enabled_plugins, time_limit };
+        for (scope, settings) in &scenario.files {
             let mut text = settings.text.clone();
             let mut spans: Vec<_> = settings
                 .handlers
@@ -93,32 +104,35 @@ impl Scenario {
                 text.replace_range(span, &printing(WITHHELD, "").to_string());
             }
             // The client's one `--settings` flag is ours, so a file that the user names stands in for the local one.
-            let path =
-                if *scope == Scope::Flag { project.join(folders::LOCAL_SETTINGS) } else { settings.path.clone() };
-            scenario.files.push((path, text));
-            scenario.enabled_plugins.extend(settings.enabled_plugins.keys().cloned());
+            let path = if *scope == Scope::Flag {
+                site.project.join(FOLDERS.local_settings)
+            } else {
+                site.place_of(&settings.path)
+            };
+            invocation.files.push((path, text));
+            invocation.enabled_plugins.extend(settings.enabled_plugins.keys().cloned());
             match scope {
-                Scope::User => scenario.sources.push("user".into()),
-                Scope::Project => scenario.sources.push("project".into()),
-                Scope::Local | Scope::Flag => scenario.sources.push("local".into()),
-                Scope::Plugin => scenario.plugins.extend(settings.plugin.as_ref().map(|plugin| plugin.root.clone())),
+                Scope::User => invocation.sources.push("user".into()),
+                Scope::Project => invocation.sources.push("project".into()),
+                Scope::Local | Scope::Flag => invocation.sources.push("local".into()),
+                Scope::Plugin => invocation.plugins.extend(settings.plugin.as_ref().map(|plugin| plugin.root.clone())),
             }
         }
-        scenario.plugins.dedup();
-        scenario
+        invocation.plugins.dedup();
+        invocation
     }
 
-    pub(crate) fn play(&self, site: &Site, event: &Event, session: &Session) -> io::Result<Trace> {
-        let earlier = &session.turns[..];
+    fn play(&self, event: &Event, session: &Session) -> io::Result<Trace> {
+        let (site, earlier) = (session.site, &session.turns[..]);
         let event = event.settled(&site.project, &site.cwd, &site.home);
-        tool_call::stage(&event.about_to_run(), site)?;
+        tool_call::stage(&event.with(Event::NAME, "PreToolUse".into()), site)?;
         for (path, text) in &self.files {
-            site.write(&site.place_of(path), site.relocate(text).as_bytes())?;
+            site.write(path, site.relocate(text).as_bytes())?;
         }
-        let transcripts = folders::transcripts(&site.user_folder, &site.project);
+        let transcripts = folders::transcripts(&FOLDERS.of_user_in(site), &site.project);
         let transcript = transcripts.join(format!("{}.jsonl", site.session));
         let resumes =
-            !earlier.is_empty() && event.facts().name != "SessionStart" || event.text("source") == Some("resume");
+            !earlier.is_empty() && event.kind().name != "SessionStart" || event.text("source") == Some("resume");
         let opening = [Turn { user: Some("Hello.".into()), assistant: Some("Hello.".into()), ..Turn::default() }];
         let heading =
             Heading { session: &site.session, cwd: &site.cwd, branch: site.branch_as_recorded(), agent: None };
@@ -154,23 +168,20 @@ impl Scenario {
         for file in files::list(&subagents).unwrap_or_default() {
             recorded += &files::read_text(&file).unwrap_or_default().replacen(&planted, "", 1);
         }
-        Trace::read(&event, &run, &recorded, &requests)
+        trace::read(&event, &run, &recorded, &requests)
     }
 
     fn arguments(&self, site: &Site, event: &Event, address: &str) -> Vec<String> {
-        let name = event.facts().name;
+        let name = event.kind().name;
         // A second stop can only follow a refused first one.
-        let refuses_once = if event.0.get("stop_hook_active") == Some(&Value::Bool(true)) {
-            "; grep -q '\"stop_hook_active\":true' || exit 2"
-        } else {
-            ""
-        };
+        let refuses_once =
+            if event.is_a_repeated_stop() { "; grep -q '\"stop_hook_active\":true' || exit 2" } else { "" };
         let tool = event.tool_name().or(name.starts_with("Subagent").then_some("Agent"));
         // An `ask` rule holds even against a hook's "allow", and nobody is there to answer.
         let ask: Vec<_> = tool
             .filter(|_| name == "PreToolUse")
             .into_iter()
-            .chain(Some("Bash").filter(|_| !self.executes || name == "PreToolUse"))
+            .chain(Some("Bash").filter(|_| !self.scenario.executes || name == "PreToolUse"))
             .collect();
         let ours = json!({
             "hooks": {name: [{"hooks": [printing(WITNESS, refuses_once)]}]},
@@ -179,8 +190,10 @@ impl Scenario {
             "enabledPlugins": self.enabled_plugins.iter().map(|id| (id.clone(), Value::Bool(false))).collect::<Value>(),
         });
         let fixed = "-p --output-format stream-json --verbose --include-hook-events --permission-mode manual --strict-mcp-config";
-        let mut words: Vec<String> =
-            [self.client.to_string_lossy().into()].into_iter().chain(fixed.split(' ').map(String::from)).collect();
+        let mut words: Vec<String> = [self.scenario.program.to_string_lossy().into()]
+            .into_iter()
+            .chain(fixed.split(' ').map(String::from))
+            .collect();
         let mut flag = |name: &str, value: String| words.push(format!("--{name}={value}"));
         flag("settings", ours.to_string());
         flag("setting-sources", self.sources.join(","));
@@ -190,7 +203,7 @@ impl Scenario {
         if let Some(tool) = tool {
             flag("allowedTools", tool.into());
         }
-        if let Some(server) = tool.and_then(tools::mcp_server) {
+        if let Some(server) = tool.and_then(|name| TOOLS.mcp.server_of(name)) {
             flag(
                 "mcp-config",
                 json!({"mcpServers": {server: {"type": "http", "url": format!("{address}/mcp")}}}).to_string(),

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::agents::claude::event::Event;
+use crate::agents::Event;
 
 const SUBAGENT_PROMPT: &str = "mustfire: a subagent's task";
 
@@ -40,12 +40,12 @@ fn calls(tool: &str, input: &Value) -> Value {
 impl<'a> ScriptedModel<'a> {
     pub(super) fn raising(event: &Event, before_subagent: &'a (dyn Fn() + Sync)) -> Self {
         let silent = Self { main: Vec::new(), subagent: Vec::new(), mcp_tool: String::new(), before_subagent };
-        let first = (event.0.get("stop_hook_active") == Some(&Value::Bool(true))).then(|| says("Working on it."));
+        let first = event.is_a_repeated_stop().then(|| says("Working on it."));
         let answers = first.into_iter().chain(event.text("last_assistant_message").map(says)).collect();
         match (event.tool_name(), event.text("agent_type")) {
             (Some(tool), _) => {
                 let mcp_tool = tool.splitn(3, "__").nth(2).unwrap_or_default().into();
-                Self { main: vec![calls(tool, &event.0["tool_input"])], mcp_tool, ..silent }
+                Self { main: vec![calls(tool, &event.fields["tool_input"])], mcp_tool, ..silent }
             }
             (None, Some(agent)) => {
                 let input = json!({"description": "A task", "prompt": SUBAGENT_PROMPT, "subagent_type": agent, "run_in_background": false});

@@ -8,10 +8,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use jiff::Timestamp;
-
 pub(crate) use files::Message;
 use files::{Evidence, Key, Kind};
+use jiff::Timestamp;
 pub(crate) use sift::Timeless;
 use sift::{Place, Sifted, about, copies, shown};
 use walk::Found;

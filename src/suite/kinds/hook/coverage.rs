@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Hook;
-use crate::agents::claude::matcher::{self, Matcher};
+use crate::agents::Key;
 use crate::config::fixture::Expectation;
 use crate::report::Finding;
 use crate::suite::coverage::Coverage;
@@ -12,8 +12,8 @@ impl Coverage<'_> {
     fn is_fired_on(&self, claim: &str) -> bool {
         let mut events = self.firing().filter_map(|plan| Some(&plan.events()?.event));
         events.any(|event| {
-            event.facts().name == claim
-                || event.tool_name().is_some_and(|tool| Matcher::parse(Some(claim)).matches(tool))
+            event.kind().name == claim
+                || event.tool_name().is_some_and(|tool| event.agent.matcher(event.kind(), claim).matches(tool))
         })
     }
 
@@ -53,8 +53,6 @@ impl Coverage<'_> {
         let was_missed = self.of_kind(Expectation::MustFire).any(|(_, judged)| !judged.ran && !judged.result.passed);
         let mut findings = Vec::new();
         for (index, handler) in hook.chosen.iter().zip(hook.handlers()) {
-            let matcher =
-                handler.matcher.as_deref().filter(|_| handler.facts().is_some_and(|facts| facts.is_about_a_tool()));
             if let Some(defect) = &handler.lost {
                 findings.push(crate::run::lost(defect));
             } else if unrun.contains(index) && self.malformed.is_empty() && !self.outcomes.is_empty() && !was_missed {
@@ -64,10 +62,11 @@ impl Coverage<'_> {
                     .push(Finding::blocking("uncovered-registration", message, fix).at(&handler.file, handler.line()));
             } else if self
                 .firing()
-                .any(|plan| plan.events().is_some_and(|events| events.event.facts().name == handler.event))
+                .any(|plan| plan.events().is_some_and(|events| events.event.kind().name == handler.event))
             {
                 let claimed = |tool: &&str| self.target.file.keys.covers.iter().any(|claim| claim == tool);
-                let listed = matcher::listed_tools(matcher.unwrap_or_default()).into_iter();
+                let listed =
+                    handler.tool_matcher().map(|matcher| matcher.listed_tools()).unwrap_or_default().into_iter();
                 findings.extend(listed.filter(|tool| !self.is_fired_on(tool) && !claimed(tool)).map(|tool| {
                     let message = format!("the matcher lists {tool}, and no must-fire control uses it");
                     let finding = Finding::advisory(
@@ -75,7 +74,7 @@ impl Coverage<'_> {
                         message,
                         format!("Add a must-fire control for {tool}."),
                     );
-                    finding.at(&handler.file, handler.line_of("matcher")).about(tool)
+                    finding.at(&handler.file, handler.line_of(Key::Matcher)).about(tool)
                 }));
             }
         }

@@ -1,4 +1,4 @@
-//! A Claude Code hook as an instrument.
+//! An agent's hook as an instrument.
 
 mod coverage;
 
@@ -7,12 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Input, Inputs, Kind};
-use crate::agents::claude::event::Event;
-use crate::agents::claude::events::{EVENTS, Facts};
-use crate::agents::claude::handler::Handler;
-use crate::agents::claude::settings::Settings;
-use crate::agents::claude::stack::{self, Anchors, Route};
-use crate::agents::claude::{self, folders, tools};
+use crate::agents::{Anchors, Event, EventKind, Handler, Key, Route, command_names};
 use crate::config::fixture::{Case, Expectation, InstrumentFile};
 use crate::config::project::Project;
 use crate::report::{Card, Effect, Environment, Finding, secrets};
@@ -36,12 +31,11 @@ pub(crate) struct Hook {
 
 impl Hook {
     pub(super) fn new(name: &str, file: &InstrumentFile, source: Arc<Source>) -> Result<Self, Malformed> {
-        let known = || tools::names().chain(EVENTS.iter().map(|facts| facts.name));
-        if let Some(claim) =
-            file.keys.covers.iter().find(|claim| !claim.starts_with("mcp__") && !known().any(|name| name == *claim))
-        {
-            let successor =
-                tools::GONE.iter().find(|(gone, _)| gone == claim).map(|(_, now)| format!("; it sends `{now}` now"));
+        let (agent, tools) = (source.stack.agent, source.stack.agent.tools());
+        let known = || tools.names().chain(agent.event_names());
+        let is_known = |claim: &str| claim.starts_with(tools.mcp.prefix) || known().any(|name| name == claim);
+        if let Some(claim) = file.keys.covers.iter().find(|claim| !is_known(claim)) {
+            let successor = tools.former(claim).map(|former| format!("; it sends `{}` now", former.now));
             let hint = successor.unwrap_or_else(|| suggest::hint(claim, known()));
             return Err(file.yaml.mistake("covers", format!("the client has no tool or event `{claim}`{hint}")));
         }
@@ -51,7 +45,7 @@ impl Hook {
 
     /// Whether `command`, as the client recorded it, is this hook's.
     pub(crate) fn is_command(&self, command: &str) -> bool {
-        Handler { command: command.into(), ..Handler::default() }.is_named_by(&self.name)
+        command_names(command, &self.name)
     }
 
     pub(crate) fn handlers(&self) -> impl Iterator<Item = &Handler> {
@@ -60,15 +54,16 @@ impl Hook {
 
     /// One entry for each test of the case.
     fn events(&self, case: &Case) -> Result<Vec<Result<Events, Malformed>>, Malformed> {
-        let mut registered: Vec<_> = self.handlers().filter_map(Handler::facts).collect();
-        registered.dedup_by_key(|facts| facts.name);
+        let agent = self.source.stack.agent;
+        let mut registered: Vec<_> = self.handlers().filter_map(Handler::event_kind).collect();
+        registered.dedup_by_key(|kind| kind.name);
         let fill = |text: &str| secrets::with_values(text, &self.source.stack.env, template::escape);
-        let read = |fields: &serde_json::Map<_, _>, among: &[&'static Facts]| {
-            let event = Event::new(fields.clone(), among).and_then(|event| event.check().map(|()| event));
+        let read = |fields: &serde_json::Map<_, _>, among: &[&'static EventKind]| {
+            let event = Event::new(agent, fields.clone(), among).and_then(|event| event.check().map(|()| event));
             event.map(|event| event.map_text(&fill)).map_err(|invalid| case.mistake(&invalid.field, invalid.cause))
         };
-        let all: Vec<_> = self.source.stack.handlers.iter().filter_map(Handler::facts).collect();
-        let all: Vec<_> = EVENTS.iter().filter(|facts| all.iter().any(|used| used.name == facts.name)).collect();
+        let all: Vec<_> = self.source.stack.handlers.iter().filter_map(Handler::event_kind).collect();
+        let all: Vec<_> = agent.events().iter().filter(|kind| all.iter().any(|used| used.name == kind.name)).collect();
         let before =
             case.keys.before.iter().flatten().map(|fields| read(fields, &all)).collect::<Result<Vec<_>, _>>()?;
         if case.keys.stdin.is_some() {
@@ -76,7 +71,7 @@ impl Hook {
         }
         let transcript = Vec::from_iter(case.keys.transcript.iter().flatten().map(|turn| turn.map_text(&fill)));
         for turn in &transcript {
-            turn.check().map_err(|invalid| case.mistake(&invalid.field, invalid.cause))?;
+            turn.check(agent).map_err(|invalid| case.mistake(&invalid.field, invalid.cause))?;
         }
         let earlier = |event| Events { transcript: transcript.clone(), before: before.clone(), ..Events::only(event) };
         let written = case.keys.events.clone().unwrap_or_else(|| vec![case.keys.event.clone().unwrap_or_default()]);
@@ -90,7 +85,7 @@ impl Hook {
         let fill =
             |text: &str| text.replace("${project}", &files::slashed(project)).replace("${home}", &files::slashed(home));
         let routes = |event: &Event| {
-            stack::route(
+            event.agent.route(
                 &handlers,
                 &event.map_text(&fill).settled(project, project, home),
                 Anchors { project, home, denied: &[] },
@@ -146,22 +141,21 @@ impl Hook {
         {
             return lost(defect);
         }
-        let name = &self.name;
+        let (name, agent, folders) = (&self.name, source.stack.agent, source.stack.agent.folders());
         let holder =
-            |path: PathBuf| Settings::load(&path)?.handlers.into_iter().find(|handler| handler.is_named_by(name));
-        if let Some(handler) = folders::NEVER_READ.iter().find_map(|unread| holder(source.project.join(unread))) {
+            |path: PathBuf| agent.load_file(&path)?.handlers.into_iter().find(|handler| handler.is_named_by(name));
+        if let Some(handler) = folders.never_read.iter().find_map(|unread| holder(source.project.join(unread))) {
             let message = format!("`{name}` is registered in a file that the client does not load");
-            let fix = format!("Move the registration into {}.", folders::PROJECT_SETTINGS);
-            return Finding::blocking("not-registered", message, fix).at(&handler.file, handler.line_of("event"));
+            let fix = format!("Move the registration into {}.", folders.project_settings);
+            return Finding::blocking("not-registered", message, fix).at(&handler.file, handler.line_of(Key::Event));
         }
-        let scopes =
-            [("local", source.project.join(folders::LOCAL_SETTINGS)), ("user", folders::user_settings(&project.home))];
+        let [_, private @ ..] = folders.settings(&source.project, &project.home);
         let labels: Vec<_> = source
             .registered()
             .map(|index| source.stack.handlers[index].label(&source.project, &project.home))
             .collect();
-        let fix = match scopes.into_iter().find(|(_, path)| holder(path.clone()).is_some()) {
-            Some((scope, _)) => format!("It is in the {scope} settings: add `settings: {scope}` to instrument.yaml."),
+        let fix = match private.into_iter().find_map(|(scope, path)| holder(path).and(scope.name())) {
+            Some(scope) => format!("It is in the {scope} settings: add `settings: {scope}` to instrument.yaml."),
             None => match suggest::nearest(name, labels.iter().map(String::as_str)) {
                 Some(near) => format!("Register it, or correct the name: `{near}` is registered."),
                 None => "Register it, or correct `hook` in instrument.yaml.".into(),
@@ -198,9 +192,12 @@ impl Kind for Hook {
     }
 
     fn environment(&self, context: &Context, needs: &Needs) -> Environment {
+        let agent = self.source.stack.agent;
         let client = match &context.real_client {
-            Some(real) => format!("real Claude Code {} at {}", real.version(context, needs), real.program.display()),
-            None => claude::simulated(),
+            Some(real) => {
+                format!("real {} {} at {}", agent.name(), real.version(context, needs), real.program.display())
+            }
+            None => agent.simulated(),
         };
         Environment::confined(context.worlds.sandbox.reached(), Some(client))
     }
@@ -254,7 +251,7 @@ pub(in crate::suite) fn observation(
     event: &Event,
 ) -> std::io::Result<Observation> {
     // Where the model is never asked again, the user is the one who is told.
-    let tells_the_user = !event.facts().tells_why() || attempt.plan.case.keys.effect == Some(Effect::Notify);
+    let tells_the_user = !event.kind().tells_why || attempt.plan.case.keys.effect == Some(Effect::Notify);
     let outcome = &result.outcome;
     let heard = outcome.model_sees.iter().chain(outcome.user_sees.iter().filter(|_| tells_the_user)).cloned();
     let told = heard.chain(outcome.rewrite.iter().map(ToString::to_string)).collect::<Vec<_>>().join("\n");

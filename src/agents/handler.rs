@@ -6,36 +6,48 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::events::Facts;
-use crate::util::shell;
+use super::{Agent, Condition, EventKind, Matcher};
 use crate::util::text::{MASK, wildcard};
+use crate::util::{files, shell};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Handler {
+    pub agent: &'static dyn Agent,
     /// As written, so it may name no real event.
     pub event: String,
     pub matcher: Option<String>,
-    /// Its `if` rule.
+    /// A rule on which calls it gets.
     pub condition: Option<String>,
-    /// Its `type`. Only `command` is modelled.
-    pub kind: String,
+    /// Only `command` is modelled.
+    pub handler_type: String,
     /// The command, or the URL, prompt or tool of another type.
     pub command: String,
     /// With these there is no shell.
     pub args: Option<Vec<String>>,
     pub powershell: bool,
+    /// In seconds, whatever unit its file has.
     pub timeout: Option<f64>,
     pub background: bool,
-    /// `onFailure: block`.
+    /// A failure of it counts as a refusal.
     pub fails_closed: bool,
     pub plugin: Option<Plugin>,
     pub file: PathBuf,
-    /// The line of each key that concerns it, and of its event under `event`.
-    pub lines: BTreeMap<String, usize>,
+    pub lines: BTreeMap<Key, usize>,
     /// Its bytes in the file, if it is well formed itself.
     pub span: Option<std::ops::Range<usize>>,
     /// Why the client will never run it.
     pub lost: Option<Defect>,
+}
+
+/// A part of a registration that a finding can point at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Key {
+    Event,
+    Matcher,
+    Condition,
+    Command,
+    Timeout,
+    Background,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,34 +75,49 @@ pub(crate) enum DefectKind {
     Disabled,
 }
 
-/// The variables through which a registration names its own files.
-pub(crate) const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
-pub(crate) const PLUGIN_VARIABLE: &str = "CLAUDE_PLUGIN_ROOT";
-
 impl Handler {
-    pub(crate) fn facts(&self) -> Option<&'static Facts> {
-        Facts::named(&self.event)
+    pub(crate) fn event_kind(&self) -> Option<&'static EventKind> {
+        self.agent.event_named(&self.event)
+    }
+
+    /// Its matcher, as the client reads that on events of `kind`.
+    pub(crate) fn matcher_on(&self, kind: &EventKind) -> Matcher<'_> {
+        self.agent.matcher(kind, self.matcher.as_deref().unwrap_or_default())
+    }
+
+    /// Its matcher, if that is tested against a tool's name.
+    pub(crate) fn tool_matcher(&self) -> Option<Matcher<'_>> {
+        self.event_kind().filter(|kind| kind.is_about_a_tool()).map(|kind| self.matcher_on(kind))
+    }
+
+    pub(crate) fn read_condition(&self) -> Option<Condition<'_>> {
+        self.agent.condition(self.condition.as_deref()?)
+    }
+
+    /// Whether the two are one registration, though loaded apart.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        (&self.file, &self.lines, &self.command) == (&other.file, &other.lines, &other.command)
     }
 
     pub(crate) fn is_modelled(&self) -> bool {
-        self.kind == "command" && !self.powershell
+        self.handler_type == "command" && !self.powershell
     }
 
     pub(crate) fn why_not_modelled(&self) -> String {
-        format!("`{}` handlers are not modelled", if self.powershell { "powershell" } else { &self.kind })
+        format!("`{}` handlers are not modelled", if self.powershell { "powershell" } else { &self.handler_type })
     }
 
     /// The line of `key`, or else of the command.
-    pub(crate) fn line_of(&self, key: &str) -> usize {
-        self.lines.get(key).or(self.lines.get("command")).copied().unwrap_or(1)
+    pub(crate) fn line_of(&self, key: Key) -> usize {
+        self.lines.get(&key).or(self.lines.get(&Key::Command)).copied().unwrap_or(1)
     }
 
     pub(crate) fn line(&self) -> usize {
-        self.line_of("command")
+        self.line_of(Key::Command)
     }
 
-    pub(crate) fn time_limit(&self, facts: &Facts) -> Duration {
-        self.timeout.map_or(facts.timeout, |seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+    pub(crate) fn time_limit(&self, kind: &EventKind) -> Duration {
+        self.timeout.map_or(kind.timeout, |seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
     }
 
     /// The command with its arguments.
@@ -98,20 +125,8 @@ impl Handler {
         std::iter::once(&self.command).chain(self.args.iter().flatten()).cloned().collect::<Vec<_>>().join(" ")
     }
 
-    /// Whether the command holds `wanted` as whole words or path parts. Quotes do not count, and a mask stands for any text.
     pub(crate) fn is_named_by(&self, wanted: &str) -> bool {
-        let plain = |text: &str| text.replace(['"', '\''], "").replace("\\ ", " ");
-        let (text, wanted) = (plain(&self.text()), plain(wanted));
-        let wanted = wanted.trim().trim_start_matches("./").trim_start_matches("~/");
-        if wanted.contains(MASK) {
-            return wanted.contains(char::is_alphanumeric) && wildcard(&format!("*{wanted}*"), &text);
-        }
-        let inside_a_word = |c: char| c.is_alphanumeric() || "_-.".contains(c);
-        !wanted.is_empty()
-            && text.match_indices(wanted).any(|(at, _)| {
-                !(text[..at].ends_with(inside_a_word) && wanted.starts_with(inside_a_word)
-                    || text[at + wanted.len()..].starts_with(inside_a_word) && wanted.ends_with(inside_a_word))
-            })
+        command_names(&self.text(), wanted)
     }
 
     /// The words of the command that look like paths, made absolute. They need not exist.
@@ -136,7 +151,8 @@ impl Handler {
 
     fn path_in(&self, word: &str, project: &Path, home: &Path) -> Option<PathBuf> {
         let plugin = self.plugin.as_ref().map_or(project, |plugin| &plugin.root);
-        shell::path_in(word, &[(PROJECT_VARIABLE, project), (PLUGIN_VARIABLE, plugin), ("HOME", home)], project, home)
+        let variables = self.agent.variables();
+        shell::path_in(word, &[(variables.project, project), (variables.plugin, plugin), ("HOME", home)], project, home)
     }
 
     /// The longest end of its script's path that picks it as an instrument's `hook`, or else the command.
@@ -164,10 +180,25 @@ impl Handler {
             programs.filter_map(|word| self.path_in(&word, project, home)).any(|program| program == *path)
         };
         let is_own = |path: &&PathBuf| path.starts_with(project) && (path.is_file() || is_a_program(path));
-        let script =
-            paths.iter().rfind(|path| crate::util::files::is_code(path)).or_else(|| paths.first().filter(is_own));
-        script.map(|path| crate::util::files::shown(path, project, home))
+        let script = paths.iter().rfind(|path| files::is_code(path)).or_else(|| paths.first().filter(is_own));
+        script.map(|path| files::shown(path, project, home))
     }
+}
+
+/// Whether `command` holds `wanted` as whole words or path parts. Quotes do not count, and a mask stands for any text.
+pub(crate) fn command_names(command: &str, wanted: &str) -> bool {
+    let plain = |text: &str| text.replace(['"', '\''], "").replace("\\ ", " ");
+    let (text, wanted) = (plain(command), plain(wanted));
+    let wanted = wanted.trim().trim_start_matches("./").trim_start_matches("~/");
+    if wanted.contains(MASK) {
+        return wanted.contains(char::is_alphanumeric) && wildcard(&format!("*{wanted}*"), &text);
+    }
+    let inside_a_word = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+    !wanted.is_empty()
+        && text.match_indices(wanted).any(|(at, _)| {
+            !(text[..at].ends_with(inside_a_word) && wanted.starts_with(inside_a_word)
+                || text[at + wanted.len()..].starts_with(inside_a_word) && wanted.ends_with(inside_a_word))
+        })
 }
 
 #[cfg(test)]

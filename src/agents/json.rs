@@ -57,7 +57,7 @@ impl<'a> Node<'a> {
     }
 }
 
-/// An object written in one of this module's tables.
+/// An object written in one of an agent's tables.
 pub(super) fn constant(text: &'static str) -> Map<String, Value> {
     serde_json::from_str(text).expect("the tables hold valid JSON objects")
 }

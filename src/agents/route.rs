@@ -1,0 +1,47 @@
+//! Which handlers an event reaches.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+/// What becomes of one handler when an event comes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Route {
+    Runs,
+    /// It gets the call presented as one of this tool.
+    RunsAs(String),
+    OtherEvent,
+    /// See the handler's own `lost`.
+    Lost,
+    MatcherMisses,
+    ConditionMisses,
+    /// The identical handler at this index runs in its place.
+    Duplicate(usize),
+    /// The client refuses the call before any hook hears of it.
+    NoSuchCall,
+    /// A deny rule does so.
+    Denied,
+}
+
+impl Route {
+    pub(crate) fn runs(&self) -> bool {
+        matches!(self, Self::Runs | Self::RunsAs(_))
+    }
+}
+
+/// The folders that paths in a rule are relative to, and the deny rules.
+#[derive(Clone, Copy)]
+pub(crate) struct Anchors<'a> {
+    pub project: &'a Path,
+    pub home: &'a Path,
+    pub denied: &'a [String],
+}
+
+/// A handler's own rule on which calls it gets.
+pub(crate) struct Condition<'t> {
+    pub tool: &'t str,
+    /// A command or a path for which it holds, unless it holds for all.
+    pub example: Option<String>,
+    /// Its syntax is not the client's, so it never holds.
+    pub is_misspelt: bool,
+}
