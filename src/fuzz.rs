@@ -10,10 +10,10 @@ use serde_json::json;
 
 use crate::agents::past::{Listener, Past};
 use crate::agents::{self, Action, Agent, Anchors, Deed, Event, Handler};
+use crate::commands::mutate::changes;
 use crate::confine::process::{End, Finished};
 use crate::monitors::instrument::{Instrument, Subject};
 use crate::monitors::ledger::Ledger;
-use crate::script::changes::Changes;
 use crate::script::{Language, Script};
 use crate::util::yaml::Yaml;
 use crate::util::{files, time};
@@ -110,11 +110,9 @@ fn scripts_and_their_mutants() {
             let script = Script::parse(Path::new(""), language, text.into(), None);
             let _ = (script.may_open("in"), script.paths_from_home().count());
             for pattern in &script.patterns {
-                drop(crate::script::sample::matching(&pattern.text));
+                assert!(text.get(pattern.bytes.clone()).is_some());
             }
-            assert!(
-                Changes::of(language, text, &[2]).changes.iter().all(|change| text.get(change.bytes.clone()).is_some())
-            );
+            assert!(changes::of(&script, &[2]).iter().all(|change| text.get(change.bytes.clone()).is_some()));
         });
     }
 }

@@ -5,6 +5,7 @@ use super::probe::{Probe, Purpose};
 use super::prober::Prober;
 use super::rules::{self, Find, Symptom};
 use crate::report::{Effect, Finding};
+use crate::script::Pattern;
 
 /// Moves `failure` to its cause, where one is found. Its own place stays as a second label.
 pub(crate) fn diagnose(prober: &Prober, mut hook: Hook, probe: Probe, failure: Finding) -> Finding {
@@ -53,15 +54,14 @@ pub(crate) fn diagnose(prober: &Prober, mut hook: Hook, probe: Probe, failure: F
 /// The pattern that has the most words in common with the event.
 fn nearest_pattern<'h>(hook: &'h Hook, probe: &Probe) -> Option<(&'h std::path::Path, usize)> {
     let input = probe.event.to_json().to_lowercase();
-    let shared = |pattern: &str| {
-        let samples = crate::script::sample::matching(pattern).join(" ").to_lowercase();
+    let shared = |pattern: &Pattern| {
+        let samples = pattern.samples().join(" ").to_lowercase();
         samples.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2 && input.contains(word)).count()
     };
-    let is_about_the_tool = |text: &str| probe.event.tool_name() == Some(text);
     let scored = hook
         .spots(|script| &script.patterns)
-        .filter(|(_, spot)| !is_about_the_tool(&spot.text))
-        .map(|(script, spot)| (shared(&spot.text), script.path.as_path(), spot.line));
+        .filter(|(_, pattern)| probe.event.tool_name() != Some(&pattern.regex))
+        .map(|(script, pattern)| (shared(pattern), script.path.as_path(), pattern.line));
     scored
         .filter(|(score, ..)| *score > 0)
         .min_by_key(|(score, ..)| std::cmp::Reverse(*score))

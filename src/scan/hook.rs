@@ -7,7 +7,7 @@ use crate::agents::{Agent, EventKind, Handler};
 use crate::config::project::Project;
 use crate::report::{Finding, Severity};
 use crate::run::{HookCode, Source};
-use crate::script::{Language, Script, Spot};
+use crate::script::{self, Language, Script, Spot};
 use crate::util::files;
 
 /// What loggers and notifiers end with.
@@ -75,10 +75,11 @@ impl<'a> Hook<'a> {
         self.scripts.iter().filter(|script| script.inline_at.is_some() || self.entries.contains(&script.path))
     }
 
-    pub(super) fn spots<'s>(
+    /// Each of the facts that `of` picks, with its script.
+    pub(super) fn spots<'s, T: 's>(
         &'s self,
-        of: impl Fn(&'s Script) -> &'s Vec<Spot>,
-    ) -> impl Iterator<Item = (&'s Script, &'s Spot)> {
+        of: impl Fn(&'s Script) -> &'s Vec<T>,
+    ) -> impl Iterator<Item = (&'s Script, &'s T)> {
         self.scripts.iter().flat_map(move |script| of(script).iter().map(move |spot| (script, spot)))
     }
 
@@ -93,14 +94,17 @@ impl<'a> Hook<'a> {
 
     /// Whether its code has a way to refuse.
     pub(crate) fn can_refuse(&self) -> bool {
-        let decides = |text: &str| {
-            matches!(text, "deny" | "block" | "ask")
-                || ["\"deny\"", "\"block\"", "\"ask\""].iter().any(|word| text.contains(word))
+        let has_exit_2 = self.spots(|script| &script.exits).any(|(_, exit)| exit.code == 2)
+            || self.spots(|script| &script.exit_codes).any(|(_, number)| number.code == 2);
+        let has_a_decision = self.scripts.iter().any(|script| {
+            script.decisions.iter().any(|word| !script.comments.iter().any(|comment| comment.contains(&word.start)))
+        });
+        // The key and the word can be in different files, or in a program for jq.
+        let has_the_word = || {
+            let texts = self.spots(|script| &script.strings).map(|(_, string)| string.text.as_str());
+            texts.flat_map(|text| text.split('"')).any(script::is_a_refusal)
         };
-        let has_exit_2 = self.scripts.iter().flat_map(|script| &script.exits).any(|exit| exit.code == 2);
-        has_exit_2
-            || self.mentions(&["return 2"])
-            || self.mentions(&["ecision"]) && self.spots(|script| &script.strings).any(|(_, spot)| decides(&spot.text))
+        has_exit_2 || has_a_decision || self.mentions(&script::DECISION_KEYS) && has_the_word()
     }
 
     /// Whether its exit code may be 2 without its source saying so: it is computed, or is that of another program.

@@ -9,7 +9,7 @@ use super::hook::Hook;
 use super::probe::{Probe, Purpose, Variant};
 use super::search::{self, Candidate};
 use crate::agents::{Action, Agent, Deed, Event, EventKind, Handler, McpNames, Slot, Tool};
-use crate::script::{Clue, sample};
+use crate::script::sample;
 use crate::util::suggest;
 
 /// The most that one registration is sent.
@@ -170,14 +170,14 @@ fn leads(hook: &Hook, deed: Deed) -> (Vec<Lead>, Vec<Lead>) {
     };
     let slot = if deed.is_about_a_file() { Slot::Path } else { Slot::Text };
     let mut ranked = Vec::new();
-    for (script, spot) in hook.spots(|script| &script.patterns).take(200) {
-        let clue = Clue { samples: sample::matching(&spot.text), swaps: Vec::new() };
+    for (script, pattern) in hook.spots(|script| &script.patterns).take(200) {
+        let clue = pattern.clue(&[]);
         for Candidate { rank, sample, text } in search::candidates(&clue, slot, harmless_texts(deed)[0], str::to_owned)
         {
             if !is_noise(sample) {
                 // Several words are likelier to be a violation than one.
                 let is_one_word = !sample.contains([' ', '.', '/']);
-                ranked.push(((text != sample, is_one_word, rank), (text, Some((script.path.clone(), spot.line)))));
+                ranked.push(((text != sample, is_one_word, rank), (text, Some((script.path.clone(), pattern.line)))));
             }
         }
     }

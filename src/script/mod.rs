@@ -1,10 +1,9 @@
 //! What a hook's source says, read with a real parser for shell, Python and JavaScript.
 
-#[cfg(feature = "cli")]
-pub(crate) mod changes;
 mod imports;
-mod languages;
-mod payload;
+mod pattern;
+mod python_js;
+mod reader;
 pub(crate) mod sample;
 mod shell;
 
@@ -13,28 +12,23 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 pub(crate) use imports::{left_out, with_imports};
+pub(crate) use pattern::{Clue, Pattern};
+use reader::Reader;
 use regex::Regex;
 
 use crate::util::files;
 pub(crate) use crate::util::syntax::Language;
-use crate::util::syntax::{Node, ancestors};
 
 /// A larger file is a bundle or a binary, and is only probed.
 const LARGEST: usize = 512 << 10;
+
+pub(crate) const DECISION_KEYS: [&str; 2] = ["decision", "Decision"];
 
 /// A piece of source.
 #[derive(Clone, Debug)]
 pub(crate) struct Spot {
     pub text: String,
     pub line: usize,
-}
-
-/// What an input may look like that tells the change from the original.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Clue {
-    pub samples: Vec<String>,
-    /// In an input that has the first text of a pair, put the second.
-    pub swaps: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug)]
@@ -48,6 +42,28 @@ pub(crate) struct Exit {
     pub handles_an_error: bool,
 }
 
+/// A number that may become the exit code: in an `exit`, a `return`, or a variable that is named for it.
+#[derive(Clone, Debug)]
+pub(crate) struct ExitCode {
+    pub code: i32,
+    pub bytes: Range<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Condition {
+    pub bytes: Range<usize>,
+    pub opposite: Opposite,
+}
+
+/// How a condition's language negates it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Opposite {
+    Between(&'static str, &'static str),
+    /// It begins with a negation already.
+    Without(&'static str),
+}
+
+/// The one reading of a source, for `scan`, `mutate` and all else. Ranges are bytes of the source.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Script {
     pub path: PathBuf,
@@ -59,9 +75,15 @@ pub(crate) struct Script {
     pub inline_at: Option<usize>,
     /// Every literal.
     pub strings: Vec<Spot>,
-    /// The literals that input may be compared with, each as a regular expression.
-    pub patterns: Vec<Spot>,
+    /// What input is matched against, in the order of the source.
+    pub patterns: Vec<Pattern>,
+    pub conditions: Vec<Condition>,
+    /// The numbers that something is measured against.
+    pub thresholds: Vec<Range<usize>>,
     pub exits: Vec<Exit>,
+    pub exit_codes: Vec<ExitCode>,
+    /// The words by which it refuses in JSON.
+    pub decisions: Vec<Range<usize>>,
     /// The payload's fields that it reads, as `tool_input.command`.
     pub fields: Vec<Spot>,
     /// The environment variables that it reads and does not set.
@@ -74,8 +96,9 @@ pub(crate) struct Script {
     pub bashisms: Vec<Spot>,
     /// The modules or files that it loads or starts, as written.
     pub imports: Vec<String>,
-    /// Where the comments are.
-    comments: Vec<Range<usize>>,
+    /// The code that could not be parsed.
+    pub unparsed: Vec<Range<usize>>,
+    pub comments: Vec<Range<usize>>,
 }
 
 impl Script {
@@ -96,24 +119,8 @@ impl Script {
     }
 
     pub(crate) fn parse(path: &Path, language: Language, source: String, inline_at: Option<usize>) -> Self {
-        let mut script = Self { path: path.to_owned(), language, inline_at, ..Self::default() };
-        let tree = language.parse(&source);
-        let nodes: Vec<_> = crate::util::syntax::descendants(tree.root_node()).filter(Node::is_named).collect();
-        script.comments = nodes.iter().filter(|node| node.kind() == "comment").map(Node::byte_range).collect();
-        if language == Language::Shell {
-            shell::read(&mut script, &nodes, &source)
-        } else {
-            languages::read(&mut script, &nodes, &source)
-        }
+        let script = Reader::read(Self { path: path.to_owned(), language, inline_at, ..Self::default() }, &source);
         Self { source, ..script }
-    }
-
-    fn line(&self, node: Node) -> usize {
-        self.inline_at.unwrap_or(node.start_position().row + 1)
-    }
-
-    fn spot(&self, node: Node, text: impl Into<String>) -> Spot {
-        Spot { text: text.into(), line: self.line(node) }
     }
 
     /// The first line outside comments that holds `text`.
@@ -137,7 +144,7 @@ impl Script {
             };
             let lead = before.trim_end_matches(['"', '\'', ' ']);
             let is_a_path_or_a_value = lead.ends_with(['/', '=']) && !lead.ends_with("==");
-            let is_text = self.patterns.iter().any(|spot| holds_it(&spot))
+            let is_text = self.patterns.iter().any(|pattern| pattern.bytes.contains(&at))
                 || self
                     .strings
                     .iter()
@@ -180,14 +187,20 @@ pub(crate) fn source_of(path: &Path) -> Option<String> {
     path.metadata().ok().filter(|meta| meta.len() as usize <= LARGEST).and_then(|_| files::read_text(path).ok())
 }
 
-/// Text that has a regular expression's marks is taken for one. Other text stands for itself.
-fn as_pattern(text: &str) -> String {
-    if has_regex_marks(text) { text.into() } else { regex::escape(text) }
+/// Whether `text` has the key under which a hook gives a decision, by itself or as the end of a longer one.
+pub(crate) fn names_a_decision(text: &str) -> bool {
+    DECISION_KEYS.iter().any(|key| text.contains(key))
 }
 
-fn has_regex_marks(text: &str) -> bool {
-    let marks = ["\\s", "\\b", "\\d", "\\w", "\\.", ".*", ".+", "[[:", "[^", "(?", "|", "]{", "]+"];
-    marks.iter().any(|mark| text.contains(mark)) || text.starts_with('^') || text.ends_with('$')
+/// Whether a hook that gives `word` as its decision refuses.
+pub(crate) fn is_a_refusal(word: &str) -> bool {
+    matches!(word, "deny" | "block" | "ask")
+}
+
+/// Whether a variable of this name probably holds an exit code.
+fn names_an_exit_code(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name == "rc" || ["exit", "code", "status", "block", "deny"].iter().any(|word| name.contains(word))
 }
 
 #[cfg(test)]

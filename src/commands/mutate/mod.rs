@@ -1,6 +1,7 @@
 //! `mustfire mutate`: breaks a private copy of an instrument in one small way at a time. Do its controls notice?
 
 mod changed;
+pub(crate) mod changes;
 mod derive;
 mod mutants;
 mod reading;

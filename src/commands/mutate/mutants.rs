@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::changes::{self, Change, Fault};
 use crate::agents::{Handler, Key, Moment};
 use crate::config::project::Project;
 use crate::report::Effect;
-use crate::script::changes::{Change, Changes, Fault};
-use crate::script::{Clue, Language};
+use crate::script::{Clue, Language, Script};
 use crate::suite::{Patch, Target};
 use crate::util::files;
 
@@ -116,19 +116,25 @@ impl Source {
 impl Mutants {
     pub(super) fn of(target: &Target, project: &Project) -> Self {
         let mut mutants = Self::default();
+        let inline = |language, text| Script::parse(Path::new(""), language, text, None);
         let refusals = if let Some(command) = target.command() { command.firing_codes() } else { &[2] };
         if let Some(hook) = target.hook() {
             for (index, handler) in hook.chosen.iter().copied().zip(hook.handlers()) {
                 mutants.add_registration(target, index, handler);
                 if let Some((argument, language, text)) = inline_code(handler) {
                     let home = Home::Handler(index, Box::new(handler.clone()), argument);
-                    mutants.add_code((&handler.file, Some(handler.line())), language, text, home, refusals);
+                    mutants.add_code((&handler.file, Some(handler.line())), inline(language, text), home, refusals);
                 }
             }
         }
         if let Some(command) = target.command() {
             let (file, line) = &command.place;
-            mutants.add_code((file, Some(*line)), Language::Shell, command.text.clone(), Home::Command, refusals);
+            mutants.add_code(
+                (file, Some(*line)),
+                inline(Language::Shell, command.text.clone()),
+                Home::Command,
+                refusals,
+            );
         }
         let code = target.code(project);
         let unread = "it is past the limit on size or on imports, or is not shell, Python or JavaScript";
@@ -136,7 +142,7 @@ impl Mutants {
         for script in code.scripts {
             let real = files::resolved(&script.path);
             mutants.harmless.push((script.path.clone(), Patch::File(real.clone(), format!("{}\n\n", script.source))));
-            mutants.add_code((&script.path, None), script.language, script.source, Home::File(real), refusals);
+            mutants.add_code((&script.path.clone(), None), script, Home::File(real), refusals);
         }
         let mut seen = HashMap::new();
         for mutant in &mut mutants.all {
@@ -147,15 +153,9 @@ impl Mutants {
         mutants
     }
 
-    fn add_code(
-        &mut self,
-        (file, inline_at): (&Path, Option<usize>),
-        language: Language,
-        text: String,
-        home: Home,
-        refusals: &[i32],
-    ) {
-        let Changes { changes, unparsed } = Changes::of(language, &text, refusals);
+    fn add_code(&mut self, (file, inline_at): (&Path, Option<usize>), script: Script, home: Home, refusals: &[i32]) {
+        let changes = changes::of(&script, refusals);
+        let Script { language, source: text, unparsed, .. } = script;
         let ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
         let line = |at: usize| inline_at.unwrap_or_else(|| ends.partition_point(|end| *end < at) + 1);
         self.unexamined.extend(unparsed.iter().map(|bytes| {

@@ -22,8 +22,8 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let message = format!("it fires only on the branch `{name}`, and this repository's trunk is `{trunk}`");
         // This clone may only lack the branch.
         let finding = Finding::doubt(RULE.code, message, format!("Have it compare with `{trunk}`."));
-        let compared = hook.spots(|script| &script.patterns).find(|(_, spot)| spot.text.contains(name));
-        let place = compared.map(|(script, spot)| (script.path.as_path(), spot.line)).or(hook.find(name));
+        let compared = hook.spots(|script| &script.patterns).find(|(_, pattern)| pattern.regex.contains(name));
+        let place = compared.map(|(script, pattern)| (script.path.as_path(), pattern.line)).or(hook.find(name));
         Some(hook.placed(finding, place).with_input(probed.probe.event.to_value()))
     };
     TRUNKS.into_iter().filter_map(finding).collect()

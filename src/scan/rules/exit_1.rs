@@ -6,7 +6,7 @@ use super::{Find, Rule, Symptom};
 use crate::report::{Finding, Severity};
 use crate::scan::hook::Hook;
 use crate::scan::probe::Purpose;
-use crate::script::Exit;
+use crate::script::{Exit, names_a_decision};
 
 pub(super) static RULE: Rule = Rule {
     code: "exit-1",
@@ -17,7 +17,7 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let is_a_choice = |exit: &Exit| exit.code == 1 && !exit.handles_an_error && !exit.block.contains("ecision");
+    let is_a_choice = |exit: &Exit| exit.code == 1 && !exit.handles_an_error && !names_a_decision(&exit.block);
     let works_otherwise = hook.tried(&Purpose::Ordinary).all(|probed| !probed.crashed());
     let mut objections = hook.tried(&Purpose::Violation).filter(|probed| probed.probe.event.kind().refusable);
     let shown =

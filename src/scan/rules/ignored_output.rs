@@ -7,6 +7,7 @@ use crate::confine::process::End;
 use crate::report::{Effect, Finding, Severity};
 use crate::scan::hook::Hook;
 use crate::scan::probe::Probed;
+use crate::script::{DECISION_KEYS, Language};
 
 pub(super) static RULE: Rule = Rule {
     code: "ignored-output",
@@ -68,14 +69,19 @@ fn from_a_run(hook: &Hook, probed: &Probed, severity: Severity) -> Finding {
         .or(stdout.lines().last().filter(|line| !line.ends_with('}')));
     if let Some((script, print)) = noise.and_then(|line| hook.printer_of(line)) {
         let finding = finding("Print everything but the JSON on stderr.").at(&script.path, print.line);
-        return if script.language == crate::script::Language::Shell {
+        return if script.language == Language::Shell {
             finding.replacing(&print.text, &format!("{} >&2", print.text))
         } else {
             finding
         };
     }
-    let named =
-        why.split('`').skip(1).step_by(2).chain(["\"deny\"", "\"block\"", "ecision"]).find_map(|key| hook.find(key));
+    let named = why
+        .split('`')
+        .skip(1)
+        .step_by(2)
+        .chain(["\"deny\"", "\"block\""])
+        .chain(DECISION_KEYS)
+        .find_map(|key| hook.find(key));
     hook.placed(
         finding("Print {\"hookSpecificOutput\": {\"hookEventName\": EVENT, …}}, or exit 2 with the reason on stderr."),
         named,

@@ -16,8 +16,10 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let finding = |probed: &Probed| {
         let (file, line) = probed.probe.origin.as_ref()?;
         // A plain substring is crude on purpose. A regex was meant to be exact.
-        hook.spots(|script| &script.patterns).find(|(script, spot)| {
-            script.path == *file && spot.line == *line && (spot.text.contains("\\s") || spot.text.contains("[[:"))
+        hook.spots(|script| &script.patterns).find(|(script, pattern)| {
+            script.path == *file
+                && pattern.line == *line
+                && (pattern.regex.contains("\\s") || pattern.regex.contains("[[:"))
         })?;
         let finding = Finding::advisory(
             RULE.code,

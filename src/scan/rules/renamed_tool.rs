@@ -15,18 +15,18 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let has = |name: &str| {
         hook.spots(|script| &script.patterns)
-            .find(|(_, spot)| spot.text.split(|c: char| !c.is_alphanumeric()).any(|word| word == name))
+            .find(|(_, pattern)| pattern.regex.split(|c: char| !c.is_alphanumeric()).any(|word| word == name))
     };
     let finding = |&FormerTool { name: gone, now, .. }: &FormerTool| {
-        let (script, spot) = has(gone).filter(|(_, spot)| {
-            has(now).is_none() && hook.gets_tool(now) && hook.mentions(&["tool_name"]) && !spot.text.contains(' ')
+        let (script, pattern) = has(gone).filter(|(_, pattern)| {
+            has(now).is_none() && hook.gets_tool(now) && hook.mentions(&["tool_name"]) && !pattern.regex.contains(' ')
         })?;
         let finding = Finding::advisory(
             RULE.code,
             format!("`tool_name` is never `{gone}`; the client sends `{now}`"),
             format!("Compare with `{now}`."),
         );
-        Some(finding.at(&script.path, spot.line).replacing(gone, now))
+        Some(finding.at(&script.path, pattern.line).replacing(gone, now))
     };
     hook.agent()
         .tools()

@@ -5,7 +5,7 @@ use crate::confine::process::End;
 use crate::report::{Effect, Finding};
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};
-use crate::script::{Script, Spot};
+use crate::script::{Script, Spot, names_a_decision};
 
 pub(super) static RULE: Rule = Rule {
     code: "unseen-text",
@@ -28,7 +28,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
                     && probed.result.answer.reason.is_empty()
                     && !stdout.is_empty()
                     && probed.run.stderr.trim().is_empty()
-                    && !stdout.contains("ecision") =>
+                    && !names_a_decision(stdout) =>
             {
                 (
                     "it refuses, and prints the reason on stdout, where the model does not see it",

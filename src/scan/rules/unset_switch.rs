@@ -51,8 +51,8 @@ pub(super) fn what_ifs(hook: &Hook, probe: &Probe) -> Vec<Probe> {
         let near = script
             .patterns
             .iter()
-            .filter(|spot| spot.line >= switch.line)
-            .map(|spot| spot.text.as_str())
+            .filter(|pattern| pattern.line >= switch.line)
+            .map(|pattern| pattern.regex.as_str())
             .filter(is_a_word);
         let set = |value: &str| Probe {
             env: [(switch.text.clone(), value.into())].into(),

@@ -1,12 +1,12 @@
-//! The changes to a Python or JavaScript file.
+//! What a Python or JavaScript file matches or measures its input against.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::flow::{self, carried, target};
-use super::{Dialect, Finder, names_an_exit_code};
-use crate::script::languages::{callee_and_argument, is_an_exit};
-use crate::util::syntax::{Language, Node, ancestors};
+use crate::script::pattern::Dialect;
+use crate::script::reader::Reader;
+use crate::util::syntax::Node;
 
 /// Functions that look for a regex, and those that look for plain text.
 const MATCHERS: [&str; 7] = ["search", "match", "fullmatch", "compile", "findall", "finditer", "regexp"];
@@ -38,51 +38,8 @@ fn orders(comparison: Node) -> bool {
         && comparison.children(&mut comparison.walk()).any(|part| matches!(part.kind(), "<" | "<=" | ">" | ">="))
 }
 
-impl<'s> Finder<'s> {
-    pub(super) fn language(&mut self, language: Language, nodes: &[Node]) {
-        let (names, mut listed, mut thresholds) = (self.names(nodes), HashSet::new(), HashSet::new());
-        for &node in nodes {
-            match node.kind() {
-                "if_statement" | "elif_clause" | "while_statement" | "ternary_expression" => {
-                    self.condition(language, node.child_by_field_name("condition"))
-                }
-                "conditional_expression" => self.condition(language, node.named_child(1)),
-                "if_clause" => self.condition(language, node.named_child(0)),
-                "integer" | "number" if self.is_an_exit_code(node) => self.refusal(node),
-                "list" | "tuple" | "set" | "array" | "dictionary" | "object"
-                    if self.is_a_list_of_patterns(node, &names) =>
-                {
-                    listed.extend(self.entries(node, &names));
-                }
-                _ if is_text(&node) && !listed.contains(&node.id()) => self.lone_text(node, &names),
-                _ if orders(node) => {
-                    for side in node.named_children(&mut node.walk()) {
-                        self.number(side);
-                        thresholds
-                            .extend(self.text(side).trim_end_matches([']', '"', '\'']).rsplit(['.', '"', '\'']).next());
-                    }
-                }
-                _ => {}
-            }
-        }
-        for &number in nodes.iter().filter(|node| matches!(node.kind(), "integer" | "float" | "number" | "string")) {
-            let digits = if number.kind() == "string" { self.content(number) } else { Some(number.byte_range()) };
-            // A counter starts at 0, and is no threshold. Nor is what is added to it.
-            let is_a_term = number
-                .parent()
-                .and_then(|sum| sum.child_by_field_name("operator"))
-                .is_some_and(|sign| sign.kind() == "+");
-            let digits = digits.filter(|digits| &self.source[digits.clone()] != "0" && !is_a_term);
-            if let Some(digits) =
-                digits.filter(|digits| self.source[digits.clone()].starts_with(|c: char| c.is_ascii_digit()))
-                && self.destination(number, &names).is_some_and(|name| thresholds.contains(name))
-            {
-                self.threshold(digits);
-            }
-        }
-    }
-
-    fn names<'t>(&self, nodes: &[Node<'t>]) -> Names<'s, 't> {
+impl<'s> Reader<'s> {
+    pub(super) fn names<'t>(&self, nodes: &[Node<'t>]) -> Names<'s, 't> {
         let functions = nodes.iter().copied().filter(|node| node.kind().contains("function")).collect();
         let mut names = Names { functions, mentions: HashMap::new(), matched: HashMap::new() };
         let (mut found, mut sources) = (Vec::new(), HashMap::<_, Vec<_>>::new());
@@ -115,7 +72,7 @@ impl<'s> Finder<'s> {
     }
 
     /// A literal that is in no list.
-    fn lone_text(&mut self, literal: Node, names: &Names) {
+    pub(super) fn lone_text(&mut self, literal: Node, names: &Names) {
         let Some(bytes) = self.content(literal) else { return };
         if let Some((_, call)) = flow::method_of(literal, self.source).filter(|(method, _)| method == "split") {
             if !self.is_a_list_of_patterns(call, names) {
@@ -137,7 +94,37 @@ impl<'s> Finder<'s> {
         let by_name =
             self.dialect_by_name(literal, names).filter(is_a_pattern).map(|dialect| self.spelt(dialect, literal));
         if let Some(dialect) = self.dialect_in_use(literal).or(by_name).or(by_looks) {
-            self.pattern(bytes, dialect, None, &[]);
+            self.pattern(bytes, dialect);
+        }
+    }
+
+    pub(super) fn thresholds(&mut self, nodes: &[Node], names: &Names) {
+        let mut measured_against = HashSet::new();
+        for comparison in nodes.iter().filter(|node| orders(**node)) {
+            for side in comparison.named_children(&mut comparison.walk()) {
+                self.number(side);
+                measured_against
+                    .extend(self.text(side).trim_end_matches([']', '"', '\'']).rsplit(['.', '"', '\'']).next());
+            }
+        }
+        for &number in nodes.iter().filter(|node| matches!(node.kind(), "integer" | "float" | "number" | "string")) {
+            let digits = if number.kind() == "string" { self.content(number) } else { Some(number.byte_range()) };
+            let Some(digits) = digits else { continue };
+            let text = &self.source[digits.clone()];
+            // A counter starts at 0, and is no threshold. Nor is what is added to it.
+            let is_a_term = || {
+                number
+                    .parent()
+                    .and_then(|sum| sum.child_by_field_name("operator"))
+                    .is_some_and(|sign| sign.kind() == "+")
+            };
+            if text.starts_with(|c: char| c.is_ascii_digit())
+                && text != "0"
+                && !is_a_term()
+                && self.destination(number, names).is_some_and(|name| measured_against.contains(name))
+            {
+                self.threshold(digits);
+            }
         }
     }
 
@@ -152,34 +139,6 @@ impl<'s> Finder<'s> {
             }
             _ => {}
         }
-    }
-
-    fn condition(&mut self, language: Language, test: Option<Node>) {
-        let Some(test) = test else { return };
-        let inner = test
-            .named_child(0)
-            .filter(|_| test.kind() == "parenthesized_expression" && test.named_child_count() == 1)
-            .unwrap_or(test);
-        let not = if language == Language::Python { "not " } else { "!" };
-        self.negation(inner.byte_range(), format!("{not}({})", self.text(inner)));
-    }
-
-    fn is_an_exit_code(&self, number: Node) -> bool {
-        let is_on_the_way = |outer: &Node| {
-            matches!(
-                outer.kind(),
-                "parenthesized_expression"
-                    | "conditional_expression"
-                    | "ternary_expression"
-                    | "argument_list"
-                    | "arguments"
-            )
-        };
-        ancestors(number).skip(1).find(|outer| !is_on_the_way(outer)).is_some_and(|user| {
-            user.kind() == "return_statement"
-                || is_an_exit(callee_and_argument(user, self.source).0)
-                || target(user).is_some_and(|name| names_an_exit_code(self.text(name)))
-        })
     }
 
     /// A literal's text, less its quotes or slashes.

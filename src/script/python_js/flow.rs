@@ -11,7 +11,7 @@ fn last_name(node: Node, source: &str) -> String {
     source[node.byte_range()].rsplit('.').next().unwrap_or_default().to_lowercase()
 }
 
-fn field<'t>(node: Node<'t>, names: &[&str]) -> Option<Node<'t>> {
+pub(super) fn field<'t>(node: Node<'t>, names: &[&str]) -> Option<Node<'t>> {
     names.iter().find_map(|name| node.child_by_field_name(name))
 }
 
@@ -93,4 +93,33 @@ pub(super) fn destination<'s>(node: Node, functions: &[Node], source: &'s str) -
         return None;
     };
     source[name].trim_matches(['"', '\'']).rsplit('.').next()
+}
+
+pub(super) fn callee_and_argument<'t, 's>(node: Node<'t>, source: &'s str) -> (&'s str, Option<Node<'t>>) {
+    let callee = node.child_by_field_name("function").map_or("", |callee| &source[callee.byte_range()]);
+    (callee, node.child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0)))
+}
+
+pub(super) fn literal<'s>(node: Node, source: &'s str) -> &'s str {
+    let text = &source[node.byte_range()];
+    text.find(['"', '\'', '`']).map_or(text, |at| text[at..].trim_matches(text[at..].chars().next().unwrap_or('"')))
+}
+
+/// The object and the key of `x.get("key")`, `x["key"]` or, in JavaScript, `x.key`.
+pub(super) fn access<'t, 's>(node: Node<'t>, source: &'s str) -> Option<(Node<'t>, &'s str)> {
+    let field = |name: &str| node.child_by_field_name(name);
+    let key = |key: Option<Node>| key.filter(|key| key.kind() == "string").map(|key| literal(key, source));
+    match node.kind() {
+        "call" => {
+            let (callee, first) = callee_and_argument(node, source);
+            field("function")?.child_by_field_name("object").filter(|_| callee.ends_with(".get")).zip(key(first))
+        }
+        "subscript" | "subscript_expression" => {
+            field("value").or(field("object")).zip(key(field("subscript").or(field("index"))))
+        }
+        "member_expression" if node.parent()?.child_by_field_name("function") != Some(node) => {
+            field("object").zip(field("property").map(|name| &source[name.byte_range()]))
+        }
+        _ => None,
+    }
 }

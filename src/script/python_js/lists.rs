@@ -1,14 +1,15 @@
 //! The lists and tables of rules in a Python or JavaScript file.
 
 use super::flow::{self, target};
-use super::languages::{FINDERS, Names, is_text};
-use super::{Dialect, Finder};
+use super::patterns::{FINDERS, Names, is_text};
+use crate::script::pattern::{Dialect, Entry};
+use crate::script::reader::Reader;
 use crate::util::syntax::{Node, descendants};
 
 /// What the key of a rule's pattern has in it, as against those of its name and message.
 const PATTERN_KEYS: [&str; 8] = ["pat", "match", "regex", "command", "cmd", "glob", "word", "phrase"];
 
-impl Finder<'_> {
+impl Reader<'_> {
     /// Whether `mention` goes through a dictionary, or looks something other than a fixed key up in it.
     fn searches(&self, mention: Node) -> bool {
         let Some(user) = mention.parent() else { return false };
@@ -79,7 +80,7 @@ impl Finder<'_> {
             .or_else(|| literals().next())
     }
 
-    /// Drops each entry. Returns the literals that it took for their patterns.
+    /// Notes the pattern of each entry, and returns the ids of those literals.
     pub(super) fn entries(&mut self, list: Node, names: &Names) -> Vec<usize> {
         let items: Vec<_> = list.named_children(&mut list.walk()).filter(|item| item.kind() != "comment").collect();
         let (mut entries, mut taken, in_use) = (Vec::new(), Vec::new(), self.dialect_by_name(list, names));
@@ -93,19 +94,19 @@ impl Finder<'_> {
                 continue;
             };
             let comma = item.next_sibling().filter(|next| next.kind() == ",");
-            let removal = match &items[..] {
+            let entry = match &items[..] {
                 // Without a comma, what is left would be no tuple.
                 [_, last]
                     if at == 0
                         && list.kind() == "tuple"
                         && last.next_sibling().is_none_or(|next| next.kind() != ",") =>
                 {
-                    (item.start_byte()..last.end_byte(), format!("{},", self.text(*last)))
+                    Entry { bytes: item.start_byte()..last.end_byte(), survivor: Some(last.byte_range()) }
                 }
-                _ => (item.start_byte()..comma.unwrap_or(item).end_byte(), String::new()),
+                _ => Entry::at(item.start_byte()..comma.unwrap_or(item).end_byte()),
             };
             let dialect = self.dialect_in_use(literal).or(in_use.map(|dialect| self.spelt(dialect, literal)));
-            entries.push((bytes, dialect.unwrap_or_else(|| self.likely_dialect(literal)), removal));
+            entries.push((bytes, dialect.unwrap_or_else(|| self.likely_dialect(literal)), Some(entry)));
             taken.push(literal.id());
         }
         self.list(entries);

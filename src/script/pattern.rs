@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use crate::script::sample;
+use super::sample;
+
+/// How many of a pattern's neighbours its clue goes by.
+const MOST_NEIGHBOURS: usize = 64;
 
 /// How the source spells a pattern.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,35 +19,85 @@ pub(super) enum Dialect {
     Basic,
 }
 
-pub(super) struct Pattern {
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pattern {
     /// In one syntax, whatever the dialect.
-    regex: String,
-    /// Where each of its bytes, and its end, are in the source.
-    places: Vec<usize>,
+    pub regex: String,
+    pub bytes: Range<usize>,
+    pub line: usize,
+    /// The patterns of one list have the same number.
+    pub list: Option<usize>,
+    /// The entry of that list which holds it, if that can be taken out.
+    pub entry: Option<Entry>,
+    /// Where each byte of the regex, and its end, are in the source.
+    pub(super) places: Vec<usize>,
 }
 
-pub(super) struct Alternative {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Entry {
+    /// With the separator beside it.
+    pub bytes: Range<usize>,
+    /// In a tuple of two: the other entry, which is among those bytes and needs a comma once it is alone.
+    pub survivor: Option<Range<usize>>,
+}
+
+/// What an input may look like that a pattern, or one of its alternatives, decides.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Clue {
+    pub samples: Vec<String>,
+    /// In an input that has the first text of a pair, put the second.
+    pub swaps: Vec<(String, String)>,
+}
+
+pub(crate) struct Alternative {
     /// With one of the bars beside it.
     pub removal: Range<usize>,
     pub bytes: Range<usize>,
     pub is_outermost: bool,
     /// The whole pattern, with only this choice left.
-    pub narrowed: String,
+    narrowed: String,
     /// Its own regex, and those of the others in its group.
-    pub own: String,
-    pub others: Vec<String>,
+    own: String,
+    others: Vec<String>,
 }
 
 impl Dialect {
     /// For text whose use is not in sight. A bar between spaces is a shell's pipe.
     pub(super) fn or_literal(self, text: &str) -> Self {
-        if crate::script::has_regex_marks(&text.replace(" | ", "")) { self } else { Self::Literal }
+        if has_regex_marks(&text.replace(" | ", "")) { self } else { Self::Literal }
+    }
+}
+
+fn has_regex_marks(text: &str) -> bool {
+    let marks = ["\\s", "\\b", "\\d", "\\w", "\\.", ".*", ".+", "[[:", "[^", "(?", "|", "]{", "]+"];
+    marks.iter().any(|mark| text.contains(mark)) || text.starts_with('^') || text.ends_with('$')
+}
+
+impl Entry {
+    pub(super) fn at(bytes: Range<usize>) -> Self {
+        Self { bytes, survivor: None }
+    }
+}
+
+impl Clue {
+    /// `own` is text that could stand where one of `others` does.
+    fn new(samples: Vec<String>, others: &[String], own: Option<&String>) -> Self {
+        let others = others.iter().take(MOST_NEIGHBOURS);
+        Self { samples, swaps: others.filter_map(|other| Some((other.clone(), own?.clone()))).collect() }
+    }
+}
+
+impl Alternative {
+    pub(crate) fn clue(&self) -> Clue {
+        let others: Vec<_> =
+            self.others.iter().take(MOST_NEIGHBOURS).flat_map(|other| sample::matching(other)).collect();
+        Clue::new(sample::matching(&self.narrowed), &others, sample::matching(&self.own).first())
     }
 }
 
 impl Pattern {
     pub(super) fn new(source: &str, bytes: Range<usize>, dialect: Dialect) -> Self {
-        let mut pattern = Self { regex: String::new(), places: Vec::new() };
+        let mut pattern = Self { bytes: bytes.clone(), ..Self::default() };
         let mut chars = source[bytes.clone()].char_indices().peekable();
         while let Some((at, c)) = chars.next() {
             let mut escaped =
@@ -68,11 +121,28 @@ impl Pattern {
         pattern
     }
 
-    pub(super) fn samples(&self) -> Vec<String> {
+    /// For a pattern in code that is embedded in another source.
+    pub(super) fn relocate(&mut self, place_of: impl Fn(usize) -> usize) {
+        let entry = self.entry.iter_mut().flat_map(|entry| [&mut entry.bytes].into_iter().chain(&mut entry.survivor));
+        for bytes in entry.chain([&mut self.bytes]) {
+            *bytes = place_of(bytes.start)..place_of(bytes.end);
+        }
+        for at in &mut self.places {
+            *at = place_of(*at);
+        }
+    }
+
+    pub(crate) fn samples(&self) -> Vec<String> {
         sample::matching(&self.regex)
     }
 
-    pub(super) fn alternatives(&self) -> Vec<Alternative> {
+    /// `neighbours` are samples of the other patterns in its list.
+    pub(crate) fn clue(&self, neighbours: &[String]) -> Clue {
+        let samples = self.samples();
+        Clue::new(samples.clone(), neighbours, samples.first())
+    }
+
+    pub(crate) fn alternatives(&self) -> Vec<Alternative> {
         let groups = self.groups();
         let mut alternatives = Vec::new();
         for group in groups.iter().filter(|group| group.len() > 1) {

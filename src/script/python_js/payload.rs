@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::ancestors;
-use super::languages::{access, callee_and_argument};
-use crate::util::syntax::Node;
+use super::flow::{access, callee_and_argument};
+use crate::util::syntax::{Node, ancestors};
 
 /// Reading one of these from a variable shows that the variable is the payload.
 const TELLING: [&str; 7] = [

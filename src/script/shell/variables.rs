@@ -5,8 +5,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::shell::children;
-use super::{Dialect, Finder, names_an_exit_code};
+use super::children;
+use crate::script::names_an_exit_code;
+use crate::script::pattern::Dialect;
+use crate::script::reader::Reader;
 use crate::util::syntax::{Node, ancestors, descendants};
 
 /// The variables that hold a pattern, with its dialect, and those that hold a threshold.
@@ -17,8 +19,8 @@ pub(super) struct Uses<'s> {
     pub thresholds: HashSet<&'s str>,
 }
 
-impl<'s> Finder<'s> {
-    pub(super) fn variables(&mut self, nodes: &[Node], mut uses: Uses<'s>) {
+impl<'s> Reader<'s> {
+    pub(super) fn follow_variables(&mut self, nodes: &[Node], mut uses: Uses<'s>) {
         let assignments = nodes.iter().filter(|node| node.kind() == "variable_assignment");
         let assignments: Vec<_> = assignments
             .filter_map(|node| node.child_by_field_name("name").zip(node.child_by_field_name("value")))
@@ -27,7 +29,7 @@ impl<'s> Finder<'s> {
             let key = name.child_by_field_name("index").filter(|key| key.kind().ends_with("string"));
             let name = self.text(name);
             if let Some(bytes) = key.and_then(|key| self.literal(key)) {
-                self.pattern(bytes.clone(), Dialect::Doubled.or_literal(&self.source[bytes]), None, &[]);
+                self.pattern(bytes.clone(), Dialect::Doubled.or_literal(&self.source[bytes]));
             } else if uses.thresholds.contains(name) {
                 // Also the default in `${LIMIT:-50}`, and the first factor of a product.
                 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
@@ -38,7 +40,7 @@ impl<'s> Finder<'s> {
                     self.threshold(value.start_byte() + digits.start()..value.start_byte() + digits.end());
                 }
             } else if names_an_exit_code(name) && value.kind() == "number" {
-                self.refusal(value);
+                self.exit_code(value);
             } else if self
                 .literal(value)
                 .is_some_and(|bytes| Dialect::Regex.or_literal(&self.source[bytes]) == Dialect::Regex)
