@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::pattern::{Dialect, Entry, Pattern};
 use super::{Condition, ExitCode, Language, Opposite, Script, Spot, is_a_refusal, names_a_decision};
-use crate::util::syntax::{Node, descendants, is_damaged};
+use crate::util::syntax::Node;
 
 /// Fills in a script's facts.
 pub(super) struct Reader<'s> {
@@ -20,11 +20,11 @@ pub(super) struct Reader<'s> {
 impl<'s> Reader<'s> {
     pub(super) fn read(script: Script, source: &'s str) -> Script {
         let tree = script.language.parse(source);
-        let (damaged, mut nodes): (Vec<_>, Vec<_>) = descendants(tree.root_node()).partition(is_damaged);
+        let (damaged, mut nodes): (Vec<_>, Vec<_>) = tree.root().descendants().partition(Node::is_damaged);
         nodes.retain(Node::is_named);
         let mut reader = Self { source, script, lists: 0 };
-        reader.script.unparsed = damaged.iter().map(Node::byte_range).collect();
-        reader.script.comments = nodes.iter().filter(|node| node.kind() == "comment").map(Node::byte_range).collect();
+        reader.script.unparsed = damaged.iter().map(Node::bytes).collect();
+        reader.script.comments = nodes.iter().filter(|node| node.kind() == "comment").map(Node::bytes).collect();
         match reader.script.language {
             Language::Shell => reader.shell(&nodes),
             Language::Python | Language::JavaScript => reader.python_or_js(&nodes),
@@ -47,11 +47,11 @@ impl<'s> Reader<'s> {
     }
 
     pub(super) fn text(&self, node: Node) -> &'s str {
-        &self.source[node.byte_range()]
+        &self.source[node.bytes()]
     }
 
     pub(super) fn line(&self, node: Node) -> usize {
-        self.script.inline_at.unwrap_or(node.start_position().row + 1)
+        self.script.inline_at.unwrap_or(node.line())
     }
 
     pub(super) fn spot(&self, node: Node, text: impl Into<String>) -> Spot {
@@ -60,12 +60,12 @@ impl<'s> Reader<'s> {
 
     pub(super) fn exit_code(&mut self, number: Node) {
         if let Ok(code) = self.text(number).parse() {
-            self.script.exit_codes.push(ExitCode { code, bytes: number.byte_range() });
+            self.script.exit_codes.push(ExitCode { code, bytes: number.bytes() });
         }
     }
 
     pub(super) fn condition(&mut self, test: Node, opposite: Opposite) {
-        self.script.conditions.push(Condition { bytes: test.byte_range(), opposite });
+        self.script.conditions.push(Condition { bytes: test.bytes(), opposite });
     }
 
     pub(super) fn threshold(&mut self, bytes: Range<usize>) {
@@ -112,7 +112,7 @@ impl<'s> Reader<'s> {
                 !holder.kind().contains("compar") && !matches!(holder.kind(), "binary_expression" | "command_name")
             };
             if is_a_refusal(word) && node.parent().is_some_and(is_passed_on) {
-                let start = node.start_byte() + (self.text(node).len() - word.len()) / 2;
+                let start = node.start() + (self.text(node).len() - word.len()) / 2;
                 self.script.decisions.push(start..start + word.len());
             }
         }

@@ -3,20 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use crate::util::files;
-use crate::util::syntax::{Language, Node, descendants};
+use crate::util::syntax::{Language, Node};
 
 /// A simple command's name and arguments, unquoted.
 pub(crate) fn command_words(command: Node, source: &str) -> Vec<String> {
-    let mut cursor = command.walk();
-    let parts =
-        command.child_by_field_name("name").into_iter().chain(command.children_by_field_name("argument", &mut cursor));
-    parts.map(|part| unquote(&source[part.byte_range()])).collect()
+    let parts = command.field("name").into_iter().chain(command.fields("argument"));
+    parts.map(|part| unquote(&source[part.bytes()])).collect()
 }
 
 /// The words of each simple command in `source`.
 pub(crate) fn commands(source: &str) -> Vec<Vec<String>> {
     let tree = Language::Shell.parse(source);
-    let commands = descendants(tree.root_node()).filter(|node| node.kind() == "command");
+    let commands = tree.root().descendants().filter(|node| node.kind() == "command");
     commands.map(|command| command_words(command, source)).collect()
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::tools::TOOLS;
 use crate::agents::{Anchors, Condition, Event};
 use crate::util::shell;
-use crate::util::syntax::{Language, Node, descendants};
+use crate::util::syntax::{Language, Node};
 use crate::util::text::wildcard;
 
 /// Programs that only start another, which is then matched as well.
@@ -105,18 +105,18 @@ fn command_matches(pattern: &str, command: &str) -> bool {
     let tree = Language::Shell.parse(command);
     // Each variable that the command sets, with its value if that is plain text.
     let mut variables = HashMap::from([("HOME", Some("~".to_owned())), ("?", None)]);
-    descendants(tree.root_node()).any(|node| match node.kind() {
+    tree.root().descendants().any(|node| match node.kind() {
         "variable_assignment" => {
-            let (name, value) = command[node.byte_range()].split_once('=').unwrap_or_default();
+            let (name, value) = command[node.bytes()].split_once('=').unwrap_or_default();
             variables.insert(name, (!value.contains(['$', '`'])).then(|| shell::unquote(value)));
             false
         }
-        "declaration_command" => matches(&command[node.byte_range()]),
+        "declaration_command" => matches(&command[node.bytes()]),
         "command" => {
             let known = |word: &str| variables.get(word.strip_prefix('$')?)?.clone();
             let words: Vec<_> =
                 shell::command_words(node, command).into_iter().map(|word| known(&word).unwrap_or(word)).collect();
-            matches(&command[node.byte_range()]) || runs(&words, &matches)
+            matches(&command[node.bytes()]) || runs(&words, &matches)
         }
         _ => is_opaque(node, command, &variables),
     })
@@ -142,11 +142,11 @@ fn runs(words: &[String], matches: &impl Fn(&str) -> bool) -> bool {
 }
 
 fn is_opaque(node: Node, command: &str, variables: &HashMap<&str, Option<String>>) -> bool {
-    let text = &command[node.byte_range()];
+    let text = &command[node.bytes()];
     let parent = node.parent().map_or("", |parent| parent.kind());
     // Beside other text in quotes, an unknown value cannot become a program or an option.
     let is_inert = parent == "variable_assignment"
-        || node.parent().is_some_and(|string| parent == "string" && string.byte_range().len() > text.len() + 2);
+        || node.parent().is_some_and(|string| parent == "string" && string.bytes().len() > text.len() + 2);
     match node.kind() {
         "command_substitution" => !is_inert && !text.starts_with("$(cat <<'"),
         "simple_expansion" => variables.get(&text[1..]).is_none_or(|value| value.is_none() && !is_inert),

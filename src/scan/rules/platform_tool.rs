@@ -25,51 +25,46 @@ const FLAGS: [(&str, &str, &str, &str); 7] = [
 ];
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let in_script = |script: &Script| -> Vec<Finding> {
-        let asks_the_system = ["uname", "OSTYPE"].iter().any(|sign| script.line_of(sign).is_some());
-        let finding = |(words, line): &(Vec<String>, usize)| {
-            let text = script.text_at(*line);
-            let has = |flag: &str| {
-                words[1..]
-                    .iter()
-                    .any(|word| word.starts_with(flag) || flag == "-P" && word.starts_with('-') && word.contains('P'))
-                    || flag.contains(' ') && text.contains(flag)
-            };
-            let (program, flag, system, other) = FLAGS
-                .iter()
-                .find(|(program, flag, ..)| words.first().is_some_and(|name| name == program) && has(flag))?;
-            let halves = text.find("stat -f").zip(text.find("stat -c")).filter(|(bsd, gnu)| bsd < gnu && *flag == "-f");
-            let has_a_fallback = script.source.matches(other).count() > usize::from(other.ends_with('-'));
-            if asks_the_system || has_a_fallback && halves.is_none() {
-                return None;
-            }
-            let is_foreign = (*system == "BSD") != cfg!(target_os = "macos");
-            let failed = hook.real_probes().find(|probed| {
-                let complains = probed.run.stderr.lines().any(|line| line.starts_with(&format!("{program}: ")));
-                is_foreign && probed.crashed() && (complains || halves.is_some() && probed.run.stderr.contains("File:"))
-            });
-            let (message, fix) = match halves {
-                Some(_) => (
-                    "GNU `stat -f` prints a file system's details before it fails, so on Linux this gives both outputs"
-                        .into(),
-                    "Try `stat -c` first.",
-                ),
-                None => (
-                    format!("`{program} {flag}` works only with the {system} tools"),
-                    "Use a form that both have, or give it a fallback.",
-                ),
-            };
-            let finding = super::shown_by(
-                failed,
-                Finding::new(severity(failed.is_some()), RULE.code, message, fix).at(&script.path, *line),
-            );
-            let call = |start: usize| text[start..].split(' ').take(3).collect::<Vec<_>>().join(" ");
-            Some(halves.into_iter().fold(finding, |finding, (bsd, gnu)| {
-                let old = &text[bsd..gnu + call(gnu).len()];
-                finding.replacing(old, &format!("{}{}{}", call(gnu), &text[bsd + call(bsd).len()..gnu], call(bsd)))
-            }))
-        };
-        script.commands.iter().filter_map(finding).collect()
+    let asks_the_system = |script: &Script| ["uname", "OSTYPE"].iter().any(|sign| script.line_of(sign).is_some());
+    let mut findings = Vec::new();
+    for script in hook.scripts.iter().filter(|script| !asks_the_system(script)) {
+        findings.extend(script.commands.iter().filter_map(|(words, line)| in_command(hook, script, words, *line)));
+    }
+    findings
+}
+
+fn in_command(hook: &Hook, script: &Script, words: &[String], line: usize) -> Option<Finding> {
+    let (name, arguments) = words.split_first()?;
+    let has = |flag: &str| {
+        arguments
+            .iter()
+            .any(|word| word.starts_with(flag) || flag == "-P" && word.starts_with('-') && word.contains('P'))
+            || flag.contains(' ') && script.text_at(line).contains(flag)
     };
-    hook.scripts.iter().flat_map(in_script).collect()
+    let (program, flag, system, other) = FLAGS.iter().find(|(program, flag, ..)| name == program && has(flag))?;
+    let text = script.text_at(line);
+    let halves = text.find("stat -f").zip(text.find("stat -c")).filter(|(bsd, gnu)| bsd < gnu && *flag == "-f");
+    let has_a_fallback = script.source.matches(other).count() > usize::from(other.ends_with('-'));
+    if has_a_fallback && halves.is_none() {
+        return None;
+    }
+    let is_foreign = (*system == "BSD") != cfg!(target_os = "macos");
+    let failed = hook.real_probes().find(|probed| {
+        let complains = probed.run.stderr.lines().any(|line| line.starts_with(&format!("{program}: ")));
+        is_foreign && probed.crashed() && (complains || halves.is_some() && probed.run.stderr.contains("File:"))
+    });
+    let finding = |message: &str, fix: &str| {
+        super::shown_by(
+            failed,
+            Finding::new(severity(failed.is_some()), RULE.code, message, fix).at(&script.path, line),
+        )
+    };
+    let Some((bsd, gnu)) = halves else {
+        let message = format!("`{program} {flag}` works only with the {system} tools");
+        return Some(finding(&message, "Use a form that both have, or give it a fallback."));
+    };
+    let call = |start: usize| text[start..].split(' ').take(3).collect::<Vec<_>>().join(" ");
+    let swapped = format!("{}{}{}", call(gnu), &text[bsd + call(bsd).len()..gnu], call(bsd));
+    let message = "GNU `stat -f` prints a file system's details before it fails, so on Linux this gives both outputs";
+    Some(finding(message, "Try `stat -c` first.").replacing(&text[bsd..gnu + call(gnu).len()], &swapped))
 }

@@ -20,8 +20,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
             node.kind().ends_with("expansion")
                 && node.parent().is_some_and(|parent| !matches!(parent.kind(), "string" | "variable_assignment"))
         };
-        let mut bare =
-            crate::util::syntax::descendants(tree.root_node()).filter(is_bare).map(|node| &command[node.byte_range()]);
+        let mut bare = tree.root().descendants().filter(is_bare).map(|node| &command[node.bytes()]);
         let variable = bare
             .find(|text| [variables.project, variables.plugin].iter().any(|name| text.contains(name)))
             .filter(|_| handler.args.is_none())?;

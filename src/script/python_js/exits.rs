@@ -3,7 +3,7 @@
 use super::flow::{callee_and_argument, target};
 use crate::script::reader::Reader;
 use crate::script::{Exit, names_an_exit_code};
-use crate::util::syntax::{Node, ancestors, descendants};
+use crate::util::syntax::Node;
 
 impl Reader<'_> {
     /// `statement` makes `code` the exit code. Where that calls a function of this file, its `return`s do too.
@@ -13,28 +13,27 @@ impl Reader<'_> {
         // Python exits 1 when it is given a message.
         let codes = numbers_in(code, source).chain((code.kind() == "string").then_some(1));
         let mut exits: Vec<_> = codes.map(|code| (statement, code)).collect();
-        let called: Vec<_> = descendants(code).map(|part| callee_and_argument(part, source).0).collect();
-        let is_a_function = |node: &Node| node.child_by_field_name("parameters").is_some();
-        let is_called = |function: Node| {
-            function.child_by_field_name("name").is_some_and(|name| called.contains(&&source[name.byte_range()]))
-        };
-        let file = ancestors(statement).last().filter(|_| called.iter().any(|callee| !callee.is_empty()));
-        for end in file.into_iter().flat_map(descendants).filter(|node| node.kind() == "return_statement") {
-            let value = end.named_child(0).filter(|_| ancestors(end).find(is_a_function).is_some_and(is_called));
-            exits.extend(value.and_then(|value| source[value.byte_range()].parse().ok()).map(|code| (end, code)));
+        let called: Vec<_> = code.descendants().map(|part| callee_and_argument(part, source).0).collect();
+        let is_a_function = |node: &Node| node.field("parameters").is_some();
+        let is_called =
+            |function: Node| function.field("name").is_some_and(|name| called.contains(&&source[name.bytes()]));
+        let file = statement.ancestors().last().filter(|_| called.iter().any(|callee| !callee.is_empty()));
+        for end in file.into_iter().flat_map(Node::descendants).filter(|node| node.kind() == "return_statement") {
+            let value = end.named_child(0).filter(|_| end.ancestors().find(is_a_function).is_some_and(is_called));
+            exits.extend(value.and_then(|value| source[value.bytes()].parse().ok()).map(|code| (end, code)));
         }
         for (node, code) in exits {
             let block =
-                ancestors(node).find(|outer| matches!(outer.kind(), "block" | "statement_block" | "if_statement"));
-            let handles_an_error = ancestors(node).any(|outer| {
+                node.ancestors().find(|outer| matches!(outer.kind(), "block" | "statement_block" | "if_statement"));
+            let handles_an_error = node.ancestors().any(|outer| {
                 matches!(outer.kind(), "except_clause" | "catch_clause")
                     || callee_and_argument(outer, source).0.ends_with(".catch")
             });
-            let (spot, block) = (self.spot(node, &source[node.byte_range()]), block.unwrap_or(node));
+            let (spot, block) = (self.spot(node, &source[node.bytes()]), block.unwrap_or(node));
             self.script.exits.push(Exit {
                 code,
                 spot,
-                block: source[block.start_byte()..node.end_byte()].into(),
+                block: source[block.start()..node.end()].into(),
                 handles_an_error,
             });
         }
@@ -51,7 +50,7 @@ impl Reader<'_> {
                     | "arguments"
             )
         };
-        ancestors(number).skip(1).find(|outer| !is_on_the_way(outer)).is_some_and(|user| {
+        number.ancestors().skip(1).find(|outer| !is_on_the_way(outer)).is_some_and(|user| {
             user.kind() == "return_statement"
                 || is_an_exit(callee_and_argument(user, self.source).0)
                 || target(user).is_some_and(|name| names_an_exit_code(self.text(name)))
@@ -60,8 +59,8 @@ impl Reader<'_> {
 }
 
 fn numbers_in(node: Node, source: &str) -> impl Iterator<Item = i32> {
-    let numbers = descendants(node).filter(|part| matches!(part.kind(), "integer" | "number"));
-    numbers.filter_map(|number| source[number.byte_range()].parse().ok())
+    let numbers = node.descendants().filter(|part| matches!(part.kind(), "integer" | "number"));
+    numbers.filter_map(|number| source[number.bytes()].parse().ok())
 }
 
 pub(super) fn is_an_exit(callee: &str) -> bool {

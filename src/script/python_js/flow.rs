@@ -1,25 +1,29 @@
 //! Where a value in a Python or JavaScript file goes, followed by name.
 
-use crate::util::syntax::{Node, ancestors};
+use std::collections::HashMap;
+
+use crate::util::syntax::Node;
 
 /// Functions whose result stands for their argument.
 const CONVERTERS: [&str; 12] =
     ["raw", "freeze", "map", "set", "frozenset", "tuple", "list", "sorted", "int", "float", "number", "parseint"];
 
+/// How far a value is followed outwards. A generated text can be thousands of pieces joined.
+const MOST_STEPS: usize = 200;
+
 /// What follows the last dot, in lower case.
 fn last_name(node: Node, source: &str) -> String {
-    source[node.byte_range()].rsplit('.').next().unwrap_or_default().to_lowercase()
+    source[node.bytes()].rsplit('.').next().unwrap_or_default().to_lowercase()
 }
 
 pub(super) fn field<'t>(node: Node<'t>, names: &[&str]) -> Option<Node<'t>> {
-    names.iter().find_map(|name| node.child_by_field_name(name))
+    names.iter().find_map(|name| node.field(name))
 }
 
 /// The function that `argument` is handed to, and its position among the arguments.
 fn call_of<'t>(argument: Node<'t>) -> Option<(Node<'t>, usize)> {
     let arguments = argument.parent().filter(|list| matches!(list.kind(), "argument_list" | "arguments"))?;
-    let position = arguments.named_children(&mut arguments.walk()).position(|other| other == argument)?;
-    Some((field(arguments.parent()?, &["function", "constructor"])?, position))
+    Some((field(arguments.parent()?, &["function", "constructor"])?, argument.position()))
 }
 
 /// The widest expression that only passes `node` on: brackets, joins, conversions and defaults.
@@ -31,16 +35,19 @@ pub(super) fn carried<'t>(node: Node<'t>, source: &str) -> Node<'t> {
             let is_a_default = matches!(&*name, "get" | "getenv") && position == 1;
             return (is_a_default || position == 0 && CONVERTERS.contains(&&*name)).then_some(outer.parent()?);
         }
-        let operator = outer.child_by_field_name("operator").map_or("", |operator| operator.kind());
+        let operator = outer.field("operator").map_or("", |operator| operator.kind());
         let passes = match outer.kind() {
-            "call_expression" => last_name(outer.child(0)?, source) == "raw",
+            "call_expression" => last_name(outer.children().next()?, source) == "raw",
             "parenthesized_expression" | "concatenated_string" | "string" | "template_string" => true,
             "interpolation" | "template_substitution" => true,
-            _ => matches!(operator, "+" | "||" | "??" | "or") || operator == "*" && outer.child(0) == Some(*inner),
+            _ => {
+                matches!(operator, "+" | "||" | "??" | "or")
+                    || operator == "*" && outer.children().next() == Some(*inner)
+            }
         };
         passes.then_some(outer)
     };
-    std::iter::successors(Some(node), step).last().unwrap_or(node)
+    std::iter::successors(Some(node), step).take(MOST_STEPS).last().unwrap_or(node)
 }
 
 /// What uses `node`.
@@ -67,28 +74,33 @@ pub(super) fn target(assignment: Node<'_>) -> Option<Node<'_>> {
     field(assignment, &["left", "name"]).filter(|_| is_one)
 }
 
+/// Each function of a file by its name. Of two with one name, the first counts.
+pub(super) fn functions<'s, 't>(nodes: &[Node<'t>], source: &'s str) -> HashMap<&'s str, Node<'t>> {
+    let named = |function: &Node<'t>| {
+        let name = function.field("name").or_else(|| target(function.parent()?))?;
+        Some((&source[name.bytes()], *function))
+    };
+    nodes.iter().rev().filter(|node| node.kind().contains("function")).filter_map(named).collect()
+}
+
 /// The name under which the value of `node`, or each of its entries, is next known.
-pub(super) fn destination<'s>(node: Node, functions: &[Node], source: &'s str) -> Option<&'s str> {
+pub(super) fn destination<'s>(node: Node, functions: &HashMap<&str, Node>, source: &'s str) -> Option<&'s str> {
     let value = carried(node, source);
     let user = value.parent()?;
     let parameter = |function: Node<'_>, position: usize| {
-        let listed = || function.child_by_field_name("parameters")?.named_child(position as _);
-        let parameter = function.child_by_field_name("parameter").or_else(listed)?;
-        Some(parameter.named_child(0).unwrap_or(parameter).byte_range())
+        let listed = || function.field("parameters")?.named_child(position);
+        let parameter = function.field("parameter").or_else(listed)?;
+        Some(parameter.named_child(0).unwrap_or(parameter).bytes())
     };
     let name = if let Some((callee, position)) = call_of(value) {
-        let is_it = |function: &&Node| {
-            let name = function.child_by_field_name("name").or_else(|| target(function.parent()?));
-            name.is_some_and(|name| source[name.byte_range()] == source[callee.byte_range()])
-        };
-        parameter(*functions.iter().find(is_it)?, position)?
+        parameter(*functions.get(&source[callee.bytes()])?, position)?
     } else if let Some((_, call)) = method_of(node, source) {
-        parameter(call.child_by_field_name("arguments")?.named_child(0)?, 0)?
+        parameter(call.field("arguments")?.named_child(0)?, 0)?
     } else if user.kind() == "return_statement" {
-        ancestors(user).find(|outer| outer.kind().starts_with("function"))?.child_by_field_name("name")?.byte_range()
+        user.ancestors().find(|outer| outer.kind().starts_with("function"))?.field("name")?.bytes()
     } else if field(user, &["right", "value"]) == Some(value) {
         let is_a_binding = user.kind().starts_with("for_") || user.kind().ends_with("default_parameter");
-        target(user).or(field(user, &["left", "name"]).filter(|_| is_a_binding)).or(field(user, &["key"]))?.byte_range()
+        target(user).or(field(user, &["left", "name"]).filter(|_| is_a_binding)).or(field(user, &["key"]))?.bytes()
     } else {
         return None;
     };
@@ -96,29 +108,29 @@ pub(super) fn destination<'s>(node: Node, functions: &[Node], source: &'s str) -
 }
 
 pub(super) fn callee_and_argument<'t, 's>(node: Node<'t>, source: &'s str) -> (&'s str, Option<Node<'t>>) {
-    let callee = node.child_by_field_name("function").map_or("", |callee| &source[callee.byte_range()]);
-    (callee, node.child_by_field_name("arguments").and_then(|arguments| arguments.named_child(0)))
+    let callee = node.field("function").map_or("", |callee| &source[callee.bytes()]);
+    (callee, node.field("arguments").and_then(|arguments| arguments.named_child(0)))
 }
 
 pub(super) fn literal<'s>(node: Node, source: &'s str) -> &'s str {
-    let text = &source[node.byte_range()];
+    let text = &source[node.bytes()];
     text.find(['"', '\'', '`']).map_or(text, |at| text[at..].trim_matches(text[at..].chars().next().unwrap_or('"')))
 }
 
 /// The object and the key of `x.get("key")`, `x["key"]` or, in JavaScript, `x.key`.
 pub(super) fn access<'t, 's>(node: Node<'t>, source: &'s str) -> Option<(Node<'t>, &'s str)> {
-    let field = |name: &str| node.child_by_field_name(name);
+    let field = |name: &str| node.field(name);
     let key = |key: Option<Node>| key.filter(|key| key.kind() == "string").map(|key| literal(key, source));
     match node.kind() {
         "call" => {
             let (callee, first) = callee_and_argument(node, source);
-            field("function")?.child_by_field_name("object").filter(|_| callee.ends_with(".get")).zip(key(first))
+            field("function")?.field("object").filter(|_| callee.ends_with(".get")).zip(key(first))
         }
         "subscript" | "subscript_expression" => {
             field("value").or(field("object")).zip(key(field("subscript").or(field("index"))))
         }
-        "member_expression" if node.parent()?.child_by_field_name("function") != Some(node) => {
-            field("object").zip(field("property").map(|name| &source[name.byte_range()]))
+        "member_expression" if node.parent()?.field("function") != Some(node) => {
+            field("object").zip(field("property").map(|name| &source[name.bytes()]))
         }
         _ => None,
     }

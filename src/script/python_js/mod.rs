@@ -26,7 +26,7 @@ impl Reader<'_> {
                 "call" | "call_expression" => self.call(node),
                 "import_statement" | "import_from_statement" => self.import(node),
                 "if_statement" | "elif_clause" | "while_statement" | "ternary_expression" => {
-                    self.branch_on(node.child_by_field_name("condition"));
+                    self.branch_on(node.field("condition"));
                 }
                 "conditional_expression" => self.branch_on(node.named_child(1)),
                 "if_clause" => self.branch_on(node.named_child(0)),
@@ -54,7 +54,7 @@ impl Reader<'_> {
         }
         let Some(path) = payloads.path_of(node) else { return };
         let assignment = node.parent().filter(|parent| parent.kind().starts_with("assignment"));
-        if assignment.and_then(|parent| parent.child_by_field_name("left")) == Some(node) {
+        if assignment.and_then(|parent| parent.field("left")) == Some(node) {
             written.push(path);
         } else if !written.contains(&path) {
             self.script.fields.push(self.spot(node, path));
@@ -105,7 +105,7 @@ impl Reader<'_> {
 
     fn branch_on(&mut self, test: Option<Node>) {
         let Some(test) = test else { return };
-        let is_in_brackets = test.kind() == "parenthesized_expression" && test.named_child_count() == 1;
+        let is_in_brackets = test.kind() == "parenthesized_expression" && test.named_children().count() == 1;
         let inner = test.named_child(0).filter(|_| is_in_brackets).unwrap_or(test);
         let not = if self.script.language == Language::Python { "not (" } else { "!(" };
         self.condition(inner, Opposite::Between(not, ")"));

@@ -15,7 +15,7 @@ pub(super) const FINDERS: [&str; 8] =
 
 /// What a file does with its names.
 pub(super) struct Names<'s, 't> {
-    functions: Vec<Node<'t>>,
+    functions: HashMap<&'s str, Node<'t>>,
     pub mentions: HashMap<&'s str, Vec<Node<'t>>>,
     /// Those that input is matched against, and how.
     matched: HashMap<&'s str, Dialect>,
@@ -35,18 +35,18 @@ pub(super) fn is_text(node: &Node) -> bool {
 
 fn orders(comparison: Node) -> bool {
     matches!(comparison.kind(), "comparison_operator" | "binary_expression")
-        && comparison.children(&mut comparison.walk()).any(|part| matches!(part.kind(), "<" | "<=" | ">" | ">="))
+        && comparison.children().any(|part| matches!(part.kind(), "<" | "<=" | ">" | ">="))
 }
 
 impl<'s> Reader<'s> {
     pub(super) fn names<'t>(&self, nodes: &[Node<'t>]) -> Names<'s, 't> {
-        let functions = nodes.iter().copied().filter(|node| node.kind().contains("function")).collect();
+        let functions = flow::functions(nodes, self.source);
         let mut names = Names { functions, mentions: HashMap::new(), matched: HashMap::new() };
         let (mut found, mut sources) = (Vec::new(), HashMap::<_, Vec<_>>::new());
         for &mention in nodes.iter().filter(|node| node.kind() == "identifier") {
             let name = self.text(mention);
             names.mentions.entry(name).or_default().push(mention);
-            let is_called = |call: &Node| call.child_by_field_name("function") == Some(mention);
+            let is_called = |call: &Node| call.field("function") == Some(mention);
             let value = mention.parent().filter(is_called).unwrap_or(mention);
             found.extend(self.dialect_in_use(value).map(|dialect| (name, dialect)));
             if let Some(next) = self.destination(value, &names) {
@@ -78,7 +78,7 @@ impl<'s> Reader<'s> {
             if !self.is_a_list_of_patterns(call, names) {
                 return;
             }
-            let between = call.child_by_field_name("arguments").and_then(|all| self.content(all.named_child(0)?));
+            let between = call.field("arguments").and_then(|all| self.content(all.named_child(0)?));
             let between = between.map(|bytes| self.source[bytes].replace("\\n", "\n"));
             let is_a_gap = |c: char| between.as_ref().map_or(c.is_whitespace(), |between| between.contains(c));
             return self.pieces(bytes, is_a_gap, self.dialect_by_name(call, names).unwrap_or(Dialect::Literal));
@@ -101,23 +101,19 @@ impl<'s> Reader<'s> {
     pub(super) fn thresholds(&mut self, nodes: &[Node], names: &Names) {
         let mut measured_against = HashSet::new();
         for comparison in nodes.iter().filter(|node| orders(**node)) {
-            for side in comparison.named_children(&mut comparison.walk()) {
+            for side in comparison.named_children() {
                 self.number(side);
                 measured_against
                     .extend(self.text(side).trim_end_matches([']', '"', '\'']).rsplit(['.', '"', '\'']).next());
             }
         }
         for &number in nodes.iter().filter(|node| matches!(node.kind(), "integer" | "float" | "number" | "string")) {
-            let digits = if number.kind() == "string" { self.content(number) } else { Some(number.byte_range()) };
+            let digits = if number.kind() == "string" { self.content(number) } else { Some(number.bytes()) };
             let Some(digits) = digits else { continue };
             let text = &self.source[digits.clone()];
             // A counter starts at 0, and is no threshold. Nor is what is added to it.
-            let is_a_term = || {
-                number
-                    .parent()
-                    .and_then(|sum| sum.child_by_field_name("operator"))
-                    .is_some_and(|sign| sign.kind() == "+")
-            };
+            let is_a_term =
+                || number.parent().and_then(|sum| sum.field("operator")).is_some_and(|sign| sign.kind() == "+");
             if text.starts_with(|c: char| c.is_ascii_digit())
                 && text != "0"
                 && !is_a_term()
@@ -131,8 +127,8 @@ impl<'s> Reader<'s> {
     /// A number, or the first factor of a product such as `30 * 60`.
     fn number(&mut self, node: Node) {
         match node.kind() {
-            "integer" | "float" | "number" => self.threshold(node.byte_range()),
-            _ if node.child_by_field_name("operator").is_some_and(|operator| operator.kind() == "*") => {
+            "integer" | "float" | "number" => self.threshold(node.bytes()),
+            _ if node.field("operator").is_some_and(|operator| operator.kind() == "*") => {
                 if let Some(first) = node.named_child(0) {
                     self.number(first);
                 }
@@ -144,18 +140,18 @@ impl<'s> Reader<'s> {
     /// A literal's text, less its quotes or slashes.
     pub(super) fn content(&self, literal: Node) -> Option<Range<usize>> {
         match literal.kind() {
-            "regex" => return Some(literal.child_by_field_name("pattern")?.byte_range()),
-            "property_identifier" => return Some(literal.byte_range()),
+            "regex" => return Some(literal.field("pattern")?.bytes()),
+            "property_identifier" => return Some(literal.bytes()),
             _ => {}
         }
-        let (first, last) = (literal.child(0)?, literal.child(literal.child_count().checked_sub(1)? as _)?);
-        Some(first.end_byte()..last.start_byte()).filter(|bytes| bytes.start < bytes.end)
+        let (first, last) = (literal.children().next()?, literal.children().last()?);
+        Some(first.end()..last.start()).filter(|bytes| bytes.start < bytes.end)
     }
 
     pub(super) fn spelling(&self, literal: Node) -> Dialect {
         let prefix = self.text(literal).chars().take_while(char::is_ascii_alphabetic);
         let is_raw = literal.kind() == "string" && { prefix }.any(|c| c.eq_ignore_ascii_case(&'r'))
-            || self.source[..literal.start_byte()].ends_with("String.raw");
+            || self.source[..literal.start()].ends_with("String.raw");
         if is_raw || literal.kind() == "regex" { Dialect::Regex } else { Dialect::Doubled }
     }
 
@@ -178,15 +174,15 @@ impl<'s> Reader<'s> {
         let user = flow::holder(value, self.source)?;
         let function = flow::function_of(value, self.source).unwrap_or_default();
         let compares = user.kind() == "comparison_operator"
-            || user.child_by_field_name("operator").is_some_and(|operator| operator.kind().contains("="));
+            || user.field("operator").is_some_and(|operator| operator.kind().contains("="));
         // Of two names in a comparison, one is the input.
         let is_sought = is_text(&value)
             || !self.text(value).contains(char::is_lowercase)
-            || carried(value, self.source).next_sibling().is_some_and(|next| next.kind().ends_with("in"));
+            || carried(value, self.source).next().is_some_and(|next| next.kind().ends_with("in"));
         match &*function {
             "replace" | "replaceall" | "split" | "sub" => None,
             _ if value.kind() == "regex" || MATCHERS.contains(&&*function) => Some(self.spelling(value)),
-            "fnmatch" if is_text(&value) || value.prev_named_sibling().is_some() => Some(Dialect::Glob),
+            "fnmatch" if is_text(&value) || value.position() > 0 => Some(Dialect::Glob),
             "fnmatch" => None,
             _ if FINDERS.contains(&&*function) => Some(Dialect::Literal),
             _ if orders(user) => None,

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::flow::{access, callee_and_argument};
-use crate::util::syntax::{Node, ancestors};
+use crate::util::syntax::Node;
 
 /// Reading one of these from a variable shows that the variable is the payload.
 const TELLING: [&str; 7] = [
@@ -26,9 +26,9 @@ pub(super) struct Payloads<'s> {
 
 impl<'s> Payloads<'s> {
     pub(super) fn find(nodes: &[Node], source: &'s str) -> Self {
-        let text = |node: Node| &source[node.byte_range()];
+        let text = |node: Node| &source[node.bytes()];
         let loops = nodes.iter().filter(|node| node.kind().starts_with("for_"));
-        let items: HashSet<_> = loops.filter_map(|node| node.child_by_field_name("left")).map(text).collect();
+        let items: HashSet<_> = loops.filter_map(|node| node.field("left")).map(text).collect();
         let told = nodes.iter().filter_map(|node| access(*node, source)).filter(|(object, key)| {
             object.kind() == "identifier" && TELLING.contains(key) && !items.contains(text(*object))
         });
@@ -49,14 +49,14 @@ impl<'s> Payloads<'s> {
 
     /// Which part of the payload `node` is. The whole of it is the empty path.
     pub(super) fn path_of(&self, node: Node) -> Option<String> {
-        let text = |node: Node| &self.source[node.byte_range()];
+        let text = |node: Node| &self.source[node.bytes()];
         if let Some((object, key)) = access(node, self.source) {
             return self.path_of(object).map(|path| joined(&path, key));
         }
         match node.kind() {
             "identifier" => self.names.get(text(node)).cloned(),
             "parenthesized_expression" | "await_expression" | "boolean_operator" => self.path_of(node.named_child(0)?),
-            "binary_expression" if matches!(text(node.child_by_field_name("operator")?), "||" | "??") => {
+            "binary_expression" if matches!(text(node.field("operator")?), "||" | "??") => {
                 self.path_of(node.named_child(0)?)
             }
             _ => match callee_and_argument(node, self.source) {
@@ -71,14 +71,14 @@ impl<'s> Payloads<'s> {
 
 /// A name and its value: an assignment, or a function and what it returns.
 fn binding(node: Node) -> Option<(Node, Node)> {
-    let field = |name: &str| node.child_by_field_name(name);
+    let field = |name: &str| node.field(name);
     let pair = match node.kind() {
         "assignment" | "variable_declarator" | "assignment_expression" => {
             field("left").or(field("name")).zip(field("right").or(field("value")))
         }
         "return_statement" => {
-            let function = ancestors(node).find(|outer| outer.kind().contains("function"))?;
-            function.child_by_field_name("name").zip(node.named_child(0))
+            let function = node.ancestors().find(|outer| outer.kind().contains("function"))?;
+            function.field("name").zip(node.named_child(0))
         }
         _ => None,
     };

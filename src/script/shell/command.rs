@@ -11,7 +11,7 @@ use crate::script::reader::Reader;
 use crate::script::{Exit, Language};
 use crate::util::files;
 use crate::util::shell::{command_words, unquote};
-use crate::util::syntax::{Node, ancestors, descendants};
+use crate::util::syntax::Node;
 
 struct Command<'t> {
     node: Node<'t>,
@@ -47,7 +47,7 @@ impl<'t> Command<'t> {
 impl<'s> Reader<'s> {
     /// `payloads` are the variables that hold stdin.
     pub(super) fn command(&mut self, node: Node, payloads: &[&str], uses: &mut Uses<'s>) {
-        let holders: Vec<_> = ancestors(node).collect();
+        let holders: Vec<_> = node.ancestors().collect();
         let is_a_statement = |outer: &&Node| matches!(outer.kind(), "command" | "pipeline" | "redirected_statement");
         let command = Command {
             node,
@@ -89,7 +89,7 @@ impl<'s> Reader<'s> {
             "cat" => whole.contains("<<"),
             name => matches!(name, "echo" | "printf"),
         };
-        let after = self.source[command.node.end_byte()..statement.end_byte()].lines().next().unwrap_or_default();
+        let after = self.source[command.node.end()..statement.end()].lines().next().unwrap_or_default();
         is_a_printer && !command.is_captured && statement.kind() != "pipeline" && !after.contains('>')
     }
 
@@ -105,10 +105,10 @@ impl<'s> Reader<'s> {
         };
         let (node, statement) = (command.node, command.statement);
         let block = statement.parent().filter(|parent| parent.kind() != "program").unwrap_or(statement);
-        let block = self.source[block.start_byte()..node.end_byte()].to_owned();
+        let block = self.source[block.start()..node.end()].to_owned();
         let opening = block.lines().next().unwrap_or_default();
         let handles_an_error = ["command -v", "which ", "-z ", "! -"].iter().any(|sign| opening.contains(sign))
-            || self.source[..node.start_byte()].trim_end().ends_with("||");
+            || self.source[..node.start()].trim_end().ends_with("||");
         self.script.exits.push(Exit { code, spot: self.spot(node, self.text(node)), block, handles_an_error });
     }
 
@@ -158,13 +158,13 @@ impl<'s> Reader<'s> {
         let Some((language, flag)) = Language::of_interpreter(command.name()) else { return };
         let mut exits = Vec::new();
         for word in command.after(|word| word == flag) {
-            let start = word.start_byte() + usize::from(self.text(word).starts_with(['"', '\'']));
+            let start = word.start() + usize::from(self.text(word).starts_with(['"', '\'']));
             exits.extend(self.embed(language, &unquote(self.text(word)), start));
         }
         let reads_stdin = self.operands(command).is_empty() || command.has("-");
         let fed = command.node.parent().filter(|parent| parent.kind() == "redirected_statement" && reads_stdin);
-        if let Some(body) = fed.into_iter().flat_map(descendants).find(|part| part.kind() == "heredoc_body") {
-            exits.extend(self.embed(language, self.text(body), body.start_byte()));
+        if let Some(body) = fed.into_iter().flat_map(Node::descendants).find(|part| part.kind() == "heredoc_body") {
+            exits.extend(self.embed(language, self.text(body), body.start()));
         }
         if !command.is_captured {
             self.script.exits.extend(exits);

@@ -11,10 +11,10 @@ use variables::Uses;
 use super::Opposite;
 use super::reader::Reader;
 use crate::util::shell::unquote;
-use crate::util::syntax::{Node, descendants};
+use crate::util::syntax::Node;
 
 fn children<'t>(node: Node<'t>, field: &str) -> Vec<Node<'t>> {
-    node.children_by_field_name(field, &mut node.walk()).filter(Node::is_named).collect()
+    node.fields(field).filter(Node::is_named).collect()
 }
 
 impl<'s> Reader<'s> {
@@ -43,7 +43,7 @@ impl<'s> Reader<'s> {
                 "case_item" => self.case_item(node),
                 "for_statement" => self.words(&children(node, "value")),
                 "array" => {
-                    self.words(&node.named_children(&mut node.walk()).collect::<Vec<_>>());
+                    self.words(&node.named_children().collect::<Vec<_>>());
                     self.bashism(node, "=(");
                 }
                 "test_command" if self.text(node).starts_with("[[") => self.bashism(node, "[["),
@@ -75,12 +75,12 @@ impl<'s> Reader<'s> {
         let is_simple = matches!(node.kind(), "command" | "pipeline" | "negated_command" | "redirected_statement");
         node.kind() == "test_command"
             || self.text(node).starts_with("((")
-            || is_simple && descendants(node).any(is_grep)
+            || is_simple && node.descendants().any(is_grep)
     }
 
     fn test(&mut self, test: Option<Node>) {
         let Some(test) = test else { return };
-        let opposite = if descendants(test).take(2).any(|part| part.kind() == "list") {
+        let opposite = if test.descendants().take(2).any(|part| part.kind() == "list") {
             Opposite::Between("! { ", "; }")
         } else if self.text(test).starts_with("! ") {
             Opposite::Without("! ")
@@ -93,8 +93,6 @@ impl<'s> Reader<'s> {
 
 /// The last command before the body of an `if` or a `while`.
 fn test_of(statement: Node<'_>) -> Option<Node<'_>> {
-    let mut cursor = statement.walk();
-    let before_the_body =
-        statement.children(&mut cursor).take_while(|part| !matches!(part.kind(), "then" | "do_group"));
+    let before_the_body = statement.children().take_while(|part| !matches!(part.kind(), "then" | "do_group"));
     before_the_body.filter(|part| part.is_named() && part.kind() != "comment").last()
 }

@@ -9,15 +9,15 @@ use super::children;
 use super::variables::Uses;
 use crate::script::pattern::{Dialect, Entry};
 use crate::script::reader::Reader;
-use crate::util::syntax::{Node, ancestors, descendants};
+use crate::util::syntax::Node;
 
 impl<'s> Reader<'s> {
     /// The text of a word without its quotes, unless the shell expands something in it.
     pub(super) fn literal(&self, word: Node) -> Option<Range<usize>> {
         let expands =
-            descendants(word).any(|part| part.kind().contains("expansion") || part.kind().contains("substitution"));
-        let quotes = usize::from(matches!(word.kind(), "string" | "raw_string") && word.byte_range().len() > 1);
-        (!expands && word.kind() != "comment").then(|| word.start_byte() + quotes..word.end_byte() - quotes)
+            word.descendants().any(|part| part.kind().contains("expansion") || part.kind().contains("substitution"));
+        let quotes = usize::from(matches!(word.kind(), "string" | "raw_string") && word.bytes().len() > 1);
+        (!expands && word.kind() != "comment").then(|| word.start() + quotes..word.end() - quotes)
     }
 
     /// The name in `$name`, `"${name}"` or, in arithmetic, `name`.
@@ -41,14 +41,14 @@ impl<'s> Reader<'s> {
                     && !matches!(dialect, Dialect::Glob | Dialect::Literal)
                     && !self.text(word).contains("$(") =>
             {
-                self.pattern(word.start_byte() + 1..word.end_byte() - 1, dialect);
+                self.pattern(word.start() + 1..word.end() - 1, dialect);
             }
             (None, None) => {}
         }
     }
 
     pub(super) fn comparison(&mut self, node: Node, uses: &mut Uses<'s>) {
-        let (Some(operator), right) = (node.child_by_field_name("operator"), children(node, "right")) else { return };
+        let (Some(operator), right) = (node.field("operator"), children(node, "right")) else { return };
         match (self.text(operator), &right[..]) {
             ("=~", [only]) if only.kind() != "regex" && only.kind() != "word" && only.kind() != "concatenation" => {
                 self.operand(
@@ -58,14 +58,14 @@ impl<'s> Reader<'s> {
                 );
             }
             ("=~", [first, ..]) => {
-                let bytes = first.start_byte()..node.end_byte();
+                let bytes = first.start()..node.end();
                 self.follow(node, &self.source[bytes.clone()], Dialect::Regex, uses);
                 if !self.text(*first).starts_with('$') || self.variable(*first).is_none() {
                     self.pattern(bytes, Dialect::Regex);
                 }
             }
             ("==" | "=" | "!=", [first, ..]) if first.kind() != "number" => {
-                let bytes = first.start_byte()..node.end_byte();
+                let bytes = first.start()..node.end();
                 let text = &self.source[bytes.clone()];
                 // Of two variables in a comparison, one is the input.
                 if text.contains('*') || !text.contains(char::is_lowercase) {
@@ -76,7 +76,7 @@ impl<'s> Reader<'s> {
                 }
             }
             ("-gt" | "-ge" | "-lt" | "-le" | ">" | ">=" | "<" | "<=", _) => {
-                for side in node.child_by_field_name("left").into_iter().chain(right) {
+                for side in node.field("left").into_iter().chain(right) {
                     if let Some(bytes) = self
                         .literal(side)
                         .filter(|bytes| self.source[bytes.clone()].starts_with(|c: char| c.is_ascii_digit()))
@@ -91,7 +91,7 @@ impl<'s> Reader<'s> {
     }
 
     fn is_arithmetic(&self, node: Node) -> bool {
-        let holder = ancestors(node).find(|outer| !outer.kind().ends_with("_expression"));
+        let holder = node.ancestors().find(|outer| !outer.kind().ends_with("_expression"));
         holder.is_some_and(|holder| !self.text(holder).starts_with('['))
     }
 
@@ -100,8 +100,7 @@ impl<'s> Reader<'s> {
         static GLOB: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"(?:"[^"]*"|'[^']*'|\\.|\[[^\]]*\]+|[^|()\s\\])+|\)"#).expect("it is valid"));
         let found = GLOB.find_iter(self.text(item)).take_while(|glob| glob.as_str() != ")");
-        let globs: Vec<_> =
-            found.map(|glob| item.start_byte() + glob.start()..item.start_byte() + glob.end()).collect();
+        let globs: Vec<_> = found.map(|glob| item.start() + glob.start()..item.start() + glob.end()).collect();
         let entry = |at: usize| match (at.checked_sub(1), globs.get(at + 1)) {
             (Some(before), _) => Some(Entry::at(globs[before].end..globs[at].end)),
             (None, Some(next)) => Some(Entry::at(globs[at].start..next.start)),
@@ -116,7 +115,8 @@ impl<'s> Reader<'s> {
     pub(super) fn words(&mut self, words: &[Node]) {
         let entry = |word: &Node| {
             // An entry such as `["rm -rf"]="why"` is matched by its key.
-            let key = descendants(*word)
+            let key = word
+                .descendants()
                 .find(|part| part.kind().ends_with("string"))
                 .filter(|_| self.text(*word).starts_with('['));
             let bytes = self.literal(key.unwrap_or(*word))?;
@@ -125,7 +125,7 @@ impl<'s> Reader<'s> {
             let plain = if text.contains('*') { Dialect::Glob } else { Dialect::Literal };
             let dialect =
                 Some(spelling.or_literal(text)).filter(|dialect| *dialect != Dialect::Literal).unwrap_or(plain);
-            Some((bytes, dialect, Some(Entry::at(word.byte_range()))))
+            Some((bytes, dialect, Some(Entry::at(word.bytes()))))
         };
         self.list(words.iter().filter_map(entry).collect());
     }
@@ -134,7 +134,7 @@ impl<'s> Reader<'s> {
     pub(super) fn awk_patterns(&mut self, command: Node) {
         static REGEX: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"['~!&|] */((?:[^/\\\n]|\\.)+)/").expect("it is valid"));
-        for bytes in first_groups(&REGEX, self.text(command), command.start_byte()) {
+        for bytes in first_groups(&REGEX, self.text(command), command.start()) {
             self.pattern(bytes, Dialect::Regex);
         }
     }
@@ -153,7 +153,7 @@ impl<'s> Reader<'s> {
         for found in TEST.captures_iter(self.text(command)) {
             let Some(texts) = found.get(2) else { continue };
             let dialect = if found.get(1).is_some() { Dialect::Doubled } else { Dialect::Literal };
-            let items = first_groups(&TEXT, texts.as_str(), command.start_byte() + texts.start());
+            let items = first_groups(&TEXT, texts.as_str(), command.start() + texts.start());
             self.list(items.into_iter().map(|bytes| (bytes, dialect, None)).collect());
         }
     }
