@@ -72,7 +72,7 @@ impl Harness {
         context.with_neighbours = self.with_neighbours;
         if let Some(program) = self.real_client {
             context.real_client = Some(InstalledClient::find(&program)?);
-            context.demand_confinement(false)?;
+            context.demand_confinement()?;
         }
         Ok(Suite::load(context, only(arguments)))
     }

@@ -13,9 +13,6 @@
 //!
 //! An instrument is a Claude Code hook, any command, or a Rust type that implements [`Instrument`].
 
-// A few methods of shared types serve only the binary. The build that has it reports what nothing uses.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
-
 mod agents;
 #[cfg(feature = "cli")]
 mod cli;

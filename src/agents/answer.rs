@@ -50,6 +50,7 @@ pub(crate) struct Outcome {
 
 impl Outcome {
     /// False when the hooks refuse, defer or ask.
+    #[cfg(feature = "cli")]
     pub(crate) fn proceeds(&self) -> bool {
         !self.effects.contains(&Effect::Block) && !self.effects.contains(&Effect::Ask)
     }

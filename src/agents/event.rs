@@ -140,6 +140,7 @@ impl Event {
         event
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn without(&self, field: &str) -> Self {
         let mut event = self.clone();
         event.fields.shift_remove(field);
@@ -147,10 +148,12 @@ impl Event {
     }
 
     /// Without what its tool returned, which can be long.
+    #[cfg(feature = "cli")]
     pub(crate) fn without_response(&self) -> Self {
         self.kind().call.map_or_else(|| self.clone(), |call| self.without(call.response))
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn without_session(&self) -> Self {
         self.agent.without_session(self)
     }
@@ -188,6 +191,7 @@ impl Event {
     }
 
     /// With `${project}` for the folder `root`.
+    #[cfg(feature = "cli")]
     pub(crate) fn moved_from(&self, root: &str) -> Self {
         let (root, inside) = (root.trim_end_matches('/'), format!("{}/", root.trim_end_matches('/')));
         self.map_text(&|text| match text {

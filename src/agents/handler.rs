@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Condition, EventKind, Matcher};
+use super::{Agent, CallRule, EventKind, Matcher};
 use crate::util::text::{MASK, wildcard};
 use crate::util::{files, shell};
 
@@ -90,7 +90,7 @@ impl Handler {
         self.event_kind().filter(|kind| kind.is_about_a_tool()).map(|kind| self.matcher_on(kind))
     }
 
-    pub(crate) fn read_condition(&self) -> Option<Condition<'_>> {
+    pub(crate) fn read_condition(&self) -> Option<CallRule<'_>> {
         self.agent.condition(self.condition.as_deref()?)
     }
 
@@ -156,6 +156,7 @@ impl Handler {
     }
 
     /// The longest end of its script's path that picks it as an instrument's `hook`, or else the command.
+    #[cfg(feature = "cli")]
     pub(crate) fn name(&self, project: &Path, home: &Path) -> String {
         let script = self.script_among(&self.paths(project, home), project, home).unwrap_or_default();
         let ends = script.match_indices('/').map(|(at, _)| &script[at + 1..]);

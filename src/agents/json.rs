@@ -6,29 +6,29 @@ use serde_json::{Map, Value};
 
 /// One value in a document. A key that is given twice keeps its last value, as in JavaScript.
 #[derive(Clone, Copy)]
-pub(super) struct Node<'a> {
+pub(super) struct JsonNode<'a> {
     raw: &'a RawValue,
-    document: &'a Document<'a>,
+    document: &'a JsonDocument<'a>,
 }
 
-pub(super) struct Document<'a> {
+pub(super) struct JsonDocument<'a> {
     text: &'a str,
     root: &'a RawValue,
     line_ends: Vec<usize>,
 }
 
-impl<'a> Document<'a> {
+impl<'a> JsonDocument<'a> {
     pub(super) fn parse(text: &'a str) -> serde_json::Result<Self> {
         let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
         Ok(Self { text, root: serde_json::from_str(text)?, line_ends })
     }
 
-    pub(super) fn root(&'a self) -> Node<'a> {
-        Node { raw: self.root, document: self }
+    pub(super) fn root(&'a self) -> JsonNode<'a> {
+        JsonNode { raw: self.root, document: self }
     }
 }
 
-impl<'a> Node<'a> {
+impl<'a> JsonNode<'a> {
     pub(super) fn span(self) -> std::ops::Range<usize> {
         let start = self.raw.get().as_ptr().addr() - self.document.text.as_ptr().addr();
         start..start + self.raw.get().len()

@@ -34,7 +34,7 @@ pub(crate) use event_kind::{CallFields, EventKind, Moment};
 pub(crate) use folders::{Folders, UserFolders, Variables};
 pub(crate) use handler::{Defect, DefectKind, Handler, Key, Plugin, command_names};
 pub(crate) use matcher::{Form, Matcher};
-pub(crate) use route::{Anchors, Condition, Route};
+pub(crate) use route::{Anchors, CallRule, Route};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub(crate) use session::{Dispatch, Session};
 pub(crate) use settings::{Choice, Scope, Settings, Stack};
@@ -50,6 +50,7 @@ pub(crate) static ALL: [&dyn Agent; 1] = [DEFAULT];
 pub(crate) const DEFAULT: &dyn Agent = &claude::ClaudeCode;
 
 /// One agent's client, as far as hooks go. What is data comes as tables. What the client works out stays code.
+#[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "some methods serve only commands"))]
 pub(crate) trait Agent: Sync {
     fn name(&self) -> &'static str;
 
@@ -112,7 +113,7 @@ pub(crate) trait Agent: Sync {
     fn route(&self, handlers: &[Handler], event: &Event, anchors: Anchors) -> Vec<Route>;
 
     /// How it reads a handler's condition, if it has such things.
-    fn condition<'t>(&self, _text: &'t str) -> Option<Condition<'t>> {
+    fn condition<'t>(&self, _text: &'t str) -> Option<CallRule<'t>> {
         None
     }
 

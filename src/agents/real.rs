@@ -12,6 +12,7 @@ use crate::report::Effect;
 
 pub(crate) trait RealClient: Sync {
     /// Its name on PATH.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     fn program(&self) -> &'static str;
 
     /// The command that shows what it makes of the settings.

@@ -38,7 +38,7 @@ pub(crate) struct Anchors<'a> {
 }
 
 /// A handler's own rule on which calls it gets.
-pub(crate) struct Condition<'t> {
+pub(crate) struct CallRule<'t> {
     pub tool: &'t str,
     /// A command or a path for which it holds, unless it holds for all.
     pub example: Option<String>,

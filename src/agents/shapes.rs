@@ -51,6 +51,7 @@ impl Shapes {
     }
 
     /// Removes the fields that [`Self::check`] would refuse as unknown.
+    #[cfg(feature = "cli")]
     pub(super) fn keep_known(&self, tool: &str, part: Part, given: Option<&mut Value>) {
         if let Some((shape, given)) = self.of(tool, part).zip(given) {
             prune(shape, given);
@@ -89,6 +90,7 @@ fn check_value(shape: &Value, given: &Value, path: &str, tool: &str) -> Result<(
     Err(InvalidEvent { field, cause: format!("the client sends the `{path}` of {tool} as {wanted}") })
 }
 
+#[cfg(feature = "cli")]
 fn prune(shape: &Value, given: &mut Value) {
     match (shape, given) {
         (Value::Object(known), Value::Object(fields)) => {

@@ -7,14 +7,14 @@ use crate::monitors::estate::Options;
 use crate::monitors::instrument::Subject;
 use crate::monitors::stopping::canary::{Canary, Channel, Seen};
 use crate::monitors::stopping::conditions::Status;
-use crate::monitors::stopping::history::{Entry, History, Run};
+use crate::monitors::stopping::history::{Entry, RunHistory, RunRecord};
 use crate::report::{Exit, Report};
 use crate::suite::Suite;
 use crate::util::error::Error;
 use crate::util::files;
 
 /// What these commands share.
-pub(super) struct Live<'a> {
+pub(super) struct LiveCommands<'a> {
     suite: &'a Suite,
     subject: Subject,
     options: Options,
@@ -23,7 +23,7 @@ pub(super) struct Live<'a> {
     folder: PathBuf,
 }
 
-impl<'a> Live<'a> {
+impl<'a> LiveCommands<'a> {
     /// Paths in `flags` are from `folder`, the one that the user is in.
     pub(super) fn new(suite: &'a Suite, flags: &Options, folder: PathBuf) -> Self {
         let project = &suite.context.project;
@@ -50,41 +50,48 @@ impl<'a> Live<'a> {
         let canaries = history.current()?.canaries;
         let pending = canaries.iter().filter(|canary| !canary.went_through).filter(was_read);
         let sightings = pending.map(|canary| canary.channel.look(&canary.id, &self.subject, &self.options)).collect();
-        let mut run = Run::of(report, sightings);
+        let mut run = RunRecord::of(report, sightings);
         run.readings = self.suite.secrets.mask(&run.readings);
-        Ok(history.append(&Entry::Run(run))?)
+        Ok(history.append(&Entry::RunRecord(run))?)
     }
 
-    fn history(&self) -> Result<History, Error> {
+    fn history(&self) -> Result<RunHistory, Error> {
         let outside =
             || std::io::Error::other("the history is kept in the git common directory, and this is no repository");
-        Ok(History::of(self.subject.project()).ok_or_else(outside)?)
+        Ok(RunHistory::of(self.subject.project()).ok_or_else(outside)?)
     }
 
-    pub(super) fn status(&self, close: bool) -> Result<Report, Error> {
+    pub(super) fn status(&self) -> Result<Report, Error> {
+        let mut report = self.conditions()?;
+        if report.exit == Exit::Clean {
+            report.notes.push("this validation run is finished; `mustfire status --close` begins the next".into());
+        }
+        Ok(report)
+    }
+
+    /// Closes the validation run, if it is finished.
+    pub(super) fn close(&self) -> Result<Report, Error> {
+        let mut report = self.conditions()?;
+        if report.exit == Exit::Clean {
+            self.history()?.append(&Entry::Close)?;
+            report.notes.push("this validation run is closed, and a new one begins".into());
+        } else {
+            report.notes.push("this validation run is not finished, so it stays open".into());
+        }
+        Ok(report)
+    }
+
+    fn conditions(&self) -> Result<Report, Error> {
         let (history, selection) = (self.history()?, Selection::of(self.suite, &[], &self.subject, &self.options)?);
         let current = history.current()?;
         let status =
             Status { history: &current, checks: selection.names(), filed: &self.suite.context.project.config.filed };
-        let (mut report, exit) = (Report { conditions: status.conditions(), ..Report::default() }, status.exit());
+        let mut report = Report { conditions: status.conditions(), exit: status.exit(), ..Report::default() };
         if current.torn > 0 {
-            report.notes.push(format!(
-                "{} of {} cannot be read, and did not count",
-                crate::util::text::count(current.torn, "line"),
-                history.path.display()
-            ));
+            let lines = crate::util::text::count(current.torn, "line");
+            report.notes.push(format!("{lines} of {} cannot be read, and did not count", history.path.display()));
         }
-        if close && exit == Exit::Clean {
-            history.append(&Entry::Close)?;
-        }
-        report.notes.extend(match (exit, close) {
-            (Exit::Clean, true) => Some("this validation run is closed, and a new one begins".into()),
-            (Exit::Clean, false) => {
-                Some("this validation run is finished; `mustfire status --close` begins the next".into())
-            }
-            (_, close) => close.then(|| "this validation run is not finished, so it stays open".into()),
-        });
-        Ok(Report { exit, ..report })
+        Ok(report)
     }
 
     pub(super) fn canary(&self, channel: Channel, id: &str) -> Result<Report, Error> {
@@ -106,7 +113,7 @@ impl<'a> Live<'a> {
             )));
         }
         self.history()?.append(&Entry::Canary(first.clone()))?;
-        let mut report = self.status(false)?;
+        let mut report = self.status()?;
         report.notes.push(Canary::new(first).next_step());
         Ok(Report { exit: Exit::Clean, ..report })
     }

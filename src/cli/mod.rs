@@ -16,6 +16,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use arguments::{Arguments, CaseKind, Client, Command};
+use check::LiveCommands;
 use clap::{CommandFactory, Parser};
 
 use crate::agents::{self, Choice};
@@ -27,6 +28,7 @@ use crate::report::secrets::Secrets;
 use crate::report::text::inert;
 use crate::report::{Exit, Report};
 use crate::run::{Context, FrontEnd, InstalledClient, Source};
+use crate::scan::Depth;
 use crate::suite::Suite;
 use crate::util::error::{Error, Malformed};
 use crate::util::files;
@@ -67,12 +69,15 @@ pub fn main(instruments: Vec<Box<dyn Instrument>>) -> ExitCode {
 fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>, secrets: &mut Secrets) -> Result<Exit, Error> {
     let folder = std::path::absolute(&arguments.folder)?;
     let printed = |text: &str| Ok(output::print(text).map(|()| Exit::Clean)?);
-    let load = || Ok::<_, Error>(Suite::load(start(arguments, instruments)?, None));
-    let live = |suite, flags| check::Live::new(suite, flags, folder.clone());
+    let load = || {
+        let suite = Suite::load(start(arguments, instruments)?, None);
+        secrets.clone_from(&suite.secrets);
+        Ok::<_, Error>(suite)
+    };
     if matches!(arguments.command, Command::Init { .. } | Command::Try(_) | Command::Canary { .. }) {
         arguments.output.demand_plain()?;
     }
-    let mut suite = match &arguments.command {
+    let (suite, report) = match &arguments.command {
         Command::Explain { code } => return printed(&crate::commands::explain::explain(code.as_deref())?),
         Command::Schema { document } => return printed(&document.schema()),
         Command::Completions { shell } => {
@@ -88,26 +93,27 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>, secrets: &m
             return Ok(report.exit);
         }
         Command::Challenge(review) if review.print_prompt => return printed(&inert(&review.prompts(&load()?)?)),
-        _ => load()?,
-    };
-    secrets.clone_from(&suite.secrets);
-    let report = match &arguments.command {
-        Command::Scan { no_run, choice } => scan::scan(&mut suite, choice, &folder, !no_run)?,
-        Command::Init { cargo } => {
-            let report;
-            (suite, report) = scan::init(suite, &folder, *cargo)?;
-            report
+        Command::Challenge(review) => on(load()?, |suite| review.run(suite, &folder))?,
+        Command::Scan { no_run, choice } => {
+            let depth = if *no_run { Depth::ReadOnly } else { Depth::Probing };
+            on(load()?, |suite| scan::scan(suite, choice, &folder, depth))?
         }
-        Command::Try(words) => words.run(&mut suite, &folder)?,
-        Command::Prove { filter, .. } => suite.prove(filter.as_deref().unwrap_or_default()).judged_by_cards(),
-        Command::Check { names, options } => live(&suite, options).check(names)?,
-        Command::Replay(replay) => replay.run(&suite, &folder)?,
-        Command::Mutate(mutate) => mutate.run(&suite)?,
-        Command::Challenge(review) => review.run(&suite, &folder)?,
-        Command::Status { close } => live(&suite, &Options::default()).status(*close)?,
-        Command::Canary { channel, id, options } => live(&suite, options).canary(*channel, id)?,
-        Command::Explain { .. } | Command::Schema { .. } | Command::Completions { .. } | Command::Report { .. } => {
-            unreachable!("these need no project, and are answered above")
+        Command::Init { cargo } => scan::init(load()?, &folder, *cargo)?,
+        Command::Try(words) => on(load()?, |suite| words.run(suite, &folder))?,
+        Command::Prove { filter, .. } => {
+            on(load()?, |suite| Ok(suite.prove(filter.as_deref().unwrap_or_default()).judged_by_cards()))?
+        }
+        Command::Check { names, options } => {
+            on(load()?, |suite| LiveCommands::new(suite, options, folder.clone()).check(names))?
+        }
+        Command::Replay(replay) => on(load()?, |suite| replay.run(suite, &folder))?,
+        Command::Mutate(mutate) => on(load()?, |suite| mutate.run(suite))?,
+        Command::Status { close } => on(load()?, |suite| {
+            let live = LiveCommands::new(suite, &Options::default(), folder.clone());
+            if *close { live.close() } else { live.status() }
+        })?,
+        Command::Canary { channel, id, options } => {
+            on(load()?, |suite| LiveCommands::new(suite, options, folder.clone()).canary(*channel, id))?
         }
     };
     let root = &suite.context.project.root;
@@ -116,6 +122,12 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>, secrets: &m
     let report = Report { folder: inside.unwrap_or_default(), ..suite.secrets.mask(&report) };
     arguments.output.send(&report, &folder)?;
     Ok(report.exit)
+}
+
+/// The suite is still needed afterwards, to mask the report.
+fn on(mut suite: Suite, command: impl FnOnce(&mut Suite) -> Result<Report, Error>) -> Result<(Suite, Report), Error> {
+    let report = command(&mut suite)?;
+    Ok((suite, report))
 }
 
 fn start(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result<Context, Error> {
@@ -132,8 +144,9 @@ fn start(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result
             context.real_client = claude.as_deref().or(usual).map(InstalledClient::find).transpose()?;
         }
     }
-    if arguments.command.runs_what_the_user_did_not_write() || context.real_client.is_some() {
-        context.demand_confinement(arguments.unconfined)?;
+    let needs_walls = arguments.command.runs_what_the_user_did_not_write() || context.real_client.is_some();
+    if needs_walls && !arguments.unconfined {
+        context.demand_confinement()?;
     }
     Ok(context)
 }

@@ -3,9 +3,11 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use anstream::ColorChoice;
 use clap::{Args, ValueEnum};
 
 use crate::commands::glossary;
+use crate::report::formats::Terminal;
 use crate::report::text::Style;
 use crate::report::{Report, formats};
 use crate::util::error::Error;
@@ -79,7 +81,7 @@ impl Output {
 
     /// `report` must be masked already. Paths are from `folder`. One that cannot be written does not cost the others.
     pub(super) fn send(&self, report: &Report, folder: &Path) -> io::Result<()> {
-        let colour = anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never;
+        let colour = anstream::AutoStream::choice(&io::stdout());
         let mut written = vec![print(&self.render(self.format, report, colour))];
         written.extend(self.files().map(|(format, path)| self.write(format, report, &folder.join(path))));
         let is_on_github =
@@ -102,22 +104,25 @@ impl Output {
                 .map_err(files::at(path))
         };
         if format != Format::Markdown || !(path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)) {
-            return put(path, &self.render(format, report, false));
+            return put(path, &self.render(format, report, ColorChoice::Never));
         }
         let mut taken = std::collections::HashSet::new();
-        formats::cards(report).into_iter().try_for_each(|(name, card)| {
+        for (name, card) in formats::cards(report) {
             let words = name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
             let stem: String = words.collect::<Vec<_>>().join("-").chars().take(60).collect();
             let free =
                 crate::util::text::numbered(&stem).find(|stem| taken.insert(stem.to_lowercase())).unwrap_or_default();
             // The ending keeps a card from replacing a README that has its instrument's name.
-            put(&path.join(format!("{free}.card.md")), &card)
-        })
+            put(&path.join(format!("{free}.card.md")), &card)?;
+        }
+        Ok(())
     }
 
-    fn render(&self, format: Format, report: &Report, colour: bool) -> String {
+    fn render(&self, format: Format, report: &Report, colour: ColorChoice) -> String {
         match format {
-            Format::Text => Style { colour, most: self.max_report }.report(report),
+            Format::Text => {
+                Terminal { style: Style { colour: colour != ColorChoice::Never }, most: self.max_report }.report(report)
+            }
             Format::Json => formats::json(report),
             Format::Junit => formats::junit(report),
             Format::Sarif => formats::sarif(report, &glossary::BuiltIn),

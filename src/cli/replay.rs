@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::CaseKind;
 use crate::agents;
-use crate::commands::replay::{self, Labels, Replay, Sheet};
+use crate::commands::replay::{self, LabelSheet, Labels, Replay};
 use crate::report::Report;
 use crate::suite::{Suite, Target};
 use crate::util::age::Age;
@@ -93,9 +93,9 @@ impl Arguments {
             return Ok(report);
         }
         if !targets.is_empty() {
-            let mut sheet = self.write_labels.as_ref().map(|path| Sheet::new(folder.join(path)));
+            let mut sheet = self.write_labels.as_ref().map(|path| LabelSheet::new(folder.join(path)));
             report.readings = replay.readings(&targets, sheet.as_mut());
-            sheet.as_ref().map(Sheet::write).transpose()?;
+            sheet.as_ref().map(LabelSheet::write).transpose()?;
         }
         Ok(report.judged_by_readings())
     }

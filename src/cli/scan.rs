@@ -12,7 +12,7 @@ use crate::confine;
 use crate::report::secrets::Secrets;
 use crate::report::{Exit, Reading, Report, Standing};
 use crate::run::Source;
-use crate::scan::{Hook, Purpose, Scan};
+use crate::scan::{Depth, Hook, Purpose, Scan};
 use crate::suite::{Adopter, Suite, exempted};
 use crate::util::error::Error;
 use crate::util::text;
@@ -38,15 +38,15 @@ fn note_made_up_keys(secrets: &mut Secrets, scan: &Scan) {
     }
 }
 
-pub(super) fn scan(suite: &mut Suite, choice: &Choice, folder: &Path, runs: bool) -> Result<Report, Error> {
+pub(super) fn scan(suite: &mut Suite, choice: &Choice, folder: &Path, depth: Depth) -> Result<Report, Error> {
     let source = everything(suite, choice, folder)?;
-    let (context, scan) = (&suite.context, Scan::of(&suite.context, &suite.context.project, &source, runs));
+    let (context, scan) = (&suite.context, Scan::of(&suite.context, &suite.context.project, &source, depth));
     note_made_up_keys(&mut suite.secrets, &scan);
     let is_empty = scan.hooks.is_empty();
     let plugins: Vec<_> =
         choice.plugin_dirs.iter().map(|path| format!("--plugin-dir={}", folder.join(path).display())).collect();
     let again = context.command_line(
-        &["scan", if runs { "" } else { "--no-run" }]
+        &["scan", if depth == Depth::Probing { "" } else { "--no-run" }]
             .into_iter()
             .chain(plugins.iter().map(String::as_str))
             .collect::<Vec<_>>(),
@@ -65,7 +65,7 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
     }
     let source = everything(&mut suite, &Choice::default(), folder)?;
     let (mut started, ledgers) = {
-        let scan = Scan::of(&suite.context, &suite.context.project, &source, true);
+        let scan = Scan::of(&suite.context, &suite.context.project, &source, Depth::Probing);
         note_made_up_keys(&mut suite.secrets, &scan);
         // CI has only the hooks that are in the project. Someone who has none there means their own.
         let is_shared = |hook: &Hook| {

@@ -11,7 +11,7 @@ use crate::util::error::Error;
 use crate::util::suggest;
 
 /// An instrument that is about to read live data.
-pub(crate) struct Reader {
+pub(crate) struct LiveCheck {
     pub name: String,
     /// What must be proven first. The first is the one that reads, unless `built_in` is given.
     targets: Vec<Arc<Target>>,
@@ -19,7 +19,7 @@ pub(crate) struct Reader {
 }
 
 pub(crate) struct Selection {
-    pub readers: Vec<Reader>,
+    pub readers: Vec<LiveCheck>,
     /// What could have run and does not.
     pub left_out: Vec<String>,
     /// Instruments that were asked for and are malformed.
@@ -52,7 +52,7 @@ impl Selection {
             if suite.faults.iter().any(|fault| fault.card.as_deref() == Some(name)) {
                 selection.malformed.push((*name).into());
             } else if known.contains(name) {
-                selection.readers.push(Reader::named(name, suite, options));
+                selection.readers.push(LiveCheck::named(name, suite, options));
             } else {
                 let is_a_hook = suite.targets.iter().any(|target| target.name == *name);
                 let hint = if is_a_hook {
@@ -113,7 +113,7 @@ impl Selection {
     }
 }
 
-impl Reader {
+impl LiveCheck {
     fn named(name: &str, suite: &Suite, options: &Options) -> Self {
         let project = &suite.context.project;
         let ledger = project.ledgers.iter().find(|ledger| ledger.name == name);

@@ -2,7 +2,7 @@
 
 use super::explain;
 use crate::agents::{self, Form};
-use crate::report::formats::{Glossary, Tools};
+use crate::report::formats::{Glossary, MatchedTools};
 
 pub(crate) struct BuiltIn;
 
@@ -16,15 +16,15 @@ impl Glossary for BuiltIn {
         names.take_while(|name| *name != event).count()
     }
 
-    fn tools(&self, event: &str, matcher: &str) -> Tools {
+    fn tools(&self, event: &str, matcher: &str) -> MatchedTools {
         let Some(kind) = agents::DEFAULT.event_named(event).filter(|kind| kind.is_about_a_tool()) else {
-            return Tools::None;
+            return MatchedTools::None;
         };
         let parsed = agents::DEFAULT.matcher(kind, matcher);
         match (&parsed.form, parsed.listed_tools()) {
-            (Form::Everything, _) => Tools::Any,
-            (_, names) if names.is_empty() => Tools::Listed(vec![matcher.into()]),
-            (_, names) => Tools::Listed(names.into_iter().map(String::from).collect()),
+            (Form::Everything, _) => MatchedTools::Any,
+            (_, names) if names.is_empty() => MatchedTools::Listed(vec![matcher.into()]),
+            (_, names) => MatchedTools::Listed(names.into_iter().map(String::from).collect()),
         }
     }
 

@@ -123,6 +123,11 @@ impl Sandbox {
         Ok(Self { pool: os::Pool::start(serve, &scratch)?, reached: OnceLock::new(), scratch })
     }
 
+    /// Whether there are any walls at all.
+    pub(crate) fn confines(&self) -> bool {
+        self.reached().level != Level::None
+    }
+
     /// The strongest level that works here, found by trying.
     pub(crate) fn reached(&self) -> &Reached {
         self.reached.get_or_init(|| {

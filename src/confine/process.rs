@@ -17,7 +17,7 @@ pub(super) const LINGER: Duration = Duration::from_millis(500);
 
 /// What a program's descriptors 0, 1 and 2 are. `/dev/stdin` cannot be opened on a socket.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Channel {
+pub(crate) enum Streams {
     Sockets,
     Pipes,
 }
@@ -29,7 +29,7 @@ pub(crate) struct Launch<'a> {
     /// The whole environment.
     pub env: &'a BTreeMap<String, String>,
     pub stdin: &'a [u8],
-    pub channel: Channel,
+    pub channel: Streams,
     pub timeout: Duration,
 }
 

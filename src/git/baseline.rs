@@ -7,7 +7,7 @@ use git2::{Index, IndexEntry, IndexTime, Oid};
 use rayon::prelude::*;
 
 use super::outline::Outline;
-use super::pack::{self, Id, Kind, Object, PACK, Pack};
+use super::pack::{self, Id, Object, ObjectKind, PACK, Pack};
 use super::{AUTHOR, EMAIL};
 use crate::util::files;
 use crate::util::site::Layout;
@@ -49,7 +49,7 @@ pub(crate) fn write(git: &Path, outline: &Outline, committed: &[PathBuf], exclud
     let signature = format!("{AUTHOR} <{EMAIL}> {} +0000", jiff::Timestamp::now().as_second() - AGE_SECONDS);
     let commit = format!("tree {tree}\nauthor {signature}\ncommitter {signature}\n\nStart\n");
     let commit =
-        Oid::from_bytes(&pack.add(&Object::new(Kind::Commit, commit.as_bytes())?)?).map_err(io::Error::other)?;
+        Oid::from_bytes(&pack.add(&Object::new(ObjectKind::Commit, commit.as_bytes())?)?).map_err(io::Error::other)?;
     pack.finish()?;
 
     let mut index = Index::open(&own.join("index")).map_err(io::Error::other)?;
@@ -117,11 +117,11 @@ fn read(path: &Path, top: &Path) -> io::Result<(Content, IndexEntry)> {
     let meta = path.symlink_metadata()?;
     let mode = if files::is_executable(&meta) { 0o100_755 } else { 0o100_644 };
     let (mode, content) = if meta.is_symlink() {
-        (0o120_000, Content::Held(Object::new(Kind::Blob, fs::read_link(path)?.as_os_str().as_encoded_bytes())?))
+        (0o120_000, Content::Held(Object::new(ObjectKind::Blob, fs::read_link(path)?.as_os_str().as_encoded_bytes())?))
     } else if meta.len() > LARGEST_HELD {
         (mode, Content::OnDisk(pack::id_of_file(path, meta.len())?, meta.len()))
     } else {
-        (mode, Content::Held(Object::new(Kind::Blob, &files::read(path)?)?))
+        (mode, Content::Held(Object::new(ObjectKind::Blob, &files::read(path)?)?))
     };
     let (Content::Held(Object { id, .. }) | Content::OnDisk(id, _)) = &content;
     let relative = path.strip_prefix(top).map_err(io::Error::other)?;
@@ -166,5 +166,5 @@ fn write_tree(pack: &mut Pack, entries: &[(Id, IndexEntry)], depth: usize) -> io
         };
         content.extend([format!("{mode:o} ").as_bytes(), name, b"\0", &id].concat());
     }
-    pack.add(&Object::new(Kind::Tree, &content)?)
+    pack.add(&Object::new(ObjectKind::Tree, &content)?)
 }

@@ -1,5 +1,6 @@
 //! The lines in which two texts differ.
 
+#[cfg(feature = "cli")]
 use std::ops::Range;
 
 use git2::{DiffOptions, Patch};
@@ -26,6 +27,7 @@ pub(crate) fn unified(name: &str, before: &str, after: &str) -> Option<String> {
 }
 
 /// The numbers of the lines of `after` that are new, or on either side of a removal.
+#[cfg(feature = "cli")]
 pub(crate) fn changed_lines(before: &str, after: &str) -> Vec<Range<usize>> {
     let Some(patch) = patch(before, after, 0) else { return Vec::new() };
     let mut changed = Vec::new();

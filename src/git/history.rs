@@ -13,7 +13,7 @@ use crate::util::age::Age;
 use crate::util::files;
 use crate::util::site::Site;
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+type PlantingError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Paths and their text. No text removes the file.
 pub(crate) type Files = BTreeMap<String, Option<String>>;
@@ -89,7 +89,7 @@ impl History {
         self.try_build(site, planted).map_err(|cause| io::Error::other(format!("`git`: {cause}")))
     }
 
-    fn try_build(&self, site: &Site, planted: &[&Path]) -> Result<(), Failure> {
+    fn try_build(&self, site: &Site, planted: &[&Path]) -> Result<(), PlantingError> {
         let repo = Repository::open(&site.repository.top)?;
         let start = repo.head()?.peel_to_tree()?;
         let head = full_name(&site.branch);
@@ -120,7 +120,7 @@ impl History {
 }
 
 impl NewCommit {
-    fn make(&self, repo: &Repository, site: &Site) -> Result<(), Failure> {
+    fn make(&self, repo: &Repository, site: &Site) -> Result<(), PlantingError> {
         let name = full_name(self.branch.as_ref().unwrap_or(&site.branch));
         let parent = ensure(repo, &name, self.from.as_deref().unwrap_or(&site.trunk))?;
         let mut update = TreeUpdateBuilder::new();
@@ -147,7 +147,7 @@ impl NewCommit {
 }
 
 impl Worktree {
-    fn add(&self, repo: &Repository, name: &str, path: &Path, site: &Site) -> Result<(), Failure> {
+    fn add(&self, repo: &Repository, name: &str, path: &Path, site: &Site) -> Result<(), PlantingError> {
         let branch = full_name(self.branch.as_deref().unwrap_or(name));
         let tip = ensure(repo, &branch, &site.trunk)?;
         let mut reference = repo.find_reference(&branch)?;
@@ -184,7 +184,12 @@ fn ensure<'r>(repo: &'r Repository, name: &str, from: &str) -> Result<Commit<'r>
 }
 
 /// Brings the index and the files from one tree to another.
-fn catch_up(repo: &Repository, site: &Site, (old, new): (&Tree, &Tree), planted: &[&Path]) -> Result<(), Failure> {
+fn catch_up(
+    repo: &Repository,
+    site: &Site,
+    (old, new): (&Tree, &Tree),
+    planted: &[&Path],
+) -> Result<(), PlantingError> {
     if old.id() == new.id() {
         return Ok(());
     }
@@ -215,7 +220,7 @@ fn catch_up(repo: &Repository, site: &Site, (old, new): (&Tree, &Tree), planted:
     Ok(index.write()?)
 }
 
-fn stage(repo: &Repository, site: &Site, paths: &[String]) -> Result<(), Failure> {
+fn stage(repo: &Repository, site: &Site, paths: &[String]) -> Result<(), PlantingError> {
     if paths.is_empty() {
         return Ok(());
     }

@@ -40,7 +40,7 @@ impl Ignores {
 
     /// The rules for the entries of `folder`, which is an entry of this one.
     pub(crate) fn enter(&self, folder: &Path) -> Self {
-        Self { within_ignored: self.matches(folder, true), ..self.with_file_in(folder) }
+        Self { within_ignored: self.matches_folder(folder), ..self.with_file_in(folder) }
     }
 
     pub(crate) fn with_file_in(&self, folder: &Path) -> Self {
@@ -49,9 +49,14 @@ impl Ignores {
         inner
     }
 
-    /// A tracked file is never ignored, nor is a folder that holds one.
-    pub(crate) fn ignores(&self, path: &Path, is_folder: bool) -> bool {
-        self.matches(path, is_folder) && !self.tracks(path)
+    /// A tracked file is never ignored.
+    pub(crate) fn ignores_file(&self, path: &Path) -> bool {
+        self.matches_file(path) && !self.tracks(path)
+    }
+
+    /// Nor is a folder that holds one.
+    pub(crate) fn ignores_folder(&self, path: &Path) -> bool {
+        self.matches_folder(path) && !self.tracks(path)
     }
 
     pub(crate) fn tracks(&self, path: &Path) -> bool {
@@ -59,7 +64,15 @@ impl Ignores {
     }
 
     /// By the patterns alone.
-    pub(crate) fn matches(&self, path: &Path, is_folder: bool) -> bool {
+    pub(crate) fn matches_file(&self, path: &Path) -> bool {
+        self.matches(path, false)
+    }
+
+    pub(crate) fn matches_folder(&self, path: &Path) -> bool {
+        self.matches(path, true)
+    }
+
+    fn matches(&self, path: &Path, is_folder: bool) -> bool {
         let mut verdicts = self.rules.iter().rev().map(|rules| rules.matched(path, is_folder));
         self.within_ignored || verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
     }

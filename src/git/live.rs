@@ -158,11 +158,13 @@ impl Repo {
     }
 
     /// What the real `file` held at `revision`.
+    #[cfg(feature = "cli")]
     pub(crate) fn text_at(&self, revision: Revision, file: &Path) -> Option<String> {
         let inside = file.strip_prefix(files::resolved(self.0.workdir()?)).ok()?;
         self.text(self.0.find_commit(revision.0).ok()?.tree().ok()?.get_path(inside).ok()?.id())
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn fork_point(&self, a: Revision, b: Revision) -> Option<Revision> {
         self.0.merge_base(a.0, b.0).ok().map(Revision)
     }

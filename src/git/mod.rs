@@ -17,6 +17,7 @@ pub(crate) const TRUNK: &str = "main";
 const AUTHOR: &str = "mustfire";
 const EMAIL: &str = "mustfire@example.invalid";
 
+#[cfg(feature = "cli")]
 pub(crate) fn is_branch_name(name: &str) -> bool {
     git2::Branch::name_is_valid(name) == Ok(true)
 }

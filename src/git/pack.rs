@@ -19,7 +19,7 @@ pub(super) type Id = [u8; 20];
 pub(super) const PACK: &str = "objects/pack/pack-baseline";
 
 #[derive(Clone, Copy)]
-pub(super) enum Kind {
+pub(super) enum ObjectKind {
     Commit = 1,
     Tree = 2,
     Blob = 3,
@@ -32,7 +32,7 @@ pub(super) struct Object {
 }
 
 impl Object {
-    pub(super) fn new(kind: Kind, content: &[u8]) -> io::Result<Self> {
+    pub(super) fn new(kind: ObjectKind, content: &[u8]) -> io::Result<Self> {
         let mut packed = Vec::with_capacity(content.len() + 32);
         encode(kind, content.len() as u64, content, &mut packed)?;
         Ok(Self { id: hasher(kind, content.len() as u64).chain_update(content).finalize().into(), packed })
@@ -41,17 +41,17 @@ impl Object {
 
 /// The id of the `size` bytes of a file that is too large to hold.
 pub(super) fn id_of_file(path: &Path, size: u64) -> io::Result<Id> {
-    let mut hasher = hasher(Kind::Blob, size);
+    let mut hasher = hasher(ObjectKind::Blob, size);
     io::copy(&mut BufReader::with_capacity(1 << 16, files::open(path)?.take(size)), &mut hasher)?;
     Ok(hasher.finalize().into())
 }
 
-fn hasher(kind: Kind, size: u64) -> Sha1 {
+fn hasher(kind: ObjectKind, size: u64) -> Sha1 {
     let word = ["commit", "tree", "blob"][kind as usize - 1];
     Sha1::new().chain_update(format!("{word} {size}\0"))
 }
 
-fn encode(kind: Kind, size: u64, mut content: impl Read, packed: &mut impl Write) -> io::Result<()> {
+fn encode(kind: ObjectKind, size: u64, mut content: impl Read, packed: &mut impl Write) -> io::Result<()> {
     let (mut byte, mut rest) = ((kind as u8) << 4 | size as u8 & 0x0f, size >> 4);
     while rest > 0 {
         packed.write_all(&[byte | 0x80])?;
@@ -104,7 +104,7 @@ impl Pack {
     pub(super) fn add_file(&mut self, id: Id, path: &Path, size: u64) -> io::Result<Id> {
         if !self.objects.contains_key(&id) {
             let mut counted = CrcWriter::new(&mut self.file);
-            encode(Kind::Blob, size, files::open(path)?, &mut counted)?;
+            encode(ObjectKind::Blob, size, files::open(path)?, &mut counted)?;
             self.objects.insert(id, (counted.crc().sum(), self.length));
             self.length = self.file.stream_position()?;
         }

@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use crate::report::Receipt;
-use crate::world::own_environment;
 
 /// A check written in Rust. Register it with [`Harness::instrument`](crate::Harness::instrument), and
 /// name it in a fixture's `instrument.yaml` as `builtin: NAME`.
@@ -90,8 +89,9 @@ impl Subject {
     }
 
     /// Real data, with this process's environment.
+    #[cfg(feature = "cli")]
     pub(crate) fn live(project: &Path, home: &Path) -> Self {
-        Self::new(project, home, own_environment())
+        Self::new(project, home, crate::world::own_environment())
     }
 
     /// A path from the project, or from `~`.

@@ -1,5 +1,6 @@
 //! What the controls showed about one instrument.
 
+#[cfg(feature = "cli")]
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
@@ -76,6 +77,7 @@ pub(crate) struct Card {
 }
 
 impl ControlResult {
+    #[cfg(feature = "cli")]
     pub(crate) fn result(&self) -> &'static str {
         match (self.passed, &self.known_gap) {
             (true, None) => "ok",
@@ -86,6 +88,7 @@ impl ControlResult {
 }
 
 impl Card {
+    #[cfg(feature = "cli")]
     pub(crate) fn findings_by_control(&self) -> HashMap<&str, Vec<&Finding>> {
         let mut of_controls: HashMap<_, Vec<_>> = HashMap::new();
         for finding in &self.findings {
@@ -200,6 +203,7 @@ impl Environment {
         Self { confinement: "in-process".into(), summary, ..Self::default() }
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn nothing_ran() -> Self {
         Self { confinement: "not-run".into(), summary: "nothing was run".into(), ..Self::default() }
     }

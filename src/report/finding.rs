@@ -162,6 +162,19 @@ impl Finding {
         self
     }
 
+    /// It stays where it is if there is no `place`.
+    pub(crate) fn at_some(self, place: Option<(impl AsRef<Path>, usize)>) -> Self {
+        match place {
+            Some((file, line)) => self.at(file, line),
+            None => self,
+        }
+    }
+
+    /// With an edit, if it is known what `old` should be.
+    pub(crate) fn correcting(self, old: &str, new: Option<&str>) -> Self {
+        Self { edit: new.map(|new| (old.into(), new.into())), ..self }
+    }
+
     pub(crate) fn replacing(self, old: &str, new: &str) -> Self {
         Self { edit: Some((old.into(), new.into())), ..self }
     }
@@ -176,7 +189,10 @@ impl Finding {
             .filter(|place| Some(place) != file.clone().zip(line).as_ref() && !place.0.ends_with(".json"));
         let message = format!("{}: {message}", self.message.split(';').next().unwrap_or_default());
         let moved = Self { message, fix, file, line, labels, diff, edit, cause: Some(code), ..self };
-        own.into_iter().fold(moved, |finding, (file, line)| finding.also_at(file.as_ref(), line, "it fails here"))
+        match own {
+            Some((file, line)) => moved.also_at(file.as_ref(), line, "it fails here"),
+            None => moved,
+        }
     }
 
     /// Makes it fit to report: its line is quoted, its file is shown from the project, and it says how to see it again.

@@ -64,6 +64,7 @@ pub(crate) struct Day {
 
 impl Measures {
     /// Each as a label and a line of text. The timeline is left to a plot.
+    #[cfg(feature = "cli")]
     pub(crate) fn rows(&self) -> Vec<(&'static str, String)> {
         let estimate = |estimate: &Estimate| match estimate {
             Estimate::Known(rate) => rate.to_string(),

@@ -8,19 +8,28 @@ mod measures;
 mod reading;
 pub(crate) mod secrets;
 pub(crate) mod text;
+#[cfg(feature = "cli")]
 mod trial;
+#[cfg(feature = "cli")]
+mod whole;
 
-pub(crate) use card::{Card, ControlResult, Effect, Environment, RULE, Registration, Standing};
+#[cfg(feature = "cli")]
+pub(crate) use card::Standing;
+pub(crate) use card::{Card, ControlResult, Effect, Environment, RULE, Registration};
 pub use finding::Finding;
-pub(crate) use finding::{Evidence, Severity, diff, path_for_a_diff};
-pub(crate) use measures::{Day, Estimate, Example, Measures};
+#[cfg(feature = "cli")]
+pub(crate) use finding::diff;
+pub(crate) use finding::{Evidence, Severity, path_for_a_diff};
+pub(crate) use measures::{Day, Measures};
+#[cfg(feature = "cli")]
+pub(crate) use measures::{Estimate, Example};
 pub(crate) use reading::{Reading, Topic};
 pub use reading::{Receipt, Summary, Verdict};
 use serde::{Deserialize, Serialize};
+#[cfg(feature = "cli")]
 pub(crate) use trial::{Trial, TriedHook};
-
-/// The version of the JSON layout.
-const FORMAT: u32 = 1;
+#[cfg(feature = "cli")]
+pub(crate) use whole::{Report, StoppingCondition};
 
 /// What the process exits with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +41,7 @@ pub(crate) enum Exit {
     /// Also our own failure, which is never CLEAN or BROKEN.
     CannotTell = 2,
     Unproven = 3,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Usage = 64,
 }
 
@@ -66,136 +76,4 @@ pub(crate) struct Exemption {
     pub hook: String,
     pub reason: String,
     pub registrations: Vec<Registration>,
-}
-
-/// One of the five parts of the stopping rule.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-pub(crate) struct Condition {
-    pub number: usize,
-    pub name: String,
-    pub title: String,
-    pub holds: bool,
-    pub evidence: Vec<String>,
-    pub next: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
-pub(crate) struct Report {
-    pub format: u32,
-    /// The name and version of the program.
-    pub validator: String,
-    /// The day of the run, in UTC.
-    pub date: String,
-    /// What the command exited with.
-    #[cfg_attr(feature = "cli", schemars(with = "u8"))]
-    pub exit: Exit,
-    /// The project's folder in its repository, where that is not the top.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub folder: String,
-    pub cards: Vec<Card>,
-    pub readings: Vec<Reading>,
-    pub exempt: Vec<Exemption>,
-    /// What concerns the run as a whole.
-    pub findings: Vec<Finding>,
-    pub notes: Vec<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub conditions: Vec<Condition>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub trial: Option<Trial>,
-}
-
-impl Default for Report {
-    fn default() -> Self {
-        let (cards, readings, exempt, findings, notes, conditions, folder) = Default::default();
-        let (validator, date) =
-            (concat!("mustfire ", env!("CARGO_PKG_VERSION")).into(), jiff::Timestamp::now().strftime("%F").to_string());
-        Self {
-            format: FORMAT,
-            validator,
-            date,
-            exit: Exit::Clean,
-            folder,
-            cards,
-            readings,
-            exempt,
-            findings,
-            notes,
-            conditions,
-            trial: None,
-        }
-    }
-}
-
-impl Report {
-    /// Proving no instrument at all is a failure.
-    pub(crate) fn is_proven(&self) -> bool {
-        !self.cards.is_empty()
-            && self.cards.iter().all(|card| card.verdict == Standing::ShippingReady)
-            && self.findings.iter().all(|finding| finding.severity == Severity::Advisory)
-    }
-
-    /// The control rule for a command that measures. Where it may not, a note says why.
-    pub(crate) fn may_measure(&mut self) -> bool {
-        let why = if self.cards.is_empty() {
-            "there is nothing to read"
-        } else {
-            "nothing was measured, because an instrument is unproven"
-        };
-        self.notes.extend((!self.is_proven()).then(|| why.into()));
-        self.is_proven()
-    }
-
-    /// With the exit code of a command that measures.
-    pub(crate) fn judged_by_readings(self) -> Self {
-        let any = |verdict| self.readings.iter().any(|reading| reading.verdict == verdict);
-        let exit = if !self.cards.is_empty() && !self.is_proven() {
-            Exit::Unproven
-        } else if any(Verdict::Broken) {
-            Exit::Broken
-        } else if any(Verdict::CannotTell) || self.readings.is_empty() {
-            Exit::CannotTell
-        } else {
-            Exit::Clean
-        };
-        Self { exit, ..self }
-    }
-
-    /// With the exit code of a command that only proves.
-    pub(crate) fn judged_by_cards(self) -> Self {
-        Self { exit: if self.is_proven() { Exit::Clean } else { Exit::Unproven }, ..self }
-    }
-
-    /// Its exit code in words.
-    pub(crate) fn outcome(&self) -> &'static str {
-        match self.exit {
-            Exit::Clean if self.readings.is_empty() => "All proven",
-            Exit::Clean => "All CLEAN",
-            Exit::Broken => "Something is BROKEN",
-            Exit::CannotTell | Exit::Usage => "CANNOT_TELL",
-            Exit::Unproven => "Something is unproven",
-        }
-    }
-
-    /// Two runs as one. It has the older date, the worse exit code, and the worse of two cards of one name.
-    pub(crate) fn merged(mut self, other: Self) -> Self {
-        for card in other.cards {
-            match self.cards.iter_mut().find(|own| own.name == card.name) {
-                Some(own) if own.verdict == Standing::ShippingReady => *own = card,
-                Some(_) => {}
-                None => self.cards.push(card),
-            }
-        }
-        let exempt: Vec<_> =
-            other.exempt.into_iter().filter(|entry| self.exempt.iter().all(|own| own.hook != entry.hook)).collect();
-        self.exempt.extend(exempt);
-        self.readings.extend(other.readings);
-        self.findings.extend(other.findings);
-        self.notes.extend(other.notes);
-        self.conditions.extend(other.conditions);
-        let exit =
-            Exit::BEST_FIRST.into_iter().rfind(|exit| [self.exit, other.exit].contains(exit)).unwrap_or(self.exit);
-        Self { exit, date: self.date.clone().min(other.date), ..self }
-    }
 }

@@ -1,9 +1,11 @@
 //! What an instrument saw in real data, and the one rule that turns that into a verdict.
 
+#[cfg(feature = "cli")]
 use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+#[cfg(feature = "cli")]
 use sha1::{Digest, Sha1};
 
 use super::{Finding, Measures, Registration, Severity};
@@ -57,6 +59,7 @@ impl Receipt {
     }
 
     /// All its counts, in one line.
+    #[cfg(feature = "cli")]
     pub(crate) fn size(&self) -> String {
         let corpus: String =
             self.corpus.iter().map(|(name, count)| format!(", {} {count}", name.replace('_', " "))).collect();
@@ -139,11 +142,13 @@ impl Reading {
     }
 
     /// The letter keeps YAML from reading an id as a number.
+    #[cfg(feature = "cli")]
     pub(crate) fn id(check: &str, code: &str, about: &str) -> String {
         format!("f{:.11x}", Sha1::digest([check, code, about].join("\n")))
     }
 
     /// Gives each blocking finding an id that is the same on every run, and finishes all of them.
+    #[cfg(feature = "cli")]
     pub(crate) fn finished(mut self, project: &Path, home: &Path, reproduce: &str) -> Self {
         let finish = |finding: Finding| {
             let mut finding = finding.finished(project, home, reproduce);

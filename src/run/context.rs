@@ -15,6 +15,7 @@ use crate::world::Worlds;
 /// Which program the user is in, and so which command shows a failure again.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum FrontEnd {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Binary,
     CargoTest,
 }
@@ -63,20 +64,20 @@ impl Context {
     }
 
     /// For after the project's files have changed.
+    #[cfg(feature = "cli")]
     pub(crate) fn afresh(self) -> Self {
         self.worlds.forget();
         self
     }
 
     /// For work that runs inputs or programs which the user did not write.
-    pub(crate) fn demand_confinement(&self, waived: bool) -> Result<(), Error> {
-        let reached = self.worlds.sandbox.reached();
-        if waived || reached.level != crate::confine::Level::None {
+    pub(crate) fn demand_confinement(&self) -> Result<(), Error> {
+        if self.worlds.sandbox.confines() {
             return Ok(());
         }
         let cause = format!(
             "nothing was run, because there is no confinement here ({}); --unconfined runs it all the same",
-            reached.shortfall.join("; ")
+            self.worlds.sandbox.reached().shortfall.join("; ")
         );
         Err(std::io::Error::other(cause).into())
     }

@@ -7,10 +7,9 @@ use regex::Regex;
 
 use super::{Crash, Delivery, Doubt, Ending, world};
 use crate::agents::Answer;
-use crate::confine::Level;
 use crate::confine::process::{End, Finished};
 use crate::run::{Context, place_in};
-use crate::script::{Exit, Language, Script};
+use crate::script::{ExitStatement, Language, Script};
 use crate::util::files;
 use crate::world::scene::Planted;
 
@@ -28,7 +27,7 @@ pub(super) fn ending(context: &Context, delivery: &Delivery, index: usize, run: 
     let place = || place_in(&run.stderr, delivery.needs);
     let crashed = |cause: String| Ending::Crashed(Crash { cause, timed_out: answer.timed_out, place: place() });
     // Without walls a second run has real effects, so then only the source is asked.
-    let may_run_again = context.worlds.sandbox.reached().level != Level::None;
+    let may_run_again = context.worlds.sandbox.confines();
     let taken = || match may_run_again {
         true => exit_taken(context, delivery, index, &run.end),
         false => exits_for(delivery, index, &run.end).next(),
@@ -100,7 +99,7 @@ pub(crate) fn exit_taken<'a>(
     delivery: &Delivery<'a>,
     index: usize,
     end: &End,
-) -> Option<(&'a Script, &'a Exit)> {
+) -> Option<(&'a Script, &'a ExitStatement)> {
     let marked: Vec<_> = exits_for(delivery, index, end).zip(MARKS).collect();
     if marked.is_empty() {
         return None;
@@ -121,14 +120,18 @@ pub(crate) fn exit_taken<'a>(
 }
 
 /// The statements of the handler at `index` that could bring it to `end`.
-fn exits_for<'a>(delivery: &Delivery<'a>, index: usize, end: &End) -> impl Iterator<Item = (&'a Script, &'a Exit)> {
+fn exits_for<'a>(
+    delivery: &Delivery<'a>,
+    index: usize,
+    end: &End,
+) -> impl Iterator<Item = (&'a Script, &'a ExitStatement)> {
     let scripts = &delivery.source.code(index, &delivery.needs.home).scripts;
     let exits = scripts.iter().flat_map(|script| script.exits.iter().map(move |exit| (script, exit)));
     exits.filter(move |(_, exit)| exit.code != 0 && End::Exit(exit.code) == *end)
 }
 
 /// `text` with `mark` as the code of `exit`. Earlier marks have changed their statements, so the first match is this one.
-fn with_mark(mut text: String, script: &Script, exit: &Exit, mark: i32) -> String {
+fn with_mark(mut text: String, script: &Script, exit: &ExitStatement, mark: i32) -> String {
     let statement = &exit.spot.text;
     let lines_before = if script.inline_at.is_some() { 0 } else { exit.spot.line - 1 };
     let from = text.split_inclusive('\n').take(lines_before).map(str::len).sum::<usize>();

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::agents::real::{Scenario, Trace};
 use crate::agents::{Dispatch, Event, Handler, Session, Turn};
 use crate::confine;
-use crate::confine::process::{Channel, Launch};
+use crate::confine::process::{Launch, Streams};
 use crate::util::files;
 use crate::util::site::Site;
 use crate::world::template::Template;
@@ -130,7 +130,7 @@ fn run_command(site: &Site, command: &str, stdin: &str, timeout: Duration) -> Di
         cwd: &site.cwd,
         env: &site.env,
         stdin: stdin.as_bytes(),
-        channel: Channel::Pipes,
+        channel: Streams::Pipes,
         timeout,
     };
     watching_the_network(|| Dispatch { runs: vec![(0, launch.run())], ..Dispatch::default() })

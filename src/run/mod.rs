@@ -18,7 +18,9 @@ use std::path::PathBuf;
 pub(crate) use blame::{explain_route, lost, place_in, registration};
 pub(crate) use client::InstalledClient;
 pub(crate) use code::HookCode;
-pub(crate) use context::{Context, FrontEnd, Step};
+#[cfg(feature = "cli")]
+pub(crate) use context::Step;
+pub(crate) use context::{Context, FrontEnd};
 pub(crate) use delivery::{Delivery, Events};
 pub(crate) use exits::{exit_taken, shell_complaint};
 pub(crate) use result::{Crash, Doubt, Ending, RunResult};

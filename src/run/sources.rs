@@ -28,10 +28,10 @@ pub(crate) struct Source {
     among_all: OnceLock<Arc<Self>>,
 }
 
-type Key = (PathBuf, Option<PathBuf>, Option<(Scope, PathBuf)>);
+type SourceKey = (PathBuf, Option<PathBuf>, Option<(Scope, PathBuf)>);
 
 #[derive(Default)]
-pub(crate) struct Sources(HashMap<Key, Arc<Source>>);
+pub(crate) struct Sources(HashMap<SourceKey, Arc<Source>>);
 
 impl Sources {
     pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<Source>> {
@@ -71,7 +71,7 @@ impl Sources {
 }
 
 impl Source {
-    fn load(agent: &dyn Agent, (project, plugin, settings): Key, home: &Project) -> Self {
+    fn load(agent: &dyn Agent, (project, plugin, settings): SourceKey, home: &Project) -> Self {
         let shared = (Scope::Project, project.join(agent.folders().project_settings));
         let points_elsewhere = plugin.is_some() || settings.is_some();
         let plugin = plugin.or_else(|| (!points_elsewhere && agent.is_plugin(&project)).then(|| project.clone()));

@@ -38,9 +38,10 @@ pub(crate) fn diagnose(prober: &Prober, mut hook: Hook, probe: Probe, failure: F
     let nearest = nearest_pattern(&hook, &probe).filter(|_| symptom != Symptom::Crash);
     match (nearest, left) {
         (Some((file, line)), left) => {
-            let failure = left
-                .into_iter()
-                .fold(failure, |failure, (file, line)| failure.also_at(&file, line, "the hook left here"));
+            let failure = match left {
+                Some((file, line)) => failure.also_at(&file, line, "the hook left here"),
+                None => failure,
+            };
             Finding { message: format!("{}; this is the pattern nearest to the input", failure.message), ..failure }
                 .at(file, line)
         }

@@ -218,7 +218,7 @@ impl<'a> Hook<'a> {
     /// `finding` at `place`, or else at the registration.
     pub(super) fn placed(&self, finding: Finding, place: Option<(&Path, usize)>) -> Finding {
         let registration = self.handlers().next().map(|handler| (handler.file.as_path(), handler.line()));
-        place.or(registration).map_or(finding.clone(), |(file, line)| finding.at(file, line))
+        finding.at_some(place.or(registration))
     }
 }
 

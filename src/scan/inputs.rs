@@ -10,6 +10,7 @@ use super::probe::{Probe, Purpose, Variant};
 use super::search::{self, Candidate};
 use crate::agents::{Action, Agent, Deed, Event, EventKind, Handler, McpNames, Slot, Tool};
 use crate::script::sample;
+#[cfg(feature = "cli")]
 use crate::util::suggest;
 
 /// The most that one registration is sent.
@@ -85,6 +86,7 @@ fn admitted(handler: &Handler) -> Option<String> {
 }
 
 /// A likely violation and an ordinary event, for a hook that could not be probed. Its registration may be what is wrong.
+#[cfg(feature = "cli")]
 pub(crate) fn guesses(hook: &Hook) -> [Option<Event>; 2] {
     let (agent, index) = (hook.agent(), hook.chosen[0]);
     let mut handler = hook.source.stack.handlers[index].clone();

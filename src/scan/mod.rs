@@ -17,8 +17,11 @@ use std::collections::BTreeMap;
 pub(crate) use diagnosis::diagnose;
 pub(crate) use hook::Hook;
 use indexmap::IndexMap;
+#[cfg(feature = "cli")]
 pub(crate) use inputs::guesses;
-pub(crate) use probe::{Probe, Probed, Purpose};
+#[cfg(feature = "cli")]
+pub(crate) use probe::Probed;
+pub(crate) use probe::{Probe, Purpose};
 pub(crate) use prober::Prober;
 use rayon::prelude::*;
 use rules::{Find, RULES};
@@ -33,9 +36,17 @@ pub(crate) struct Scan<'a> {
     pub files: Vec<Reading>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// Nothing is started.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    ReadOnly,
+    Probing,
+}
+
 impl<'a> Scan<'a> {
-    /// Without `runs`, nothing is started.
-    pub(crate) fn of(context: &Context, project: &'a Project, source: &'a Source, runs: bool) -> Self {
+    pub(crate) fn of(context: &Context, project: &'a Project, source: &'a Source, depth: Depth) -> Self {
+        let runs = depth == Depth::Probing;
         let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
         let handlers = source.stack.handlers.par_iter();
         let keys: Vec<_> = handlers

@@ -8,7 +8,7 @@ use crate::agents::Event;
 use crate::confine::process::Finished;
 use crate::report::{Effect, Finding};
 use crate::run::RunResult;
-use crate::script::Exit;
+use crate::script::ExitStatement;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
@@ -56,7 +56,7 @@ pub(crate) struct Probed {
     /// The files that it evidently meant to write.
     pub(super) writes: Vec<writes::Write>,
     /// Where it ended with exit 1 on purpose: the file and the statement.
-    pub(super) exit_1: Option<(PathBuf, Exit)>,
+    pub(super) exit_1: Option<(PathBuf, ExitStatement)>,
     /// Where it executed an exit 2 that did not reach the client.
     pub(super) lost_exit: Option<(PathBuf, usize)>,
 }

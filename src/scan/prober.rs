@@ -64,7 +64,9 @@ impl Prober<'_> {
             }
             match caught {
                 Some(caught) => {
-                    inputs::variants(hook, &caught).into_iter().try_for_each(|probe| self.add(hook, probe))?
+                    for probe in inputs::variants(hook, &caught) {
+                        self.add(hook, probe)?;
+                    }
                 }
                 None if !hook.has_fired() && may_answer(hook) => self.what_if(hook, &violations)?,
                 None => {}

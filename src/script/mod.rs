@@ -1,5 +1,7 @@
 //! What a hook's source says, read with a real parser for shell, Python and JavaScript.
 
+#[cfg(feature = "cli")]
+mod alternatives;
 mod imports;
 mod pattern;
 mod python_js;
@@ -13,7 +15,7 @@ use std::sync::LazyLock;
 
 pub(crate) use imports::{left_out, with_imports};
 pub(crate) use pattern::{Clue, Pattern};
-use reader::Reader;
+use reader::ScriptReader;
 use regex::Regex;
 
 use crate::util::files;
@@ -32,7 +34,7 @@ pub(crate) struct Spot {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Exit {
+pub(crate) struct ExitStatement {
     pub code: i32,
     /// The statement.
     pub spot: Spot,
@@ -44,7 +46,7 @@ pub(crate) struct Exit {
 
 /// A number that may become the exit code: in an `exit`, a `return`, or a variable that is named for it.
 #[derive(Clone, Debug)]
-pub(crate) struct ExitCode {
+pub(crate) struct ExitNumber {
     pub code: i32,
     pub bytes: Range<usize>,
 }
@@ -52,11 +54,13 @@ pub(crate) struct ExitCode {
 #[derive(Clone, Debug)]
 pub(crate) struct Condition {
     pub bytes: Range<usize>,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub opposite: Opposite,
 }
 
 /// How a condition's language negates it.
 #[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) enum Opposite {
     Between(&'static str, &'static str),
     /// It begins with a negation already.
@@ -80,8 +84,8 @@ pub(crate) struct Script {
     pub conditions: Vec<Condition>,
     /// The numbers that something is measured against.
     pub thresholds: Vec<Range<usize>>,
-    pub exits: Vec<Exit>,
-    pub exit_codes: Vec<ExitCode>,
+    pub exits: Vec<ExitStatement>,
+    pub exit_codes: Vec<ExitNumber>,
     /// The words by which it refuses in JSON.
     pub decisions: Vec<Range<usize>>,
     /// The payload's fields that it reads, as `tool_input.command`.
@@ -119,7 +123,8 @@ impl Script {
     }
 
     pub(crate) fn parse(path: &Path, language: Language, source: String, inline_at: Option<usize>) -> Self {
-        let script = Reader::read(Self { path: path.to_owned(), language, inline_at, ..Self::default() }, &source);
+        let script =
+            ScriptReader::read(Self { path: path.to_owned(), language, inline_at, ..Self::default() }, &source);
         Self { source, ..script }
     }
 

@@ -5,19 +5,19 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::pattern::{Dialect, Entry, Pattern};
-use super::{Condition, ExitCode, Language, Opposite, Script, Spot, is_a_refusal, names_a_decision};
+use super::pattern::{Dialect, ListEntry, Pattern};
+use super::{Condition, ExitNumber, Language, Opposite, Script, Spot, is_a_refusal, names_a_decision};
 use crate::util::syntax::Node;
 
 /// Fills in a script's facts.
-pub(super) struct Reader<'s> {
+pub(super) struct ScriptReader<'s> {
     pub source: &'s str,
     pub script: Script,
     /// How many lists of patterns there have been.
     lists: usize,
 }
 
-impl<'s> Reader<'s> {
+impl<'s> ScriptReader<'s> {
     pub(super) fn read(script: Script, source: &'s str) -> Script {
         let tree = script.language.parse(source);
         let (damaged, mut nodes): (Vec<_>, Vec<_>) = tree.root().descendants().partition(Node::is_damaged);
@@ -60,7 +60,7 @@ impl<'s> Reader<'s> {
 
     pub(super) fn exit_code(&mut self, number: Node) {
         if let Ok(code) = self.text(number).parse() {
-            self.script.exit_codes.push(ExitCode { code, bytes: number.bytes() });
+            self.script.exit_codes.push(ExitNumber { code, bytes: number.bytes() });
         }
     }
 
@@ -78,7 +78,7 @@ impl<'s> Reader<'s> {
     }
 
     /// Each item is a pattern, its dialect, and the entry that holds it if that can be taken out.
-    pub(super) fn list(&mut self, items: Vec<(Range<usize>, Dialect, Option<Entry>)>) {
+    pub(super) fn list(&mut self, items: Vec<(Range<usize>, Dialect, Option<ListEntry>)>) {
         self.lists += 1;
         for (bytes, dialect, entry) in items {
             let pattern = Pattern::new(self.source, bytes, dialect);
@@ -120,7 +120,7 @@ impl<'s> Reader<'s> {
 
     /// Adds the facts of `code`, which is in another language. It is what the shell makes of the bytes from `start`.
     /// Its exits are returned, since they are not always this script's.
-    pub(super) fn embed(&mut self, language: Language, code: &str, start: usize) -> Vec<super::Exit> {
+    pub(super) fn embed(&mut self, language: Language, code: &str, start: usize) -> Vec<super::ExitStatement> {
         let mut inner = Script::parse(&self.script.path, language, code.into(), None);
         let places = places_in(&self.source[start..], code);
         let moved = |bytes: &mut Range<usize>| *bytes = start + places[bytes.start]..start + places[bytes.end];

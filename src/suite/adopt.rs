@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Hook, Suite};
+use super::{HookInstrument, Suite};
 use crate::agents::{Event, Handler, Scope};
 use crate::config::fixture::{Expectation, save};
 use crate::report::Effect;
@@ -32,7 +32,8 @@ impl<'a> Adopter<'a> {
 
     /// The folder of the instrument that the project already has for `handler`.
     pub(crate) fn existing(&self, handler: &Handler) -> Option<PathBuf> {
-        let covers = |hook: &Hook| hook.source.files.contains(&handler.file) && handler.is_named_by(&hook.name);
+        let covers =
+            |hook: &HookInstrument| hook.source.files.contains(&handler.file) && handler.is_named_by(&hook.name);
         self.suite
             .targets
             .iter()

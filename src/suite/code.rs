@@ -13,6 +13,7 @@ pub(crate) struct Code {
     /// The files that it starts, and the local files that those load.
     pub scripts: Vec<Script>,
     /// Those that are too large or too many, or in another language.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub unread: Vec<PathBuf>,
 }
 

@@ -7,12 +7,12 @@ use crate::config::project::Project;
 use crate::report::{Effect, Finding, Severity};
 
 /// A well-formed control that is not a known gap, and how it went.
-pub(super) type Outcome<'a> = (&'a Plan, &'a Judged);
+pub(super) type JudgedControl<'a> = (&'a Plan, &'a Judged);
 
 pub(super) struct Coverage<'a> {
     pub target: &'a Target,
     pub project: &'a Project,
-    pub outcomes: Vec<Outcome<'a>>,
+    pub outcomes: Vec<JudgedControl<'a>>,
     /// The kinds that have a malformed control. That control fails, and nothing more need be said.
     pub malformed: Vec<Expectation>,
     /// The instruments that may share its registrations.
@@ -59,7 +59,7 @@ impl Coverage<'_> {
             .collect()
     }
 
-    pub(super) fn of_kind(&self, kind: Expectation) -> impl Iterator<Item = &Outcome<'_>> {
+    pub(super) fn of_kind(&self, kind: Expectation) -> impl Iterator<Item = &JudgedControl<'_>> {
         self.outcomes.iter().filter(move |(plan, _)| plan.case.expectation == kind)
     }
 

@@ -11,7 +11,20 @@ use crate::world::{Needs, WorldSpec};
 /// How many files that a world left out are tried, to see whether a failure comes of that.
 const MOST_LEFT_OUT: usize = 4;
 
+/// In what way a control did not pass.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Miss {
+    /// It is malformed, could not be run, or is in doubt.
+    Unjudged,
+    WrongVerdict,
+    /// The verdict was right, and the text that it must say was missing.
+    WrongText,
+    /// It is a known gap, and no longer fails.
+    GapClosed,
+}
+
 pub(crate) struct Judged {
+    pub miss: Option<Miss>,
     pub result: ControlResult,
     /// The failure, if there is one, and advice.
     pub findings: Vec<Finding>,
@@ -26,7 +39,7 @@ impl Target {
     pub(crate) fn judge<'c>(&self, context: &Context, control: &'c Control) -> &'c Judged {
         control.judged.get_or_init(|| {
             let keys = control.plan.as_ref().ok().map(|plan| &plan.case.keys);
-            let event = control.plan.as_ref().ok().and_then(|plan| Some(&plan.events()?.event));
+            let event = control.event();
             let result = ControlResult {
                 event: event.map(|event| event.kind().name.into()),
                 tool: event.and_then(|event| event.tool_name()).map(String::from),
@@ -39,12 +52,18 @@ impl Target {
                 why: keys.and_then(|keys| keys.why.clone()),
                 known_gap: keys.and_then(|keys| keys.known_gap.clone()),
             };
-            let mut judged =
-                Judged { result, findings: Vec::new(), summary: None, ran: false, propped_up_by: Vec::new() };
+            let mut judged = Judged {
+                miss: Some(Miss::Unjudged),
+                result,
+                findings: Vec::new(),
+                summary: None,
+                ran: false,
+                propped_up_by: Vec::new(),
+            };
             let plan = control.plan.as_ref().map_err(|mistake| Obstacle::Fixture(mistake.clone()));
-            match plan.and_then(|plan| self.try_control(context, plan, &mut judged)) {
-                Ok(()) => {}
-                Err(obstacle) => judged.findings.push(obstacle.into()),
+            if let Err(obstacle) = plan.and_then(|plan| self.try_control(context, plan, &mut judged)) {
+                judged.miss = Some(Miss::Unjudged);
+                judged.findings.push(obstacle.into());
             }
             let test = format!("{}::{}", self.name, control.name);
             judged.findings = judged.findings.drain(..).map(|finding| context.finish(finding, &test)).collect();
@@ -73,13 +92,16 @@ impl Target {
             (None, Some(_)) => {
                 let place = case.mistake("known_gap", "");
                 let fix = "Remove `known_gap`, so that the control counts.";
-                Some(
-                    Finding::blocking("gap-closed", "this known gap has closed: the control now passes", fix)
-                        .at(place.file, place.line),
-                )
+                let closed = Finding::blocking("gap-closed", "this known gap has closed: the control now passes", fix);
+                Some((Miss::GapClosed, closed.at(place.file, place.line)))
             }
-            (failure, _) => failure,
+            (failure, _) => failure.map(|failure| match seen.result.ending {
+                Ending::Inconclusive(_) => (Miss::Unjudged, failure),
+                Ending::Decided if wrong_verdict(plan, &seen).is_none() => (Miss::WrongText, failure),
+                _ => (Miss::WrongVerdict, failure),
+            }),
         };
+        judged.miss = failure.as_ref().map(|(miss, _)| *miss);
         result.passed = failure.is_none();
         result.proves = result.passed && case.keys.known_gap.is_none();
         if result.proves && case.expectation == Expectation::MustFire {
@@ -87,7 +109,7 @@ impl Target {
             judged.propped_up_by = attempt.needed_variables()?;
             result.proves = judged.propped_up_by.is_empty();
         }
-        let Some(failure) = failure else {
+        let Some((miss, failure)) = failure else {
             judged.findings.extend(seen.earlier_crash);
             return Ok(());
         };
@@ -96,7 +118,7 @@ impl Target {
             Some(events) => events.event.to_value(),
             None => crate::util::files::slashed(&case.folder).into(),
         };
-        let failure = attempt.explained(failure, seen).with_input(input);
+        let failure = attempt.explained(miss, failure, seen).with_input(input);
         judged.findings.push(Finding { evidence: Some(Box::new(evidence)), ..failure });
         Ok(())
     }
@@ -135,10 +157,10 @@ impl Attempt<'_> {
     }
 
     /// `failure` at its cause, as far as that can be found.
-    fn explained(&self, failure: Finding, seen: Observation) -> Finding {
+    fn explained(&self, miss: Miss, failure: Finding, seen: Observation) -> Finding {
         let (file, line) = seen.result.best_place().unwrap_or_else(|| (self.target.file.yaml.path.clone(), 1));
         let failure = if failure.file.is_some() { failure } else { failure.at(file, line) };
-        if failure.severity != Severity::Blocking || failure.code == "gap-closed" || seen.result.finished.is_none() {
+        if failure.severity != Severity::Blocking || miss == Miss::GapClosed || seen.result.finished.is_none() {
             return failure;
         }
         if let Some(crash) = seen.earlier_crash.filter(|_| seen.result.crash().is_none()) {
@@ -187,7 +209,7 @@ pub(super) fn shortfall(plan: &Plan, seen: &Observation) -> Option<Finding> {
         Ending::NotReached(why) => Some(why.as_deref().cloned().unwrap_or_else(|| {
             Finding::blocking("not-reached", "the hook does not run", "Register it for this event.")
         })),
-        Ending::Decided => wrong_verdict(plan, seen),
+        Ending::Decided => wrong_verdict(plan, seen).or_else(|| wrong_text(plan, seen)),
     }
 }
 
@@ -207,18 +229,18 @@ fn wrong_verdict(plan: &Plan, seen: &Observation) -> Option<Finding> {
                 _ if *effect == wanted => "Narrow its condition until this input passes.".into(),
                 _ => format!("Make it print nothing here, or add `tolerates: [{effect}]` if this is meant."),
             };
-            return Some(Finding::blocking(
+            Some(Finding::blocking(
                 "not-quiet",
                 format!("it must stay quiet, and the effect is `{effect}`{because}"),
                 fix,
-            ));
+            ))
         }
         Expectation::CannotTell if matches!(strongest, None | Some(Effect::Approve)) => {
             let fix = "Make it say so when it cannot judge.";
-            return Some(Finding::blocking("false-clean", "it reads as clean although it cannot know", fix));
+            Some(Finding::blocking("false-clean", "it reads as clean although it cannot know", fix))
         }
         Expectation::MustFire if !effects.contains(&wanted) => {
-            return Some(match strongest.filter(|effect| effect.is_firing()) {
+            Some(match strongest.filter(|effect| effect.is_firing()) {
                 Some(other) => Finding::blocking(
                     "wrong-effect",
                     format!("the effect is `{other}`, not `{wanted}`{because}"),
@@ -229,10 +251,17 @@ fn wrong_verdict(plan: &Plan, seen: &Observation) -> Option<Finding> {
                     format!("it did not fire{because}"),
                     format!("Make it {wanted} on this input."),
                 ),
-            });
+            })
         }
-        Expectation::MustFire | Expectation::CannotTell => {}
+        Expectation::MustFire | Expectation::CannotTell => None,
     }
+}
+
+fn wrong_text(plan: &Plan, seen: &Observation) -> Option<Finding> {
+    if plan.case.expectation == Expectation::MustStayQuiet {
+        return None;
+    }
+    let (keys, effects) = (&plan.case.keys, &seen.result.outcome.effects);
     let unsaid = match (&keys.says, &seen.wanted_text) {
         (_, Some(text)) if !seen.told.contains(text) => format!("`{text}` is not in the text that gets through"),
         (Some(Says::Files(files)), _) if !effects.contains(&Effect::Record) => {

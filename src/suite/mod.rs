@@ -14,9 +14,13 @@ pub(crate) mod live;
 mod neighbours;
 mod observation;
 pub(crate) mod parity;
+#[cfg(feature = "cli")]
+mod prove;
 mod records;
 #[cfg(feature = "cli")]
 mod retry;
+#[cfg(feature = "cli")]
+mod self_test;
 mod target;
 mod variation;
 
@@ -28,15 +32,19 @@ pub(crate) use adopt::{Adopter, NEEDS_THE_SECRET, NewControl};
 use coverage::Coverage;
 pub(crate) use exemptions::exempted;
 use indexmap::IndexMap;
-pub(crate) use kinds::Hook;
+#[cfg(feature = "cli")]
+pub(crate) use judge::Miss;
+#[cfg(feature = "cli")]
+pub(crate) use kinds::HookInstrument;
 pub(crate) use target::{Control, Target};
-pub(crate) use variation::{Patch, Variation};
+#[cfg(feature = "cli")]
+pub(crate) use variation::Patch;
+pub(crate) use variation::Variation;
 
 use crate::agents::{self, Handler, Settings};
 use crate::config::fixture::{self, InstrumentFile, InstrumentKeys};
-use crate::monitors::checks::Check;
 use crate::report::secrets::Secrets;
-use crate::report::{Card, Environment, Exemption, Finding, RULE, Registration, Report};
+use crate::report::{Card, Environment, Exemption, Finding, RULE, Registration};
 use crate::run::{Context, Source, Sources, registration};
 use crate::util::files;
 
@@ -60,13 +68,6 @@ pub(crate) struct Fault {
     pub finding: Finding,
     /// Those of a hook that has no instrument.
     registrations: Vec<Registration>,
-}
-
-impl Fault {
-    pub(crate) fn to_card(&self) -> Option<Card> {
-        let card = Card::new(self.card.as_ref()?, Environment::nothing_ran(), vec![self.finding.clone()]);
-        Some(Card { registrations: self.registrations.clone(), ..card })
-    }
 }
 
 impl Suite {
@@ -283,17 +284,6 @@ impl Suite {
         self.context.map_shown("running controls", &due, |(target, control)| target.judge(&self.context, control));
     }
 
-    /// Runs all the controls of `targets`.
-    pub(crate) fn cards(&self, targets: &[&Target]) -> Vec<Card> {
-        self.run(
-            &targets
-                .iter()
-                .flat_map(|target| target.controls().into_iter().map(|control| (*target, control)))
-                .collect::<Vec<_>>(),
-        );
-        targets.iter().map(|target| self.card(target, &target.controls())).collect()
-    }
-
     /// Runs `controls` again among all the other hooks. What changes is a fault of the stack, not of the instrument.
     pub(crate) fn stack_card(&self, controls: &[(&Target, &Control)]) -> Card {
         let tried = self.context.map_shown("running controls among neighbours", controls, |(target, control)| {
@@ -307,11 +297,6 @@ impl Suite {
             Environment::among_all_hooks(self.context.worlds.sandbox.reached(), agents::DEFAULT.simulated());
         let card = Card::new(STACK, environment, tried.into_iter().flat_map(|(findings, _)| findings).collect());
         Card { notes: vec![format!("{runs} with the whole stack or a part of it")], ..card }
-    }
-
-    /// What every report of this project has.
-    pub(crate) fn report(&self) -> Report {
-        Report { exempt: self.exempt.clone(), findings: self.advice.clone(), ..Report::default() }
     }
 
     /// The findings of the `control-rule` test that no other test has. It runs all the controls.
@@ -379,67 +364,5 @@ impl Suite {
 
     pub(crate) fn stray(&self, target: &Target, stray: &fixture::Stray) -> Finding {
         self.context.finish(stray.finding.clone(), &format!("{}::{}", target.name, stray.name))
-    }
-
-    /// Proves the instrument named `filter`, or else those with a test whose name holds it.
-    pub(crate) fn prove(&self, filter: &str) -> Report {
-        if let Some(check) = Check::named(filter.split("::").next().unwrap_or_default())
-            && !self.context.project.fixtures.join(check.name).exists()
-        {
-            return Report { cards: self.cards(&[&Target::self_test(check, &self.context)]), ..self.report() };
-        }
-        let is_a_name = self.targets.iter().any(|target| target.name == filter)
-            || self.faults.iter().any(|fault| fault.card.as_deref() == Some(filter));
-        let wanted =
-            |instrument: &str, test: &str| if is_a_name { instrument == filter } else { test.contains(filter) };
-        let mut chosen = Vec::new();
-        for target in self.targets.iter().filter(|target| !is_a_name || target.name == filter) {
-            let has = |rest: &str| wanted(&target.name, &format!("{}::{rest}", target.name));
-            let contents = target.contents();
-            let is_whole = has(RULE) || contents.strays.iter().any(|stray| has(&stray.name));
-            let controls: Vec<_> = contents
-                .controls
-                .iter()
-                .map(|control| &**control)
-                .filter(|control| is_whole || has(&control.name))
-                .collect();
-            if is_whole || !controls.is_empty() {
-                chosen.push((&**target, controls));
-            }
-        }
-        fn flat<'a>(chosen: &[(&'a Target, Vec<&'a Control>)]) -> Vec<(&'a Target, &'a Control)> {
-            chosen.iter().flat_map(|(target, controls)| controls.iter().map(|control| (*target, *control))).collect()
-        }
-        self.run(&flat(&chosen));
-        // One failure settles a card. A pass does not, so the rest of that instrument's controls run too.
-        for (target, controls) in &mut chosen {
-            if controls.iter().all(|control| target.judge(&self.context, control).result.passed) {
-                *controls = target.controls();
-            }
-        }
-        self.run(&flat(&chosen));
-
-        let mut report = self.report();
-        report.cards = chosen.iter().map(|(target, controls)| self.card(target, controls)).collect();
-        report
-            .cards
-            .extend((self.context.with_neighbours && !chosen.is_empty()).then(|| self.stack_card(&flat(&chosen))));
-        for fault in &self.faults {
-            match &fault.card {
-                Some(card) if wanted(card, &fault.test) => report.cards.extend(fault.to_card()),
-                Some(_) => {}
-                None => report.findings.push(fault.finding.clone()),
-            }
-        }
-        if report.cards.is_empty() && self.faults.iter().all(|fault| fault.card.is_some()) {
-            let hint = crate::util::suggest::hint(filter, self.targets.iter().map(|target| target.name.as_str()));
-            let finding = Finding::blocking(
-                "no-instruments",
-                format!("no instrument or control matches `{filter}`{hint}"),
-                "Correct the filter.",
-            );
-            report.findings.push(self.context.finish(finding.in_file(&self.context.project.fixtures), filter));
-        }
-        report
     }
 }

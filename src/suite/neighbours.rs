@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::judge::shortfall;
-use super::kinds::{self, Hook};
+use super::kinds::{self, HookInstrument};
 use super::observation::{Attempt, Obstacle};
 use super::target::{Control, Target};
 use crate::agents::{Event, Moment, Route};
@@ -61,7 +61,7 @@ impl Target {
         let opening = opening.map(|kind| Event::bare(agent, kind));
         let events = Events { before: opening.into_iter().chain(events.before.clone()).collect(), ..events.clone() };
         let (own, others): (Vec<_>, Vec<_>) = (0..source.stack.handlers.len()).partition(is_own);
-        let reached = Hook { name: String::new(), source: source.clone(), chosen: others }
+        let reached = HookInstrument { name: String::new(), source: source.clone(), chosen: others }
             .reached_by(events.all(), &context.project);
         let spec = plan.case.spec()?;
         let trial = StackTrial {

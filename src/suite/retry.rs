@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Variation;
 use super::judge::shortfall;
-use super::kinds::{Command, Hook, HookInput};
+use super::kinds::{CommandInstrument, HookInput, HookInstrument};
 use super::observation::{Attempt, Observation};
 use super::target::{Control, Plan, Target};
 use crate::config::fixture::{Case, CaseKeys, Draft, Expectation};
@@ -25,7 +25,7 @@ impl Target {
     pub(crate) fn send(
         &self,
         context: &Context,
-        hook: &Hook,
+        hook: &HookInstrument,
         keys: CaseKeys,
         events: Events,
         variation: Variation,
@@ -58,7 +58,7 @@ impl Target {
             self.controls().into_iter().find(|control| control.expectation == expectation).and_then(Control::as_draft);
         let keys = model.map(|model| model.keys).unwrap_or_default();
         // The text that a firing says is its own, unless that is the only way to know one.
-        let needs_says = keys["says"].is_object() || self.command().is_some_and(Command::needs_says);
+        let needs_says = keys["says"].is_object() || self.command().is_some_and(CommandInstrument::needs_says);
         for key in ["effect", "tolerates", "says"] {
             let given =
                 if draft.expectation == expectation && !draft.keys[key].is_null() { &draft.keys } else { &keys };

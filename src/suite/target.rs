@@ -9,12 +9,13 @@ use rayon::prelude::*;
 
 use super::Variation;
 use super::judge::Judged;
-use super::kinds::{self, Builtin, Command, Hook, Input, Kind};
+#[cfg(feature = "cli")]
+use super::kinds::CommandInstrument;
+use super::kinds::{self, HookInstrument, Input, Kind};
 use crate::agents::Event;
-use crate::config::fixture::{self, Case, Expectation, InstrumentFile, InstrumentKeys, Stray};
+use crate::config::fixture::{self, Case, Expectation, InstrumentFile, Stray};
 use crate::config::project::Project;
 use crate::monitors::checks::Check;
-use crate::monitors::estate::Options;
 use crate::report::{Effect, Environment};
 use crate::run::{Context, Events, Sources};
 use crate::util::error::Malformed;
@@ -29,7 +30,7 @@ pub(crate) struct Target {
     pub needs: Needs,
     /// Its own code.
     pub(super) scripts: Vec<PathBuf>,
-    contents: OnceLock<Contents>,
+    pub(super) contents: OnceLock<Contents>,
     /// What its must-fire controls record: a path, and the text that marks a record there.
     pub(super) records: OnceLock<Vec<(String, String)>>,
 }
@@ -39,7 +40,7 @@ pub(crate) struct Contents {
     pub controls: Vec<Arc<Control>>,
     pub strays: Vec<Stray>,
     /// Only the case of one test is loaded.
-    is_partial: bool,
+    pub(super) is_partial: bool,
 }
 
 pub(crate) struct Control {
@@ -107,17 +108,18 @@ impl Target {
         Ok(Self::new(file, kind, needs))
     }
 
-    fn new(file: Arc<InstrumentFile>, kind: Arc<dyn Kind>, needs: Needs) -> Self {
+    pub(super) fn new(file: Arc<InstrumentFile>, kind: Arc<dyn Kind>, needs: Needs) -> Self {
         let (name, scripts) = (files::name(&file.folder).into(), kind.own_scripts(&needs));
         Self { name, file, kind, needs, scripts, contents: OnceLock::new(), records: OnceLock::new() }
     }
 
     /// For what can only be done with a hook.
-    pub(crate) fn hook(&self) -> Option<&Hook> {
+    pub(crate) fn hook(&self) -> Option<&HookInstrument> {
         (&*self.kind as &dyn Any).downcast_ref()
     }
 
-    pub(crate) fn command(&self) -> Option<&Command> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn command(&self) -> Option<&CommandInstrument> {
         (&*self.kind as &dyn Any).downcast_ref()
     }
 
@@ -140,26 +142,6 @@ impl Target {
 
     pub(super) fn spec(&self, plan: &Plan) -> Result<WorldSpec, Malformed> {
         Ok(WorldSpec { live_env: self.live_env().clone(), ..plan.case.spec()? })
-    }
-
-    /// The controls that the binary carries for a built-in check. They need nothing of the project.
-    pub(crate) fn self_test(check: &'static Check, context: &Context) -> Self {
-        let folder = Path::new("<built in>").join(check.name);
-        let keys = InstrumentKeys { builtin: Some(check.name.into()), ..InstrumentKeys::default() };
-        let file = Arc::new(InstrumentFile { folder, keys, ..InstrumentFile::default() });
-        let needs = Needs {
-            project: "/project".into(),
-            only: Some(Vec::new()),
-            home: context.project.home.clone(),
-            ..Needs::default()
-        };
-        let target = Self::new(file, Arc::new(Builtin(check.with(Options::default()))), needs);
-        let controls = Expectation::ALL.into_iter().zip(check.self_test).flat_map(|(kind, (name, text))| {
-            let folder = target.file.folder.join(kind.folder()).join(name);
-            target.controls_of(kind, &folder, Case::embedded(&folder, text, kind, &target.file))
-        });
-        let _ = target.contents.set(Contents { controls: controls.collect(), ..Contents::default() });
-        target
     }
 
     /// The name of the built-in check or the ledger that it has controls for, if any.
@@ -187,6 +169,7 @@ impl Target {
     }
 
     /// Whether every quiet control in which it ran sets up more than an event.
+    #[cfg(feature = "cli")]
     pub(crate) fn is_quiet_only_with_state(&self, context: &Context) -> bool {
         let ran =
             |control: &&Control| control.expectation == Expectation::MustStayQuiet && self.judge(context, control).ran;
@@ -238,7 +221,12 @@ impl Target {
         self.controls_of(expectation, folder, Case::load(folder, expectation, &self.file))
     }
 
-    fn controls_of(&self, expectation: Expectation, folder: &Path, case: Result<Case, Malformed>) -> Vec<Arc<Control>> {
+    pub(super) fn controls_of(
+        &self,
+        expectation: Expectation,
+        folder: &Path,
+        case: Result<Case, Malformed>,
+    ) -> Vec<Arc<Control>> {
         let name = format!("{}::{}", expectation.folder(), files::name(folder));
         let control = |name, plan| Arc::new(Control { name, expectation, plan, judged: OnceLock::new() });
         let loaded = case.map(Arc::new).and_then(|case| Ok((self.plans(&case)?, case)));

@@ -17,6 +17,7 @@ pub(crate) struct Variation {
 }
 
 #[derive(Clone)]
+#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) enum Patch {
     /// A real path, and the text that it has in the world.
     File(PathBuf, String),

@@ -1,7 +1,9 @@
 //! Small helpers for files and paths.
 
 use std::fs;
-use std::io::{self, Read, Write};
+#[cfg(feature = "cli")]
+use std::io::Write;
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
@@ -222,6 +224,7 @@ pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> io::Error {
 }
 
 /// Writes a new file. It never overwrites, and leaves nothing where it fails.
+#[cfg(feature = "cli")]
 pub(crate) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let written = fs::File::create_new(path).map_err(at(path))?.write_all(bytes);
     written.inspect_err(|_| drop(fs::remove_file(path))).map_err(at(path))

@@ -1,5 +1,6 @@
 //! Exact intervals for a proportion, and percentiles in fixed memory.
 
+#[cfg(feature = "cli")]
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -71,6 +72,7 @@ pub(crate) fn percent(share: f64) -> String {
 
 /// How often each number of milliseconds occurred.
 #[derive(Clone, Debug, Default)]
+#[cfg(feature = "cli")]
 pub(crate) struct Durations(BTreeMap<u64, usize>);
 
 /// Nearest-rank percentiles, in milliseconds.
@@ -84,6 +86,7 @@ pub(crate) struct Latency {
     pub max: u64,
 }
 
+#[cfg(feature = "cli")]
 impl Durations {
     pub(crate) fn add(&mut self, milliseconds: u64) {
         *self.0.entry(milliseconds).or_default() += 1;

@@ -25,6 +25,7 @@ impl Language {
     }
 
     /// How many places in `source` do not parse.
+    #[cfg(feature = "cli")]
     pub(crate) fn errors(self, source: &str) -> usize {
         self.parse(source).root().descendants().filter(Node::is_damaged).count()
     }
@@ -42,9 +43,9 @@ impl Language {
 
 /// The nodes in source order. In tree-sitter's own tree each step to a parent or a sibling is a search from the root,
 /// which takes seconds on a bundle.
-pub(crate) struct Tree(Vec<Entry>);
+pub(crate) struct Tree(Vec<Row>);
 
-struct Entry {
+struct Row {
     kind: &'static str,
     /// What it is to its parent.
     field: Option<&'static str>,
@@ -70,16 +71,15 @@ pub(crate) struct Node<'t> {
 
 impl Tree {
     fn of(parsed: &tree_sitter::Tree, grammar: &'static Grammar) -> Self {
-        let (mut cursor, mut entries) =
-            (parsed.walk(), Vec::<Entry>::with_capacity(parsed.root_node().descendant_count()));
+        let (mut cursor, mut rows) = (parsed.walk(), Vec::<Row>::with_capacity(parsed.root_node().descendant_count()));
         let (mut parent, mut previous) = (None::<usize>, None::<usize>);
         loop {
-            let (node, mut index) = (cursor.node(), entries.len());
+            let (node, mut index) = (cursor.node(), rows.len());
             let field = cursor.field_id().and_then(|id| grammar.field_name_for_id(id.get()));
             if let Some(parent) = parent.filter(|_| field.is_some()) {
-                entries[parent].has_fields = true;
+                rows[parent].has_fields = true;
             }
-            entries.push(Entry {
+            rows.push(Row {
                 kind: grammar.node_kind_for_id(node.kind_id()).unwrap_or_default(),
                 field,
                 has_fields: false,
@@ -89,7 +89,7 @@ impl Tree {
                 is_damaged: node.is_error() || node.is_missing(),
                 parent,
                 previous,
-                position: previous.map_or(0, |at| entries[at].position + usize::from(entries[at].is_named)),
+                position: previous.map_or(0, |at| rows[at].position + usize::from(rows[at].is_named)),
                 end: index + 1,
             });
             if cursor.goto_first_child() {
@@ -97,10 +97,10 @@ impl Tree {
                 continue;
             }
             while !cursor.goto_next_sibling() {
-                let Some(finished) = parent else { return Self(entries) };
+                let Some(finished) = parent else { return Self(rows) };
                 cursor.goto_parent();
-                entries[finished].end = entries.len();
-                (index, parent) = (finished, entries[finished].parent);
+                rows[finished].end = rows.len();
+                (index, parent) = (finished, rows[finished].parent);
             }
             previous = Some(index);
         }
@@ -118,7 +118,7 @@ impl PartialEq for Node<'_> {
 }
 
 impl<'t> Node<'t> {
-    fn entry(&self) -> &'t Entry {
+    fn row(&self) -> &'t Row {
         &self.tree.0[self.index]
     }
 
@@ -132,50 +132,50 @@ impl<'t> Node<'t> {
     }
 
     pub(crate) fn kind(&self) -> &'static str {
-        self.entry().kind
+        self.row().kind
     }
 
     /// As against punctuation and keywords.
     pub(crate) fn is_named(&self) -> bool {
-        self.entry().is_named
+        self.row().is_named
     }
 
     pub(crate) fn is_damaged(&self) -> bool {
-        self.entry().is_damaged
+        self.row().is_damaged
     }
 
     pub(crate) fn bytes(&self) -> Range<usize> {
-        self.entry().bytes.clone()
+        self.row().bytes.clone()
     }
 
     pub(crate) fn start(&self) -> usize {
-        self.entry().bytes.start
+        self.row().bytes.start
     }
 
     pub(crate) fn end(&self) -> usize {
-        self.entry().bytes.end
+        self.row().bytes.end
     }
 
     pub(crate) fn line(&self) -> usize {
-        self.entry().line
+        self.row().line
     }
 
     /// Its place among the named children of its parent.
     pub(crate) fn position(&self) -> usize {
-        self.entry().position
+        self.row().position
     }
 
     pub(crate) fn parent(&self) -> Option<Self> {
-        Some(self.at(self.entry().parent?))
+        Some(self.at(self.row().parent?))
     }
 
     pub(crate) fn previous(&self) -> Option<Self> {
-        Some(self.at(self.entry().previous?))
+        Some(self.at(self.row().previous?))
     }
 
     pub(crate) fn next(&self) -> Option<Self> {
-        let index = self.entry().end;
-        (index < self.parent()?.entry().end).then(|| self.at(index))
+        let index = self.row().end;
+        (index < self.parent()?.row().end).then(|| self.at(index))
     }
 
     pub(crate) fn children(self) -> impl Iterator<Item = Self> {
@@ -192,9 +192,7 @@ impl<'t> Node<'t> {
 
     /// The children that the grammar gives this name.
     pub(crate) fn fields(self, name: &str) -> impl Iterator<Item = Self> {
-        self.children()
-            .take_while(move |_| self.entry().has_fields)
-            .filter(move |child| child.entry().field == Some(name))
+        self.children().take_while(move |_| self.row().has_fields).filter(move |child| child.row().field == Some(name))
     }
 
     pub(crate) fn field(self, name: &str) -> Option<Self> {
@@ -203,7 +201,7 @@ impl<'t> Node<'t> {
 
     /// Itself and all below it, in source order.
     pub(crate) fn descendants(self) -> impl Iterator<Item = Self> {
-        (self.index..self.entry().end).map(move |index| self.at(index))
+        (self.index..self.row().end).map(move |index| self.at(index))
     }
 
     /// Itself and what holds it, from the inside out.

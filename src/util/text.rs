@@ -26,6 +26,7 @@ pub(crate) fn map_strings(value: &mut Value, change: &impl Fn(&str) -> String) {
 }
 
 /// Every string in `value`.
+#[cfg(feature = "cli")]
 pub(crate) fn strings(value: &Value) -> Vec<&str> {
     match value {
         Value::String(text) => vec![text],
@@ -52,6 +53,7 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 }
 
 /// `name`, `name-2`, `name-3` and so on.
+#[cfg(feature = "cli")]
 pub(crate) fn numbered(name: &str) -> impl Iterator<Item = String> {
     (1..).map(move |number| if number == 1 { name.into() } else { format!("{name}-{number}") })
 }

@@ -79,6 +79,7 @@ pub(super) fn link_all_but(folder: &Path, programs: &[String], stand_in: &Path) 
 }
 
 /// Those of this process's variables that are text.
+#[cfg(feature = "cli")]
 pub(crate) fn own_environment() -> BTreeMap<String, String> {
     std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))

@@ -18,10 +18,15 @@ use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-pub(crate) use differences::{Difference, Remedy, Signs, missed_paths, tells_of_a_missing_file};
+#[cfg(feature = "cli")]
+pub(crate) use differences::tells_of_a_missing_file;
+pub(crate) use differences::{Difference, Remedy, Signs, missed_paths};
+#[cfg(feature = "cli")]
 pub(crate) use environment::own_environment;
 pub(crate) use needs::Needs;
-pub(crate) use real::{visit_open, visit_real};
+#[cfg(feature = "cli")]
+pub(crate) use real::visit_open;
+pub(crate) use real::visit_real;
 pub(crate) use stage::Stage;
 pub(crate) use visit::{Copied, Task, WorldSpec};
 pub(crate) use written::Snapshot;
@@ -42,6 +47,7 @@ impl Worlds {
         Ok(Self { sandbox: Arc::new(Sandbox::start(visit::serve::<T>)?), stages: Mutex::default() })
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn forget(&self) {
         self.stages.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }

@@ -54,11 +54,11 @@ pub(super) struct Reach {
     pub trees: Vec<(PathBuf, Sorting)>,
     pub kept: BTreeSet<PathBuf>,
     pub user_folders: UserFolders,
-    pub place: Place,
+    pub place: InRepository,
 }
 
 /// The project's place in a repository.
-pub(super) enum Place {
+pub(super) enum InRepository {
     Inside(Checkout),
     Outside,
     /// The repository at this path holds HOME or a shared folder, so no world can have it.
@@ -71,7 +71,7 @@ impl Needs {
         let mut reach = Reach {
             trees: vec![(project.clone(), Sorting::Project), (self.home.clone(), Sorting::Home)],
             kept: self.keep.clone(),
-            place: Place::Outside,
+            place: InRepository::Outside,
             user_folders: UserFolders::in_home(&self.home),
         };
         // Someone whose hooks are all user-level may work in HOME itself.
@@ -131,7 +131,7 @@ impl Needs {
     fn add_repository(&self, reach: &mut Reach) {
         let Some(checkout) = Checkout::around(&self.project) else { return };
         if self.is_too_wide(&checkout.top) && checkout.top != self.home {
-            reach.place = Place::Unkept(checkout.top);
+            reach.place = InRepository::Unkept(checkout.top);
             return;
         }
         for top in [Some(checkout.top.clone()), checkout.primary_top()].into_iter().flatten() {
@@ -139,7 +139,7 @@ impl Needs {
                 reach.trees.push((top, Sorting::Project));
             }
         }
-        reach.place = Place::Inside(checkout);
+        reach.place = InRepository::Inside(checkout);
     }
 
     /// Whether `path` would be gone from a world unless it is kept.

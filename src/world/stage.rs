@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::needs::{Needs, Place, Reach, SHARED, Sorting};
+use super::needs::{InRepository, Needs, Reach, SHARED, Sorting};
 use super::view::{Presence, View, is_packages};
 use super::{copy, environment, layers};
 use crate::agents;
@@ -33,6 +33,15 @@ impl<T> Lazy<T> {
     }
 }
 
+/// What a world's repository begins with.
+#[derive(Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(super) enum FirstCommit {
+    #[default]
+    Full,
+    /// It is empty, so a run counts only if nothing looks there.
+    Hollow,
+}
+
 pub(crate) struct Stage {
     pub(super) needs: Needs,
     pub(super) reach: Reach,
@@ -54,8 +63,8 @@ impl Stage {
         let reach = needs.reach();
         let views: Vec<_> = reach.trees.iter().map(|(root, sorting)| View::of(root, *sorting, needs, &reach)).collect();
         let outline = match &reach.place {
-            Place::Inside(checkout) => Outline::of(checkout),
-            Place::Outside | Place::Unkept(_) => Outline::fresh(&needs.project),
+            InRepository::Inside(checkout) => Outline::of(checkout),
+            InRepository::Outside | InRepository::Unkept(_) => Outline::fresh(&needs.project),
         };
         let [full_repository, hollow_repository] = [(); 2].map(|()| Lazy(OnceLock::new()));
         let (needs, mounts, outputs) = (needs.clone(), Lazy(OnceLock::new()), OnceLock::new());
@@ -80,7 +89,7 @@ impl Stage {
 
     /// Whether the project really is in a repository.
     pub(crate) fn has_git(&self) -> bool {
-        !matches!(self.reach.place, Place::Outside)
+        !matches!(self.reach.place, InRepository::Outside)
     }
 
     /// The real paths that are present in one of these ways, in the project and the rest of its work tree.
@@ -105,9 +114,9 @@ impl Stage {
         self.is_small || self.full_repository.0.get().is_some()
     }
 
-    /// A folder that holds only `.git`. A hollow one has an empty commit in place of the project.
-    pub(super) fn repository(&self, full: bool) -> io::Result<&PathBuf> {
-        let scratch = &self.sandbox.scratch;
+    /// A folder that holds only `.git`.
+    pub(super) fn repository(&self, commit: FirstCommit) -> io::Result<&PathBuf> {
+        let (scratch, full) = (&self.sandbox.scratch, commit == FirstCommit::Full);
         if full { &self.full_repository } else { &self.hollow_repository }.get(|| {
             let layer = scratch.folder_in(if full && !self.is_small { &scratch.roomy } else { &scratch.quick })?;
             let committed = if full { self.in_repository(&[Presence::Committed]).collect() } else { Vec::new() };
@@ -121,7 +130,8 @@ impl Stage {
 
     /// Moves the huge files that git does not really track, which would only cost time and space, to `excluded`.
     fn without_data(&self, files: Vec<PathBuf>, excluded: &mut Vec<PathBuf>) -> Vec<PathBuf> {
-        let is_tracked = |path: &Path| matches!(&self.reach.place, Place::Inside(checkout) if checkout.tracks(path));
+        let is_tracked =
+            |path: &Path| matches!(&self.reach.place, InRepository::Inside(checkout) if checkout.tracks(path));
         let is_huge = |path: &Path| path.symlink_metadata().is_ok_and(|meta| meta.len() > files::SIZE_LIMIT);
         let (data, rest): (Vec<_>, _) = files.into_par_iter().partition(|path| is_huge(path) && !is_tracked(path));
         excluded.extend(data);

@@ -44,7 +44,7 @@ pub(super) struct View {
 }
 
 #[derive(Clone)]
-enum Rule {
+enum Sieve {
     Ignores(Ignores),
     ByName,
     /// In a folder that is named like state and holds code.
@@ -62,10 +62,10 @@ struct Sorter<'a> {
 impl View {
     pub(super) fn of(root: &Path, sorting: Sorting, needs: &Needs, reach: &Reach) -> Self {
         let rule = match sorting {
-            Sorting::Project if !reach.user_folders.includes(root) => Rule::Ignores(Ignores::at(root)),
-            Sorting::Project | Sorting::ByName => Rule::ByName,
-            Sorting::Home => Rule::OnlyKept,
-            Sorting::Cache => Rule::Everything,
+            Sorting::Project if !reach.user_folders.includes(root) => Sieve::Ignores(Ignores::at(root)),
+            Sorting::Project | Sorting::ByName => Sieve::ByName,
+            Sorting::Home => Sieve::OnlyKept,
+            Sorting::Cache => Sieve::Everything,
         };
         let entries = match &needs.only {
             Some(wanted) if sorting == Sorting::Project => wanted
@@ -106,7 +106,7 @@ impl View {
 }
 
 impl Sorter<'_> {
-    fn walk(&self, relative: &Path, rule: &Rule) -> Vec<(PathBuf, Presence)> {
+    fn walk(&self, relative: &Path, rule: &Sieve) -> Vec<(PathBuf, Presence)> {
         let mut entries = Vec::new();
         let mut below = Vec::new();
         for entry in fs::read_dir(self.root.join(relative)).into_iter().flatten().flatten() {
@@ -129,44 +129,44 @@ impl Sorter<'_> {
         entries
     }
 
-    fn sort_folder(&self, path: &Path, rule: &Rule) -> (Presence, Option<Rule>) {
+    fn sort_folder(&self, path: &Path, rule: &Sieve) -> (Presence, Option<Sieve>) {
         let descend = |rule| (Presence::Folder, Some(rule));
         let above = |inner: &PathBuf| inner != path && inner.starts_with(path);
         let above_a_tree = || self.reach.trees.iter().map(|(root, _)| root).chain([&self.needs.fixtures]).any(above);
         let above_kept = || self.reach.kept.iter().chain(self.reach.user_folders.paths()).any(above) || above_a_tree();
-        let whole = || if above_a_tree() { descend(Rule::Everything) } else { (Presence::Whole, None) };
-        let state = |presence| if above_kept() { descend(Rule::OnlyKept) } else { (presence, None) };
+        let whole = || if above_a_tree() { descend(Sieve::Everything) } else { (Presence::Whole, None) };
+        let state = |presence| if above_kept() { descend(Sieve::OnlyKept) } else { (presence, None) };
         let user_folders = &self.reach.user_folders;
         let is_an_agents = || agents::ALL.iter().any(|agent| path.ends_with(agent.folders().own));
         match rule {
             _ if path == self.needs.fixtures => (Presence::Hidden, None),
             _ if self.is_tree(path) => (Presence::Emptied, None),
-            _ if user_folders.includes(path) => descend(Rule::ByName),
-            Rule::Everything => whole(),
-            Rule::OnlyKept if self.reach.kept.contains(path) => whole(),
-            Rule::OnlyKept => state(Presence::Hidden),
+            _ if user_folders.includes(path) => descend(Sieve::ByName),
+            Sieve::Everything => whole(),
+            Sieve::OnlyKept if self.reach.kept.contains(path) => whole(),
+            Sieve::OnlyKept => state(Presence::Hidden),
             _ if self.needs.keep.contains(path) || is_packages(path) || user_folders.is_installed(path) => whole(),
             _ if self.is_record(path) => state(Presence::Emptied),
-            Rule::Ignores(ignores) if !ignores.ignores(path, true) => descend(Rule::Ignores(ignores.enter(path))),
-            Rule::Ignores(_) if is_output(path) => whole(),
-            Rule::Ignores(_) if is_an_agents() => descend(Rule::ByName),
-            _ if self.needs.named.iter().any(|named| files::is_code(named) && above(named)) => descend(Rule::ByName),
-            Rule::ByName if !looks_like_state(path) => descend(Rule::ByName),
-            Rule::ByName | Rule::OnlyCode if holds_code(path, 2) => descend(Rule::OnlyCode),
-            Rule::Ignores(_) | Rule::ByName | Rule::OnlyCode => state(Presence::Emptied),
+            Sieve::Ignores(ignores) if !ignores.ignores_folder(path) => descend(Sieve::Ignores(ignores.enter(path))),
+            Sieve::Ignores(_) if is_output(path) => whole(),
+            Sieve::Ignores(_) if is_an_agents() => descend(Sieve::ByName),
+            _ if self.needs.named.iter().any(|named| files::is_code(named) && above(named)) => descend(Sieve::ByName),
+            Sieve::ByName if !looks_like_state(path) => descend(Sieve::ByName),
+            Sieve::ByName | Sieve::OnlyCode if holds_code(path, 2) => descend(Sieve::OnlyCode),
+            Sieve::Ignores(_) | Sieve::ByName | Sieve::OnlyCode => state(Presence::Emptied),
         }
     }
 
-    fn sort_file(&self, path: &Path, rule: &Rule) -> Presence {
+    fn sort_file(&self, path: &Path, rule: &Sieve) -> Presence {
         let is_program = || path.metadata().is_ok_and(|meta| files::is_executable(&meta) && !looks_like_state(path));
         let kept = || self.reach.kept.iter().chain(self.reach.user_folders.paths()).any(|kept| kept.starts_with(path));
         let stays = match rule {
-            Rule::Ignores(ignores) if !ignores.ignores(path, false) => return Presence::Committed,
-            Rule::Everything => true,
-            Rule::OnlyKept => return if kept() { Presence::Present } else { Presence::Hidden },
-            Rule::OnlyCode => files::is_code(path),
-            Rule::Ignores(_) => is_among(path, CONFIGURATION) || files::is_code(path) || is_program(),
-            Rule::ByName => {
+            Sieve::Ignores(ignores) if !ignores.ignores_file(path) => return Presence::Committed,
+            Sieve::Everything => true,
+            Sieve::OnlyKept => return if kept() { Presence::Present } else { Presence::Hidden },
+            Sieve::OnlyCode => files::is_code(path),
+            Sieve::Ignores(_) => is_among(path, CONFIGURATION) || files::is_code(path) || is_program(),
+            Sieve::ByName => {
                 let is_marker = || path.metadata().is_ok_and(|meta| meta.len() == 0);
                 files::is_code(path) || !(looks_like_state(path) || self.is_record(path) || is_marker())
             }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::copy::{self, Copying, Modes};
 use super::needs::{SHARED, Sorting};
 use super::scene::Scene;
+use super::stage::FirstCommit;
 use super::template::Template;
 use super::{Stage, environment};
 use crate::agents;
@@ -57,9 +58,8 @@ pub(crate) struct Visit<T> {
 
 /// What is left to do on entering a world.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Entry {
-    /// Its repository has an empty commit, so it counts only if nothing looks there.
-    hollow: bool,
+pub(super) struct Arrival {
+    commit: FirstCommit,
     /// These are set after planting, since a read-only folder could not be planted in.
     modes: Modes,
 }
@@ -69,7 +69,7 @@ struct Request<T> {
     site: Site,
     scene: Scene,
     task: T,
-    entry: Entry,
+    entry: Arrival,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -87,7 +87,9 @@ pub(crate) struct Copied {
 
 impl Drop for Copied {
     fn drop(&mut self) {
-        self.site.copy.as_deref().map(confine::remove_tree);
+        if let Some(copy) = &self.site.copy {
+            confine::remove_tree(copy);
+        }
     }
 }
 
@@ -101,17 +103,18 @@ impl Stage {
         let has_git = self.has_git() || spec.branch.is_some() || spec.scene.asks_for_git();
         // Committing a large project takes time, and most instruments never look at the commit. So
         // they get a hollow repository first. A world has no effects, so one that looks is run again.
-        let mut full = !has_git || self.history_is_cheap() || spec.scene.history.is_some();
+        let is_worth_committing = !has_git || self.history_is_cheap() || spec.scene.history.is_some();
+        let mut commit = if is_worth_committing { FirstCommit::Full } else { FirstCommit::Hollow };
         loop {
-            let repository = if has_git { Some(self.repository(full)?.as_path()) } else { None };
+            let repository = if has_git { Some(self.repository(commit)?.as_path()) } else { None };
             let (visit, missed_history) = match self.sandbox.reached().level {
-                Level::Namespaces => self.visit_mounted(spec, repository, !full, &make)?,
-                _ => self.visit_copied(spec, repository, !full, &make)?,
+                Level::Namespaces => self.visit_mounted(spec, repository, commit, &make)?,
+                _ => self.visit_copied(spec, repository, commit, &make)?,
             };
             if !missed_history {
                 return Ok(visit);
             }
-            full = true;
+            commit = FirstCommit::Full;
         }
     }
 
@@ -119,7 +122,7 @@ impl Stage {
         &self,
         spec: &WorldSpec,
         repository: Option<&Path>,
-        hollow: bool,
+        commit: FirstCommit,
         make: &impl Fn(&Template) -> T,
     ) -> io::Result<(Visit<T::Output>, bool)> {
         let mut site = self.site(spec, None, repository.is_some());
@@ -127,17 +130,17 @@ impl Stage {
         let mounts = self.mounts(repository, &search_path, &spec.without)?;
         site.writable = confine::writable_layers(&mounts);
         set_search_path(&mut site, spec, search_path)?;
-        enter(&self.sandbox, &Walls::Namespaces(mounts), site, &spec.scene, make, Entry { hollow, modes: Vec::new() })
+        enter(&self.sandbox, &Walls::Namespaces(mounts), site, &spec.scene, make, Arrival { commit, modes: Vec::new() })
     }
 
     fn visit_copied<T: Task>(
         &self,
         spec: &WorldSpec,
         repository: Option<&Path>,
-        hollow: bool,
+        commit: FirstCommit,
         make: &impl Fn(&Template) -> T,
     ) -> io::Result<(Visit<T::Output>, bool)> {
-        let (copied, modes) = self.copy(spec, &self.sandbox.scratch.roomy, repository, hollow)?;
+        let (copied, modes) = self.copy(spec, &self.sandbox.scratch.roomy, repository, commit)?;
         let mut site = copied.site.clone();
         if spec.needs_a_port {
             site.port = std::net::TcpListener::bind((std::net::Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
@@ -145,14 +148,14 @@ impl Stage {
         let copy = site.copy.clone().unwrap_or_default();
         let (walls, wrapper) = self.sandbox.around(&copy, site.port);
         let site = Site { wrapper, writable: vec![(copy.clone(), copy)], ..site };
-        enter(&self.sandbox, &walls, site, &spec.scene, make, Entry { hollow, modes })
+        enter(&self.sandbox, &walls, site, &spec.scene, make, Arrival { commit, modes })
     }
 
     /// An unconfined world with a repository, for code that runs in this process. The case is not yet planted.
     pub(crate) fn copy_here(&self, spec: &WorldSpec) -> io::Result<Copied> {
         let scratch = &self.sandbox.scratch;
         let parent = if self.needs.only.is_some() { &scratch.quick } else { &scratch.roomy };
-        Ok(self.copy(spec, parent, Some(self.repository(true)?), false)?.0)
+        Ok(self.copy(spec, parent, Some(self.repository(FirstCommit::Full)?), FirstCommit::Full)?.0)
     }
 
     fn copy(
@@ -160,7 +163,7 @@ impl Stage {
         spec: &WorldSpec,
         parent: &Path,
         repository: Option<&Path>,
-        hollow: bool,
+        commit: FirstCommit,
     ) -> io::Result<(Copied, Modes)> {
         let folder = self.sandbox.scratch.folder_in(parent)?;
         let mut copied = Copied { site: self.site(spec, Some(folder), repository.is_some()) };
@@ -174,7 +177,8 @@ impl Stage {
             let is_around = view.sorting == Sorting::Project
                 && view.root != self.needs.project
                 && !self.needs.plugins.contains(&view.root);
-            let only_towards = (hollow && is_around && view.entries.len() > MANY_FILES).then_some(&inner[..]);
+            let only_towards =
+                (commit == FirstCommit::Hollow && is_around && view.entries.len() > MANY_FILES).then_some(&inner[..]);
             let copying = Copying { view, site: Some(site), outputs: Some(self.copied_outputs()), only_towards };
             modes.extend(copying.to(&site.place_of(&view.root))?);
         }
@@ -246,7 +250,7 @@ pub(super) fn enter<T: Task>(
     site: Site,
     scene: &Scene,
     make: &impl Fn(&Template) -> T,
-    entry: Entry,
+    entry: Arrival,
 ) -> io::Result<(Visit<T::Output>, bool)> {
     let task = make(&Template::new(&site, scene));
     let request = Request { site, scene: scene.clone(), task, entry };
@@ -271,9 +275,10 @@ pub(super) fn serve<T: Task>(request: &[u8]) -> Vec<u8> {
     let answer = |Request { site, scene, task, entry }: Request<T>| {
         let planted = scene.plant(&site).and_then(|alive| copy::set_modes(&entry.modes).map(|()| alive));
         let watched = baseline::contents_files(&site.repository);
-        let is_armed = entry.hollow && watched.iter().all(|file| forget_reads(file));
+        let is_armed = entry.commit == FirstCommit::Hollow && watched.iter().all(|file| forget_reads(file));
         let output = planted.map(|_alive| task.perform(&site)).map_err(|cause| cause.to_string());
-        let missed_history = entry.hollow && (!is_armed || watched.iter().any(|file| was_read(file)));
+        let missed_history =
+            entry.commit == FirstCommit::Hollow && (!is_armed || watched.iter().any(|file| was_read(file)));
         let trace = site.has_git.then(|| files::read_text(&site.git_trace()).ok()).flatten();
         let git = trace.map(|trace| Usage::read(&trace, &site.repository.git));
         serde_json::to_vec(&Response { output, missed_history, git })

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::events::{Facts, OnBlock, OnContext, OnHalt, Rules};
-use super::output::{self, Output};
+use super::output::{self, Stdout};
 use crate::agents::{Answer, Decision, Event, Handler};
 use crate::confine::process::{End, Finished};
 
@@ -14,14 +14,14 @@ const PREVIEW: usize = 2_000;
 pub(super) fn read(handler: &Handler, event: &Event, run: &Finished) -> Answer {
     let facts = Facts::of(event);
     let Some(rules) = facts.rules else { return unmodelled(facts, run) };
-    let mut reader = Reader { handler, event, facts, rules, run, answer: Answer::default(), has_refused: false };
+    let mut reader = AnswerReader { handler, event, facts, rules, run, answer: Answer::default(), has_refused: false };
     match (&run.end, output::classify(&run.stdout)) {
         (End::Timeout(_), _) => {
             reader.answer.timed_out = true;
             reader.fail(run.end.to_string());
         }
         (End::Flood | End::Swarm | End::NotStarted(_), _) => reader.fail(run.end.to_string()),
-        (_, output) if handler.background || matches!(output, Output::Background) => reader.background(output),
+        (_, output) if handler.background || matches!(output, Stdout::Background) => reader.background(output),
         (_, output) => reader.foreground(output),
     }
     reader.answer
@@ -44,7 +44,7 @@ fn unmodelled(facts: &Facts, run: &Finished) -> Answer {
     }
 }
 
-struct Reader<'a> {
+struct AnswerReader<'a> {
     handler: &'a Handler,
     event: &'a Event,
     facts: &'static Facts,
@@ -55,13 +55,13 @@ struct Reader<'a> {
     has_refused: bool,
 }
 
-impl Reader<'_> {
-    fn foreground(&mut self, output: Output) {
+impl AnswerReader<'_> {
+    fn foreground(&mut self, output: Stdout) {
         let stdout = output::trim(&self.run.stdout);
         let exit_2 = self.run.end == End::Exit(2);
         let exit_0 = self.run.end == End::Exit(0);
         match output {
-            Output::Valid(fields) => {
+            Stdout::Valid(fields) => {
                 self.apply(&fields);
                 let settled = self.answer.decision >= Some(Decision::Ask);
                 if self.run.held_open && !exit_2 && !settled && !fields.is_empty() {
@@ -71,8 +71,8 @@ impl Reader<'_> {
                 }
             }
             _ if exit_2 => {}
-            Output::Text if self.run.held_open && exit_0 && stdout.starts_with('{') => self.cut_off(),
-            Output::Invalid(why) => self.fail(why),
+            Stdout::Text if self.run.held_open && exit_0 && stdout.starts_with('{') => self.cut_off(),
+            Stdout::Invalid(why) => self.fail(why),
             _ if !exit_0 => self.fail(self.run.end.to_string()),
             _ if self.rules.text_seen => self.tell(stdout),
             _ if stdout.contains("\"hookSpecificOutput\"") || stdout.contains("\"decision\"") => {
@@ -103,10 +103,10 @@ impl Reader<'_> {
     }
 
     /// Its answer comes too late to decide anything, though text can still arrive.
-    fn background(&mut self, output: Output) {
+    fn background(&mut self, output: Stdout) {
         self.answer.ignored_output = Some("it runs in the background, so it cannot decide anything".into());
         match output {
-            Output::Valid(fields) => {
+            Stdout::Valid(fields) => {
                 let specific = fields.get("hookSpecificOutput").unwrap_or(&Value::Null);
                 let texts = [fields.get("systemMessage"), specific.get("additionalContext")];
                 for text in texts.into_iter().flatten().filter_map(Value::as_str) {

@@ -10,7 +10,7 @@ use super::transcript::{Heading, Transcript};
 use super::{payload, route, tool_call};
 use crate::agents::session::start_in_waves;
 use crate::agents::{Anchors, Dispatch, Event, Handler, Moment, Route, Session, Turn};
-use crate::confine::process::{Channel, End, Finished, Launch};
+use crate::confine::process::{End, Finished, Launch, Streams};
 use crate::util::site::Site;
 
 pub(super) fn send(session: &mut Session, event: &Event, handlers: &[Handler], waves: &[Vec<usize>]) -> Dispatch {
@@ -24,7 +24,7 @@ pub(super) fn send(session: &mut Session, event: &Event, handlers: &[Handler], w
     let anchors = Anchors { project: &site.project, home: &site.home, denied: session.denied };
     let routes = route::all(&handlers.iter().map(relocated).collect::<Vec<_>>(), &event, anchors);
     let staged = site.make_folder(&cwd).and_then(|()| match session.changes_their_code(&event, handlers) {
-        true => Ok(tool_call::Change::default()),
+        true => Ok(tool_call::FileChange::default()),
         false => tool_call::stage(&event, site),
     });
     let disagreement = staged.as_ref().err().map(ToString::to_string);
@@ -105,7 +105,7 @@ fn launch(site: &Site, handler: &Handler, event: &Event, payload: &Map<String, V
     }
     let stdin = format!("{}\n", json!(payload));
     let timeout = handler.time_limit(event.kind());
-    Launch { words: &words, cwd, env: &env, stdin: stdin.as_bytes(), channel: Channel::Sockets, timeout }.run()
+    Launch { words: &words, cwd, env: &env, stdin: stdin.as_bytes(), channel: Streams::Sockets, timeout }.run()
 }
 
 fn environment(

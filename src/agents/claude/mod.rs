@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 
 use super::real::RealClient;
 use super::{
-    Action, Agent, Anchors, Answer, Choice, Condition, Dispatch, Event, EventKind, Folders, Handler, Matcher, Outcome,
+    Action, Agent, Anchors, Answer, CallRule, Choice, Dispatch, Event, EventKind, Folders, Handler, Matcher, Outcome,
     Route, Scope, Session, Settings, Stack, Tools, Variables,
 };
 use crate::confine::process::Finished;
@@ -111,7 +111,7 @@ impl Agent for ClaudeCode {
         route::all(handlers, event, anchors)
     }
 
-    fn condition<'t>(&self, text: &'t str) -> Option<Condition<'t>> {
+    fn condition<'t>(&self, text: &'t str) -> Option<CallRule<'t>> {
         Some(rule::condition(text))
     }
 

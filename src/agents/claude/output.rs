@@ -8,7 +8,7 @@ use super::events::{Facts, OnContext};
 use super::schema::{self, Shape};
 use crate::agents::json;
 
-pub(super) enum Output {
+pub(super) enum Stdout {
     Text,
     /// It is taken for an answer, and all of it is dropped for this reason.
     Invalid(String),
@@ -22,25 +22,25 @@ pub(super) fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
 }
 
-pub(super) fn classify(stdout: &str) -> Output {
+pub(super) fn classify(stdout: &str) -> Stdout {
     let text = trim(stdout);
     let detaches = |fields: &Map<String, Value>| fields.get("async") == Some(&Value::Bool(true));
     if text.lines().next().and_then(|line| object(line).ok()).is_some_and(|fields| detaches(&fields)) {
-        return Output::Background;
+        return Stdout::Background;
     }
     if !(text.starts_with('{') && text.ends_with('}')) {
-        return Output::Text;
+        return Stdout::Text;
     }
     match object(text) {
-        Ok(fields) if detaches(&fields) => Output::Background,
-        Ok(fields) => complaint(&fields).map_or(Output::Valid(fields), Output::Invalid),
+        Ok(fields) if detaches(&fields) => Stdout::Background,
+        Ok(fields) => complaint(&fields).map_or(Stdout::Valid(fields), Stdout::Invalid),
         Err(error) => {
             let is_log = |line: &str| {
                 object(line).is_ok_and(|fields| schema::OUTPUT.iter().all(|(key, _)| !fields.contains_key(*key)))
             };
             match text.lines().filter(|line| !line.trim().is_empty()).all(is_log) {
-                true => Output::Text,
-                false => Output::Invalid(format!("stdout is not one JSON object: {error}")),
+                true => Stdout::Text,
+                false => Stdout::Invalid(format!("stdout is not one JSON object: {error}")),
             }
         }
     }

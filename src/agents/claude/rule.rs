@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use super::tools::TOOLS;
-use crate::agents::{Anchors, Condition, Event};
+use crate::agents::{Anchors, CallRule, Event};
 use crate::util::shell;
 use crate::util::syntax::{Language, Node};
 use crate::util::text::wildcard;
@@ -37,12 +37,12 @@ pub(super) fn is_denied(event: &Event, anchors: Anchors) -> Option<bool> {
     }
 }
 
-pub(super) fn condition(rule: &str) -> Condition<'_> {
+pub(super) fn condition(rule: &str) -> CallRule<'_> {
     let Some((tool, pattern)) = rule.strip_suffix(')').and_then(|rule| rule.split_once('(')) else {
-        return Condition { tool: rule, example: None, is_misspelt: false };
+        return CallRule { tool: rule, example: None, is_misspelt: false };
     };
     let example = pattern.replace(":*", "").replace(" *", "").replace("**", "src").replace('*', "a");
-    Condition { tool, example: Some(example), is_misspelt: has_foreign_syntax(tool, pattern) }
+    CallRule { tool, example: Some(example), is_misspelt: has_foreign_syntax(tool, pattern) }
 }
 
 /// Whether `pattern` joins rules or commands, or has the marks of a regex or of a glob's alternatives.

@@ -10,7 +10,7 @@ use super::ClaudeCode;
 use super::events::{EVENTS, Facts};
 use super::folders::{FOLDERS, PLUGIN_MANIFEST};
 use super::schema::{self, Shape};
-use crate::agents::json::{Document, Node};
+use crate::agents::json::{JsonDocument, JsonNode};
 use crate::agents::{Defect, DefectKind, Handler, Key, Plugin, Settings};
 use crate::util::{files, suggest};
 
@@ -38,7 +38,7 @@ pub(super) fn load_plugin(root: &Path, marketplace: &str) -> Vec<Settings> {
 
 /// `None` where there is no such file.
 pub(super) fn load(path: &Path, plugin: Option<Plugin>) -> Option<Settings> {
-    let mut reader = Reader(Settings { path: path.to_owned(), plugin, ..Settings::default() });
+    let mut reader = SettingsReader(Settings { path: path.to_owned(), plugin, ..Settings::default() });
     match files::read(path) {
         Ok(bytes) => reader.parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')),
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return None,
@@ -54,9 +54,9 @@ pub(super) fn load(path: &Path, plugin: Option<Plugin>) -> Option<Settings> {
 }
 
 /// Fills in the settings of one file.
-struct Reader(Settings);
+struct SettingsReader(Settings);
 
-impl Reader {
+impl SettingsReader {
     fn defect(&mut self, kind: DefectKind, line: usize, cause: String, fix: &str) -> Defect {
         let defect = Defect { kind, file: self.0.path.clone(), line, cause, fix: fix.into() };
         self.0.defects.push(defect.clone());
@@ -70,7 +70,7 @@ impl Reader {
         if text.trim().is_empty() {
             return;
         }
-        let document = match Document::parse(text) {
+        let document = match JsonDocument::parse(text) {
             Ok(document) => document,
             Err(error) => {
                 let cause = format!("it is not valid JSON: {error}");
@@ -94,7 +94,7 @@ impl Reader {
         }
     }
 
-    fn read_other_settings(&mut self, top: &IndexMap<String, Node>) {
+    fn read_other_settings(&mut self, top: &IndexMap<String, JsonNode>) {
         for (key, shape) in schema::SETTINGS {
             let node = match key.split_once('.') {
                 Some((outer, inner)) => top.get(outer).and_then(|node| node.object()?.get(inner).copied()),
@@ -105,7 +105,7 @@ impl Reader {
             }
         }
         let env = top.get("env").and_then(|node| node.object()).unwrap_or_default();
-        let as_text = |node: Node| node.get::<String>().unwrap_or_else(|| node.value().to_string());
+        let as_text = |node: JsonNode| node.get::<String>().unwrap_or_else(|| node.value().to_string());
         self.0.env = env.into_iter().map(|(name, node)| (name, as_text(node))).collect();
         let plugins = top.get("enabledPlugins").and_then(|node| node.object()).unwrap_or_default();
         self.0.enabled_plugins = plugins.into_iter().map(|(id, node)| (id, node.value() != false)).collect();
@@ -114,13 +114,13 @@ impl Reader {
             .and_then(|node| node.object()?.get("deny")?.array())
             .into_iter()
             .flatten()
-            .filter_map(Node::get)
+            .filter_map(JsonNode::get)
             .collect();
         self.0.disable_all = top.get("disableAllHooks").and_then(|node| Some((node.get()?, node.line())));
     }
 
     /// Events at the wrong depth. A gate there voids the file, so that it cannot pass unnoticed.
-    fn read_misplaced(&mut self, members: &IndexMap<String, Node>, problem: &str, fix: &str) {
+    fn read_misplaced(&mut self, members: &IndexMap<String, JsonNode>, problem: &str, fix: &str) {
         for (name, groups) in members {
             let Some(facts) = Facts::named(name) else { continue };
             if groups.array().is_some_and(|groups| !groups.is_empty()) {
@@ -131,7 +131,7 @@ impl Reader {
         }
     }
 
-    fn read_events(&mut self, events: &IndexMap<String, Node>) {
+    fn read_events(&mut self, events: &IndexMap<String, JsonNode>) {
         for (name, groups) in events {
             if Facts::named(name).is_some() {
                 self.read_groups(name, *groups, None);
@@ -147,7 +147,7 @@ impl Reader {
         }
     }
 
-    fn read_groups(&mut self, event: &str, groups: Node, lost: Option<&Defect>) {
+    fn read_groups(&mut self, event: &str, groups: JsonNode, lost: Option<&Defect>) {
         let mut base =
             Handler { agent: &ClaudeCode, event: event.into(), file: self.0.path.clone(), ..Handler::default() };
         (base.plugin, base.lost) = (self.0.plugin.clone(), lost.cloned());
@@ -166,7 +166,7 @@ impl Reader {
         }
     }
 
-    fn read_group(&mut self, mut base: Handler, group: Node) {
+    fn read_group(&mut self, mut base: Handler, group: JsonNode) {
         const SHAPE: &str = "Write {\"matcher\": \"...\", \"hooks\": [{\"type\": \"command\", \"command\": \"...\"}]}.";
         let members = group.object().unwrap_or_default();
         if let Some(matcher) = members.get("matcher") {
@@ -191,7 +191,7 @@ impl Reader {
         }
     }
 
-    fn read_handler(&mut self, mut handler: Handler, entry: Node) {
+    fn read_handler(&mut self, mut handler: Handler, entry: JsonNode) {
         let members = entry.object().unwrap_or_default();
         let value = |key: &str| members.get(key).map(|node| node.value()).unwrap_or_default();
         let keys = [("if", Key::Condition), ("timeout", Key::Timeout), ("async", Key::Background)];
@@ -225,7 +225,7 @@ impl Reader {
     }
 
     /// Records the first thing wrong with an entry.
-    fn lose(&mut self, handler: &mut Handler, place: Node, cause: String, fix: &str) {
+    fn lose(&mut self, handler: &mut Handler, place: JsonNode, cause: String, fix: &str) {
         if handler.lost.is_none() {
             let strict = Facts::named(&handler.event).is_some_and(|facts| facts.strict);
             let kind = if strict { DefectKind::VoidsFile } else { DefectKind::DropsEntry };

@@ -11,32 +11,32 @@ use crate::util::site::Site;
 
 /// What a call did to its file.
 #[derive(Default)]
-pub(super) struct Change {
+pub(super) struct FileChange {
     before: Option<String>,
     pub after: String,
 }
 
 /// The client only raises an Edit whose `old_string` is in the file, and raises PostToolUse after the write.
-pub(super) fn stage(event: &Event, site: &Site) -> io::Result<Change> {
-    let Some(path) = event.input("file_path").map(Path::new) else { return Ok(Change::default()) };
+pub(super) fn stage(event: &Event, site: &Site) -> io::Result<FileChange> {
+    let Some(path) = event.input("file_path").map(Path::new) else { return Ok(FileChange::default()) };
     let has_run = event.kind().name == "PostToolUse";
     let input = |field| event.input(field).unwrap_or_default();
     let on_disk = files::read_text(path).ok();
     let change = match event.tool_name() {
-        Some("Write") if has_run => Change { before: on_disk.clone(), after: input("content").into() },
+        Some("Write") if has_run => FileChange { before: on_disk.clone(), after: input("content").into() },
         Some("Edit") if event.kind().name != "PostToolUseFailure" => {
             let (old, new) = (input("old_string"), input("new_string"));
             let before = match on_disk.clone() {
                 Some(text) if text.contains(old) => text,
                 Some(text) if has_run && !new.is_empty() && text.contains(new) => text.replacen(new, old, 1),
-                None if old.is_empty() && !has_run => return Ok(Change::default()),
+                None if old.is_empty() && !has_run => return Ok(FileChange::default()),
                 text => text.unwrap_or_default() + old,
             };
             let count = if event.fields["tool_input"]["replace_all"] == true { usize::MAX } else { 1 };
             let after = if has_run { before.replacen(old, new, count) } else { before.clone() };
-            Change { before: Some(before), after }
+            FileChange { before: Some(before), after }
         }
-        _ => return Ok(Change { after: on_disk.unwrap_or_default(), before: None }),
+        _ => return Ok(FileChange { after: on_disk.unwrap_or_default(), before: None }),
     };
     if has_run || on_disk.as_ref() != Some(&change.after) {
         site.write(path, change.after.as_bytes())?;
@@ -45,7 +45,7 @@ pub(super) fn stage(event: &Event, site: &Site) -> io::Result<Change> {
 }
 
 /// The response with its usual fields, under those that the case gives.
-pub(super) fn response(event: &Event, change: &Change) -> Value {
+pub(super) fn response(event: &Event, change: &FileChange) -> Value {
     let input = &event.fields["tool_input"];
     let mut usual = match event.tool_name().unwrap_or_default() {
         "Bash" => {
@@ -88,7 +88,7 @@ pub(super) fn response(event: &Event, change: &Change) -> Value {
 }
 
 /// One hunk around all that changed, with three lines of context.
-fn patch(change: &Change) -> Value {
+fn patch(change: &FileChange) -> Value {
     let Some(before) = &change.before else { return json!([]) };
     let (old, new): (Vec<_>, Vec<_>) = (before.lines().collect(), change.after.lines().collect());
     let head = old.iter().zip(&new).take_while(|(a, b)| a == b).count();

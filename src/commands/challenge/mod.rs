@@ -14,7 +14,7 @@ use crate::config::fixture::Draft;
 use crate::confine::process::End;
 use crate::report::{Finding, Reading, Receipt, Severity, Topic, secrets};
 use crate::run::job::{Job, Watch, Work};
-use crate::suite::{Control, Suite, Target};
+use crate::suite::{Control, Miss, Suite, Target};
 use crate::util::text::{count, shorten};
 use crate::world;
 
@@ -112,15 +112,11 @@ impl Challenge<'_> {
                 answer::check_event(event, &own)?;
             }
             let judged = target.judge(context, &control);
-            match judged
-                .findings
-                .iter()
-                .find(|finding| finding.severity != Severity::Advisory && finding.code != "did-not-say")
-            {
-                Some(finding) if finding.severity == Severity::Doubt || finding.code == "malformed-fixture" => {
-                    Err(finding.message.clone())
-                }
-                failure => Ok(failure.cloned().map(|failure| (draft, failure, input_of(&control)))),
+            let failure = judged.findings.iter().find(|finding| finding.severity != Severity::Advisory);
+            match judged.miss.zip(failure) {
+                Some((Miss::Unjudged, why)) => Err(why.message.clone()),
+                Some((Miss::WrongVerdict, failure)) => Ok(Some((draft, failure.clone(), input_of(&control)))),
+                _ => Ok(None),
             }
         });
         let (mut reproduced, mut known) = (0, known_gaps(target));

@@ -3,13 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::script::{Clue, Condition, ExitCode, Opposite, Pattern, Script, Spot};
+use crate::script::{Clue, Condition, ExitNumber, Opposite, Pattern, Script, Spot};
 
 /// Stands in for a pattern that is gone.
 const NEVER: &str = "mustfire-never";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fault {
+pub(crate) enum ChangeKind {
     Refusal,
     Negation,
     Alternative,
@@ -21,7 +21,7 @@ pub(crate) enum Fault {
 pub(crate) struct Change {
     pub bytes: Range<usize>,
     pub with: String,
-    pub fault: Fault,
+    pub kind: ChangeKind,
     /// Such as "`exit 2` becomes `exit 0`".
     pub what: String,
     pub clue: Clue,
@@ -45,20 +45,22 @@ pub(crate) fn of(script: &Script, refusals: &[i32]) -> Vec<Change> {
 }
 
 impl Change {
-    fn new(fault: Fault, bytes: &Range<usize>, with: impl ToString, what: String) -> Self {
-        Self { bytes: bytes.clone(), with: with.to_string(), fault, what, clue: Clue::default() }
+    fn new(kind: ChangeKind, bytes: &Range<usize>, with: impl ToString, what: String) -> Self {
+        Self { bytes: bytes.clone(), with: with.to_string(), kind, what, clue: Clue::default() }
     }
 }
 
-fn other_exit_codes(ExitCode { code, bytes }: &ExitCode, refusals: &[i32]) -> Vec<Change> {
+fn other_exit_codes(ExitNumber { code, bytes }: &ExitNumber, refusals: &[i32]) -> Vec<Change> {
     let others = [1, 0].into_iter().filter(|other| refusals.contains(code) && !refusals.contains(other));
-    others.map(|other| Change::new(Fault::Refusal, bytes, other, format!("exit {code} becomes exit {other}"))).collect()
+    others
+        .map(|other| Change::new(ChangeKind::Refusal, bytes, other, format!("exit {code} becomes exit {other}")))
+        .collect()
 }
 
 fn approval(source: &str, word: &Range<usize>) -> Change {
     let own = &source[word.clone()];
     let other = if own == "block" { "approve" } else { "allow" };
-    Change::new(Fault::Refusal, word, other, format!("`{own}` becomes `{other}`"))
+    Change::new(ChangeKind::Refusal, word, other, format!("`{own}` becomes `{other}`"))
 }
 
 fn negation(source: &str, Condition { bytes, opposite }: &Condition) -> Change {
@@ -67,7 +69,7 @@ fn negation(source: &str, Condition { bytes, opposite }: &Condition) -> Change {
         Opposite::Between(before, after) => format!("{before}{own}{after}"),
         Opposite::Without(not) => own.replacen(not, "", 1),
     };
-    Change::new(Fault::Negation, bytes, with, format!("the condition `{}` is negated", brief(own)))
+    Change::new(ChangeKind::Negation, bytes, with, format!("the condition `{}` is negated", brief(own)))
 }
 
 /// A step of one would be lost on a clock, so it is doubled and halved.
@@ -80,7 +82,8 @@ fn moved_thresholds(source: &str, number: &Range<usize>) -> Vec<Change> {
         false => vec![own * 2.0, (own / 2.0).floor()],
     };
     let change = |moved: f64| {
-        let mut change = Change::new(Fault::Threshold, number, moved, format!("the threshold {own} moves to {moved}"));
+        let mut change =
+            Change::new(ChangeKind::Threshold, number, moved, format!("the threshold {own} moves to {moved}"));
         let between = own.midpoint(moved).ceil() as usize;
         if (2..20_000).contains(&between) {
             change.clue.samples = vec!["x".repeat(between), "x\n".repeat(between), between.to_string()];
@@ -111,13 +114,14 @@ fn without_its_parts(source: &str, pattern: &Pattern, neighbours: &[String]) -> 
             None => (&pattern.bytes, NEVER.into()),
         };
         let what = format!("the pattern `{}` is dropped", brief(written));
-        changes.push(Change { clue: pattern.clue(neighbours), ..Change::new(Fault::Alternative, bytes, with, what) });
+        changes
+            .push(Change { clue: pattern.clue(neighbours), ..Change::new(ChangeKind::Alternative, bytes, with, what) });
     }
     for alternative in alternatives {
         let what = format!("the alternative `{}` is dropped", brief(&source[alternative.bytes.clone()]));
         changes.push(Change {
             clue: alternative.clue(),
-            ..Change::new(Fault::Alternative, &alternative.removal, "", what)
+            ..Change::new(ChangeKind::Alternative, &alternative.removal, "", what)
         });
     }
     changes
@@ -139,7 +143,7 @@ fn renaming(source: &str, field: &Spot) -> Option<Change> {
         }
     };
     let what = format!("the payload field `{}` is renamed", field.text);
-    Some(Change::new(Fault::Field, &(start + at..start + at + key.len()), with, what))
+    Some(Change::new(ChangeKind::Field, &(start + at..start + at + key.len()), with, what))
 }
 
 /// The start of some code, on one line.
@@ -281,7 +285,7 @@ out("deny", "permissionDecision")
         for (language, source) in all.iter().flat_map(|(language, all)| all.iter().map(|source| (*language, *source))) {
             let changes = of(&read(language, source), &[2]).into_iter();
             let samples =
-                changes.filter(|change| change.fault == Fault::Alternative).flat_map(|change| change.clue.samples);
+                changes.filter(|change| change.kind == ChangeKind::Alternative).flat_map(|change| change.clue.samples);
             let samples: std::collections::BTreeSet<_> =
                 samples.filter(|sample| ["aa", "bb", "no"].contains(&&**sample)).collect();
             wrong.extend((!samples.iter().eq(["aa", "bb"])).then(|| format!("{source} => {samples:?}")));

@@ -49,7 +49,7 @@ pub(super) fn control(
 }
 
 /// Where a case has text that the instrument reads.
-enum Place {
+enum InputPlace {
     /// The slot at this position in the event's action.
     Action(usize),
     /// The keys that lead to it in the case.
@@ -71,8 +71,10 @@ fn variations(base: &Control, mutant: &Mutant) -> Vec<(usize, String, Draft)> {
             for Candidate { rank, sample, text } in search::candidates(clue, slot, &old, template::escape) {
                 let mut draft = Draft { name: sample.into(), ..draft.clone() };
                 match &place {
-                    Place::Action(at) => draft.keys["event"] = with_slot(base, *at, text).into(),
-                    Place::Keys(keys) => *keys.iter().fold(&mut draft.keys, |part, key| &mut part[key]) = text.into(),
+                    InputPlace::Action(at) => draft.keys["event"] = with_slot(base, *at, text).into(),
+                    InputPlace::Keys(keys) => {
+                        *keys.iter().fold(&mut draft.keys, |part, key| &mut part[key]) = text.into()
+                    }
                 }
                 varied.push((distance * 3 + rank + number.min(2), sample.into(), draft));
             }
@@ -82,12 +84,12 @@ fn variations(base: &Control, mutant: &Mutant) -> Vec<(usize, String, Draft)> {
 }
 
 /// Each text of `base` that can be varied. What a call is about comes first.
-fn inputs(base: &Control) -> Vec<(Place, Slot, String)> {
+fn inputs(base: &Control) -> Vec<(InputPlace, Slot, String)> {
     let (mut found, mut others) = (Vec::new(), Vec::new());
     if let Some(event) = base.event() {
         if let Some(mut action) = event.action() {
             let slots = action.slots().into_iter().enumerate();
-            found.extend(slots.map(|(at, (slot, text))| (Place::Action(at), slot, text.clone())));
+            found.extend(slots.map(|(at, (slot, text))| (InputPlace::Action(at), slot, text.clone())));
         }
         let names = [Some(Event::NAME), event.kind().call.map(|call| call.tool), Some("description")];
         texts(&event.to_value(), vec!["event".into()], &mut others);
@@ -105,7 +107,7 @@ fn inputs(base: &Control) -> Vec<(Place, Slot, String)> {
     }
     for (keys, text) in others {
         let slot = if keys.last().is_some_and(|key| key.ends_with("_path")) { Slot::Path } else { Slot::Text };
-        found.push((Place::Keys(keys), slot, text));
+        found.push((InputPlace::Keys(keys), slot, text));
     }
     found
 }

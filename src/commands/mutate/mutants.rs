@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::changes::{self, Change, Fault};
+use super::changes::{self, Change, ChangeKind};
 use crate::agents::{Handler, Key, Moment};
 use crate::config::project::Project;
 use crate::report::Effect;
@@ -33,11 +33,11 @@ pub(super) struct Mutant {
 
 enum How {
     Registration { index: usize, handler: Box<Handler>, old: String, new: String },
-    Code(Arc<Source>, Change),
+    Code(Arc<MutatedCode>, Change),
 }
 
 /// A file, or code that stands in a settings file or an `instrument.yaml`.
-struct Source {
+struct MutatedCode {
     language: Language,
     text: String,
     errors: usize,
@@ -107,7 +107,7 @@ impl Mutant {
     }
 }
 
-impl Source {
+impl MutatedCode {
     fn with(&self, change: &Change) -> String {
         [&self.text[..change.bytes.start], &change.with, &self.text[change.bytes.end..]].concat()
     }
@@ -165,17 +165,21 @@ impl Mutants {
                 format!("the code from here to line {} could not be parsed", line(bytes.end)),
             )
         }));
-        let source = Arc::new(Source { language, errors: language.errors(&text), text, home });
-        let patterns: Vec<_> = changes.iter().filter(|change| change.fault == Fault::Alternative).collect();
+        let source = Arc::new(MutatedCode { language, errors: language.errors(&text), text, home });
+        let patterns: Vec<_> = changes.iter().filter(|change| change.kind == ChangeKind::Alternative).collect();
         for change in &changes {
             let above = &patterns[..patterns.partition_point(|pattern| pattern.bytes.start < change.bytes.end)];
-            let (clues, wanting) = match change.fault {
-                Fault::Alternative => (vec![change.clue.clone()], "a control whose input only this pattern decides"),
-                Fault::Threshold => (vec![change.clue.clone()], "a control whose input lies between the two values"),
-                Fault::Field => (Vec::new(), "a control whose result depends on this field"),
-                Fault::Refusal | Fault::Negation => (
+            let (clues, wanting) = match change.kind {
+                ChangeKind::Alternative => {
+                    (vec![change.clue.clone()], "a control whose input only this pattern decides")
+                }
+                ChangeKind::Threshold => {
+                    (vec![change.clue.clone()], "a control whose input lies between the two values")
+                }
+                ChangeKind::Field => (Vec::new(), "a control whose result depends on this field"),
+                ChangeKind::Refusal | ChangeKind::Negation => (
                     above.iter().rev().take(NEARBY).map(|pattern| pattern.clue.clone()).collect(),
-                    if change.fault == Fault::Refusal {
+                    if change.kind == ChangeKind::Refusal {
                         "a must-fire control that reaches this refusal"
                     } else {
                         "a control whose result this condition decides"
@@ -185,7 +189,7 @@ impl Mutants {
             // Refusals all look alike, so each goes by the pattern that leads to it.
             let after = above
                 .last()
-                .filter(|_| change.fault == Fault::Refusal)
+                .filter(|_| change.kind == ChangeKind::Refusal)
                 .and_then(|pattern| pattern.clue.samples.first());
             self.all.push(Mutant {
                 file: file.to_owned(),

@@ -14,7 +14,7 @@ use crate::confine::process::{End, Finished};
 use crate::report::secrets::Secrets;
 use crate::report::{Effect, Finding};
 use crate::run::{Ending, Events, RunResult};
-use crate::suite::{Hook, Suite, Target, Variation};
+use crate::suite::{HookInstrument, Suite, Target, Variation};
 use crate::util::stats::Durations;
 use crate::util::{files, text};
 use crate::world::{self, template};
@@ -45,7 +45,7 @@ pub(super) struct SampleRun {
 pub(super) struct Replayed<'a> {
     suite: &'a Suite,
     pub target: &'a Target,
-    pub hook: &'a Hook,
+    pub hook: &'a HookInstrument,
     /// What its must-fire controls show that firing is.
     effects: BTreeSet<Effect>,
     /// For a logger: the file that it is to add to.

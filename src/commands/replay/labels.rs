@@ -79,12 +79,12 @@ impl Labels {
 }
 
 /// A file of labels with the answers left open. It does not say what the hook did, which would sway them.
-pub(crate) struct Sheet {
+pub(crate) struct LabelSheet {
     path: PathBuf,
     of_hooks: IndexMap<String, IndexMap<String, String>>,
 }
 
-impl Sheet {
+impl LabelSheet {
     pub(crate) fn new(path: PathBuf) -> Self {
         Self { path, of_hooks: IndexMap::new() }
     }

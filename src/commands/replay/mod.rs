@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use hook::Replayed;
 use jiff::Timestamp;
-pub(crate) use labels::{Labels, Sheet};
+pub(crate) use labels::{LabelSheet, Labels};
 use queue::Queue;
 pub(crate) use save::save;
 
@@ -39,12 +39,12 @@ struct Router<'a, 's> {
     queue: Queue<'a>,
     /// Whether any hook may want a tool, for each event. Matching every call would cost more than reading it.
     wanted: HashMap<(String, Option<String>), bool>,
-    sheet: Option<&'s mut Sheet>,
+    sheet: Option<&'s mut LabelSheet>,
 }
 
 impl Replay<'_> {
     /// `targets` must be proven hooks. `sheet` gets a line for each event that is replayed.
-    pub(crate) fn readings(&self, targets: &[&Target], sheet: Option<&mut Sheet>) -> Vec<Reading> {
+    pub(crate) fn readings(&self, targets: &[&Target], sheet: Option<&mut LabelSheet>) -> Vec<Reading> {
         let hooks = targets.iter().filter_map(|target| Replayed::new(self.suite, target)).collect();
         let mut router = Router { replay: self, hooks, queue: Queue::new(self), wanted: HashMap::new(), sheet };
         let census = self.transcripts.read(&self.places, "", &mut router);

@@ -113,10 +113,8 @@ impl Judge<'_> {
     }
 
     fn placed(&self, finding: Finding) -> Finding {
-        let registration = self.hook.hook.handlers().take(1);
-        registration
-            .fold(finding, |finding, handler| finding.at(&handler.file, handler.line()))
-            .about(&self.hook.target.name)
+        let registration = self.hook.hook.handlers().next().map(|handler| (&handler.file, handler.line()));
+        finding.at_some(registration).about(&self.hook.target.name)
     }
 
     fn shown_by(&self, sample: &SampleRun, finding: Finding) -> Finding {
@@ -129,7 +127,7 @@ impl Judge<'_> {
             let [stdout, stderr] =
                 [&run.stdout, &run.stderr].map(|text| shorten(&secrets.mask_theirs(text), 2 * SHOWN));
             finding.evidence = Some(Box::new(Evidence { stdout, stderr, ..run_result.evidence(Effect::Quiet) }));
-            finding = run_result.best_place().iter().fold(finding, |finding, (file, line)| finding.at(file, *line));
+            finding = finding.at_some(run_result.best_place());
         }
         finding
     }

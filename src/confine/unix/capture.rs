@@ -14,7 +14,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 
 use super::lock;
-use crate::confine::process::{Captured, Channel, End, LINGER, Launch, OUTPUT_LIMIT, PROCESS_LIMIT};
+use crate::confine::process::{Captured, End, LINGER, Launch, OUTPUT_LIMIT, PROCESS_LIMIT, Streams};
 
 /// How often a program's processes are counted. A kernel limit would be shared with all of the user's own.
 const HEADCOUNT: Duration = Duration::from_millis(100);
@@ -94,7 +94,7 @@ pub(in crate::confine) fn capture(mut command: Command, launch: &Launch) -> io::
         let tick = if exit_notice.is_some() { HEADCOUNT } else { Duration::from_millis(1) };
         let _ = rustix::event::poll(&mut watched, Timespec::try_from(left.min(tick)).ok().as_ref());
         let has_room = feed.is_some() && watched.last().is_some_and(|fd| fd.revents() == PollFlags::OUT);
-        if has_room && launch.channel == Channel::Sockets {
+        if has_room && launch.channel == Streams::Sockets {
             std::thread::sleep(REFILL);
         }
     };
@@ -118,10 +118,10 @@ fn processes(group: Pid) -> usize {
 }
 
 /// The reading end, then the writing end.
-fn channel(kind: Channel) -> io::Result<(OwnedFd, OwnedFd)> {
+fn channel(kind: Streams) -> io::Result<(OwnedFd, OwnedFd)> {
     match kind {
-        Channel::Sockets => UnixStream::pair().map(|(read, write)| (read.into(), write.into())),
-        Channel::Pipes => io::pipe().map(|(read, write)| (read.into(), write.into())),
+        Streams::Sockets => UnixStream::pair().map(|(read, write)| (read.into(), write.into())),
+        Streams::Pipes => io::pipe().map(|(read, write)| (read.into(), write.into())),
     }
 }
 

@@ -7,7 +7,7 @@ use super::Check;
 use crate::git::checkout;
 use crate::git::forks::Forks;
 use crate::git::live::Repo;
-use crate::monitors::estate::config::{self, Config};
+use crate::monitors::estate::config::{self, EstateConfig};
 use crate::monitors::estate::numbers::{self, Inventory, Sequence};
 use crate::monitors::estate::{self, Options};
 use crate::monitors::instrument::Subject;
@@ -43,7 +43,7 @@ struct Audit<'a> {
 
 fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
     let common = checkout::common_folder(subject.project()).ok_or_else(|| estate::no_repository(subject))?;
-    let config = Config::load(subject, options)?.filter(|config| !config.sequences.is_empty()).ok_or_else(|| {
+    let config = EstateConfig::load(subject, options)?.filter(|config| !config.sequences.is_empty()).ok_or_else(|| {
         let fix = "Add `sequences` to it, or name it with --ccx-config. If no numbers are allocated here, leave this check out of `checks`.";
         Finding::doubt("no-sequences", format!("there is no {} with a sequence", config::FILE), fix)
     })?;
@@ -89,7 +89,7 @@ fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
         }
         distinct += by_number.len();
         records += note_unrecorded(
-            &Config::state_folder(Some(&config), &common).join("alloc").join(kind),
+            &EstateConfig::state_folder(Some(&config), &common).join("alloc").join(kind),
             sequence,
             &by_number,
             &mut receipt,

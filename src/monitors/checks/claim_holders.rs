@@ -7,7 +7,7 @@ use super::Check;
 use crate::git::checkout;
 use crate::monitors::estate::Options;
 use crate::monitors::estate::claims::{self, Claim, Claims};
-use crate::monitors::estate::sessions::{Registry, Session, State};
+use crate::monitors::estate::sessions::{Liveness, Registry, SessionRecord};
 use crate::monitors::instrument::Subject;
 use crate::report::{Finding, Receipt};
 use crate::util::files;
@@ -28,7 +28,7 @@ pub(super) static CHECK: Check = Check {
 
 /// Who is, or may be, in each worktree.
 struct Roster<'a> {
-    seated: BTreeMap<&'a Path, Vec<&'a Session>>,
+    seated: BTreeMap<&'a Path, Vec<&'a SessionRecord>>,
     /// Running sessions whose record does not say where.
     unplaced: usize,
 }
@@ -72,7 +72,7 @@ impl<'a> Roster<'a> {
     /// A session belongs to the innermost worktree around its folder.
     fn new(registry: &'a Registry, worktrees: &BTreeSet<&'a Path>) -> Self {
         let mut roster = Self { seated: BTreeMap::new(), unplaced: 0 };
-        for session in registry.sessions.iter().filter(|session| session.state != State::Gone) {
+        for session in registry.sessions.iter().filter(|session| session.state != Liveness::Gone) {
             match &session.cwd {
                 Some(cwd) => {
                     let top = cwd.ancestors().find_map(|folder| worktrees.get(folder));
@@ -86,14 +86,14 @@ impl<'a> Roster<'a> {
         roster
     }
 
-    fn in_worktree(&self, claim: &Claim) -> &[&Session] {
+    fn in_worktree(&self, claim: &Claim) -> &[&SessionRecord] {
         self.seated.get(claim.worktree.as_path()).map_or(&[], Vec::as_slice)
     }
 
     fn live_in(&self, claim: &Claim) -> Vec<&str> {
         self.in_worktree(claim)
             .iter()
-            .filter(|session| session.state == State::Live)
+            .filter(|session| session.state == Liveness::Live)
             .map(|session| session.id.as_str())
             .collect()
     }

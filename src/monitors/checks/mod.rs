@@ -34,6 +34,7 @@ pub(crate) struct Check {
     /// The error is why it could not begin.
     read: fn(&Subject, &Options) -> Result<Receipt, Box<Finding>>,
     /// The controls that the binary carries: must-fire, must-stay-quiet and cannot-tell. Each is a name and a `case.yaml`.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub self_test: [(&'static str, &'static str); 3],
 }
 

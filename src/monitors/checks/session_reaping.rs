@@ -9,7 +9,7 @@ use super::Check;
 use crate::git::checkout::Checkout;
 use crate::monitors::estate::Options;
 use crate::monitors::estate::activity::Activity;
-use crate::monitors::estate::sessions::{Registry, Session, State};
+use crate::monitors::estate::sessions::{Liveness, Registry, SessionRecord};
 use crate::monitors::instrument::Subject;
 use crate::report::{Finding, Receipt};
 use crate::util::time;
@@ -44,8 +44,8 @@ fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
         ));
     }
 
-    let mut worktrees: BTreeMap<PathBuf, Vec<&Session>> = BTreeMap::new();
-    for session in registry.sessions.iter().filter(|session| session.state != State::Gone) {
+    let mut worktrees: BTreeMap<PathBuf, Vec<&SessionRecord>> = BTreeMap::new();
+    for session in registry.sessions.iter().filter(|session| session.state != Liveness::Gone) {
         match &session.cwd {
             None => receipt.findings.push(doubt(session, "is running, and its record does not say where")),
             Some(cwd) if cwd.try_exists().is_ok_and(|exists| !exists) => {
@@ -76,8 +76,8 @@ fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
     Ok(receipt)
 }
 
-fn stranded(session: &Session, code: &str, worktree: &Path, how: &str) -> Finding {
-    if session.state == State::Unverified {
+fn stranded(session: &SessionRecord, code: &str, worktree: &Path, how: &str) -> Finding {
+    if session.state == Liveness::Unverified {
         return doubt(session, &format!("may be running in {}, {how}", worktree.display()));
     }
     let message = format!("session {} (pid {}) is live in {}, {how}", session.id, session.pid, worktree.display());
@@ -86,7 +86,7 @@ fn stranded(session: &Session, code: &str, worktree: &Path, how: &str) -> Findin
         .about(&session.id)
 }
 
-fn doubt(session: &Session, what: &str) -> Finding {
+fn doubt(session: &SessionRecord, what: &str) -> Finding {
     let fix = format!("Look at process {}, and remove the record if that is no session.", session.pid);
     Finding::doubt("session-unverified", format!("session {} {what}", session.id), fix)
         .in_file(&session.record)

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::config::Config;
+use super::config::EstateConfig;
 use super::record::Record;
 use super::{Options, Unreadable};
 use crate::monitors::instrument::Subject;
@@ -28,7 +28,7 @@ impl Claims {
             Some(folder) => subject.path(folder),
             None => {
                 let common = super::common_folder(subject).ok_or_else(|| super::no_repository(subject))?;
-                Config::state_folder(Config::load(subject, options)?.as_ref(), &common).join("claims")
+                EstateConfig::state_folder(EstateConfig::load(subject, options)?.as_ref(), &common).join("claims")
             }
         };
         if folder.symlink_metadata().is_err() {

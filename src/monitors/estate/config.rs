@@ -13,7 +13,7 @@ use crate::util::files;
 pub(crate) const FILE: &str = "ccx.config.json";
 const DEFAULT_PREFIX: &str = "ccx";
 
-pub(crate) struct Config {
+pub(crate) struct EstateConfig {
     pub path: PathBuf,
     pub prefix: String,
     pub trunk: Option<String>,
@@ -28,7 +28,7 @@ pub(crate) struct SequenceKeys {
     pub index: Option<(String, String)>,
 }
 
-impl Config {
+impl EstateConfig {
     /// `None` where the project has none.
     pub(crate) fn load(subject: &Subject, options: &Options) -> Result<Option<Self>, Box<Finding>> {
         let named =

@@ -78,6 +78,7 @@ impl Options {
         self.default_ttl_minutes.map(|minutes| minutes.0).filter(|minutes| *minutes > 0.0)
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn over(self, base: &Self) -> Self {
         let base = base.clone();
         Self {
@@ -104,10 +105,11 @@ impl Options {
 }
 
 /// Whether the project is set up for several sessions.
+#[cfg(feature = "cli")]
 pub(crate) fn is_in_use(subject: &Subject, options: &Options) -> bool {
     let has_roots = options.mail_root.is_some() || options.claims_dir.is_some();
     has_roots
-        || !matches!(config::Config::load(subject, options), Ok(None))
+        || !matches!(config::EstateConfig::load(subject, options), Ok(None))
         || !mail::roots(subject, options).is_empty()
 }
 

@@ -16,14 +16,14 @@ use crate::git::{checkout, trees};
 use crate::util::files;
 
 /// A pattern in .NET's syntax, whose first group is the number.
-pub(crate) struct Pattern {
+pub(crate) struct NumberPattern {
     regex: Regex,
     group: usize,
     /// Set once it gives up on some text, after which it is not tried again.
     pub failure: OnceLock<String>,
 }
 
-impl Pattern {
+impl NumberPattern {
     pub(crate) fn new(text: &str) -> Result<Self, String> {
         let regex = Regex::new(text).map_err(|cause| cause.to_string())?;
         // .NET numbers named groups after all the others.
@@ -52,14 +52,14 @@ pub(crate) fn plain(number: &str) -> &str {
 
 pub(crate) struct Sequence<'a> {
     pub keys: &'a SequenceKeys,
-    pub files: Pattern,
-    pub rows: Option<Pattern>,
+    pub files: NumberPattern,
+    pub rows: Option<NumberPattern>,
 }
 
 impl<'a> Sequence<'a> {
     pub(crate) fn new(keys: &'a SequenceKeys) -> Result<Self, String> {
         let compile = |key: &str, text: &str| {
-            Pattern::new(text).map_err(|cause| format!("`{key}` of `{}` is no use: {cause}", keys.kind))
+            NumberPattern::new(text).map_err(|cause| format!("`{key}` of `{}` is no use: {cause}", keys.kind))
         };
         let rows = keys.index.as_ref().map(|(_, pattern)| compile("indexRowPattern", pattern)).transpose()?;
         Ok(Self { keys, files: compile("filePattern", &keys.file_pattern)?, rows })
@@ -140,8 +140,8 @@ fn on_disk(
         relative.replace_range(start.., &entry.file_name().to_string_lossy());
         // What is tracked though ignored is in the index.
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            below.extend(Some(entry.path()).filter(|path| !ignores.matches(path, true)));
-        } else if wanted(&relative) && !ignores.matches(&entry.path(), false) && !files::is_litter(&relative[start..]) {
+            below.extend(Some(entry.path()).filter(|path| !ignores.matches_folder(path)));
+        } else if wanted(&relative) && !ignores.matches_file(&entry.path()) && !files::is_litter(&relative[start..]) {
             paths.push(relative.clone());
         }
     }

@@ -17,7 +17,7 @@ use crate::util::files;
 const YEAR_2020: i64 = 1_577_836_800;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum State {
+pub(crate) enum Liveness {
     Live,
     /// There is a process, and no way to tell whether it is the session's.
     Unverified,
@@ -26,18 +26,18 @@ pub(crate) enum State {
 }
 
 #[derive(Debug)]
-pub(crate) struct Session {
+pub(crate) struct SessionRecord {
     pub id: String,
     pub pid: u64,
     pub cwd: Option<PathBuf>,
-    pub state: State,
+    pub state: Liveness,
     pub record: PathBuf,
 }
 
 #[derive(Default)]
 pub(crate) struct Registry {
     pub roots: Vec<PathBuf>,
-    pub sessions: Vec<Session>,
+    pub sessions: Vec<SessionRecord>,
     unreadable: Vec<Unreadable>,
     /// Roots that should be there and are not.
     missing: Vec<Finding>,
@@ -98,7 +98,7 @@ impl Registry {
 
     /// Adds its size, and all that keeps it from being complete.
     pub(crate) fn enter(&self, receipt: &mut Receipt) {
-        let live = self.sessions.iter().filter(|session| session.state == State::Live).count();
+        let live = self.sessions.iter().filter(|session| session.state == Liveness::Live).count();
         let counts =
             [("config_roots", self.roots.len()), ("session_records", self.sessions.len()), ("live_sessions", live)];
         receipt.corpus.extend(counts.map(|(name, count)| (name.into(), count)));
@@ -113,7 +113,7 @@ impl Registry {
     }
 }
 
-fn read_record(path: &Path, system: Option<&mut System>, now: Timestamp) -> Result<Session, String> {
+fn read_record(path: &Path, system: Option<&mut System>, now: Timestamp) -> Result<SessionRecord, String> {
     let text = files::read_text(path).map_err(|cause| cause.to_string())?;
     let record = Record::parse(&text).map_err(|cause| cause.to_string())?;
     let pid = record
@@ -123,7 +123,7 @@ fn read_record(path: &Path, system: Option<&mut System>, now: Timestamp) -> Resu
         .ok_or("`pid` is not a process id")?;
     let plausible =
         |time: &Timestamp| time.as_second() >= YEAR_2020 && time.duration_since(now) <= SignedDuration::from_hours(24);
-    Ok(Session {
+    Ok(SessionRecord {
         id: record.text(&["sessionId"]).map_or_else(|| format!("pid {pid}"), String::from),
         pid,
         cwd: record.text(&["cwd"]).map(|cwd| super::folder_named(&cwd)),
@@ -132,9 +132,9 @@ fn read_record(path: &Path, system: Option<&mut System>, now: Timestamp) -> Resu
     })
 }
 
-fn state_of(pid: u64, recorded_start: Option<Timestamp>, system: Option<&mut System>) -> State {
+fn state_of(pid: u64, recorded_start: Option<Timestamp>, system: Option<&mut System>) -> Liveness {
     let (Ok(pid), Some(system)) = (i32::try_from(pid), system) else {
-        return if pid > i32::MAX as u64 { State::Gone } else { State::Unverified };
+        return if pid > i32::MAX as u64 { Liveness::Gone } else { Liveness::Unverified };
     };
     let key = Pid::from_u32(pid.cast_unsigned());
     system.refresh_processes_specifics(
@@ -143,15 +143,15 @@ fn state_of(pid: u64, recorded_start: Option<Timestamp>, system: Option<&mut Sys
         ProcessRefreshKind::nothing().without_tasks(),
     );
     let Some(process) = system.process(key) else {
-        return if is_hidden(pid) { State::Unverified } else { State::Gone };
+        return if is_hidden(pid) { Liveness::Unverified } else { Liveness::Gone };
     };
     match recorded_start.map(|recorded| process.start_time().cast_signed() - recorded.as_second()) {
-        _ if matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead) => State::Gone,
-        _ if process.start_time() == 0 => State::Unverified,
-        None => State::Unverified,
+        _ if matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead) => Liveness::Gone,
+        _ if process.start_time() == 0 => Liveness::Unverified,
+        None => Liveness::Unverified,
         // The record is written just after its process starts, though a slow start can take minutes.
-        Some(-900..=60) => State::Live,
-        Some(_) => State::Gone,
+        Some(-900..=60) => Liveness::Live,
+        Some(_) => Liveness::Gone,
     }
 }
 
@@ -166,11 +166,11 @@ fn is_hidden(pid: i32) -> bool {
 
 #[cfg(all(test, unix))]
 mod tests {
-    use super::{State, is_hidden, state_of};
+    use super::{Liveness, is_hidden, state_of};
 
     #[test]
     fn a_process_that_cannot_be_inspected_is_not_taken_for_gone() {
         assert!(is_hidden(std::process::id().cast_signed()));
-        assert!(state_of(std::process::id().into(), None, None) == State::Unverified);
+        assert!(state_of(std::process::id().into(), None, None) == Liveness::Unverified);
     }
 }

@@ -79,7 +79,7 @@ impl Audit<'_> {
         let flaw = flaws.first.as_ref()?;
         let message = format!("{} of its rows or files cannot be read; the first because {}", flaws.count, flaw.cause);
         let finding = Finding::doubt("unreadable", message, "Repair or remove them, and mend what wrote them.");
-        Some(flaw.line.into_iter().fold(finding.in_file(&flaw.file), |finding, line| finding.at(&flaw.file, line)))
+        Some(finding.in_file(&flaw.file).at_some(flaw.line.map(|line| (&flaw.file, line))))
     }
 
     fn nearest(&self, field: usize) -> Option<&str> {

@@ -6,10 +6,10 @@ use crate::git::checkout;
 use crate::git::live::Repo;
 use crate::monitors::estate::Options;
 use crate::monitors::estate::claims::{self, Claims};
-use crate::monitors::estate::config::Config;
+use crate::monitors::estate::config::EstateConfig;
 use crate::monitors::estate::mail::Mail;
 use crate::monitors::estate::numbers::{self, Inventory, Sequence};
-use crate::monitors::estate::sessions::{Registry, State};
+use crate::monitors::estate::sessions::{Liveness, Registry};
 use crate::monitors::instrument::Subject;
 use crate::util::files;
 
@@ -118,7 +118,7 @@ impl Canary {
 }
 
 fn has_landed(id: &str, subject: &Subject, options: &Options) -> Option<bool> {
-    let (config, repo) = (Config::load(subject, options).ok()??, Repo::open(subject.project()).ok()?);
+    let (config, repo) = (EstateConfig::load(subject, options).ok()??, Repo::open(subject.project()).ok()?);
     let kind = id.trim_end_matches(|c: char| c.is_ascii_digit());
     let (number, kind) = (numbers::plain(&id[kind.len()..]), kind.trim_end_matches([' ', '-', '/', ':', '#']));
     let chosen = config.sequences.iter().filter(|keys| kind.is_empty() || keys.kind.eq_ignore_ascii_case(kind));
@@ -140,7 +140,7 @@ fn worktree_exists(top: &std::path::Path, subject: &Subject, options: &Options) 
         return is_listed.then_some(true);
     }
     let registry = Registry::of(subject, options);
-    let mut running = registry.sessions.iter().filter(|session| session.state != State::Gone);
+    let mut running = registry.sessions.iter().filter(|session| session.state != Liveness::Gone);
     let is_occupied =
         !registry.is_complete() || running.any(|session| session.cwd.as_ref().is_some_and(|cwd| cwd.starts_with(&top)));
     let is_claimed =

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 
 use super::canary::Channel;
-use super::history::{Broken, Current, Run};
-use crate::report::{Condition, Exit, Verdict};
+use super::history::{Broken, Current, RunRecord};
+use crate::report::{Exit, StoppingCondition, Verdict};
 use crate::util::text::count;
 
 const RUN_CHECK: &str = "Run `mustfire check`.";
@@ -23,7 +23,7 @@ pub(crate) struct Status<'a> {
 type Judgement = (Vec<String>, Option<String>);
 
 impl Status<'_> {
-    pub(crate) fn conditions(&self) -> Vec<Condition> {
+    pub(crate) fn conditions(&self) -> Vec<StoppingCondition> {
         let judged = [
             ("controls-passed", "The controls passed in the run that measured", self.controls_passed()),
             (
@@ -35,7 +35,7 @@ impl Status<'_> {
             ("corpus-grew", "A later run examined more than an earlier one", self.corpus_grew()),
             ("findings-settled", "Every BROKEN finding is gone or filed", self.findings_settled()),
         ];
-        let condition = |((name, title, (evidence, next)), number): ((&str, &str, Judgement), _)| Condition {
+        let condition = |((name, title, (evidence, next)), number): ((&str, &str, Judgement), _)| StoppingCondition {
             number,
             name: name.into(),
             title: title.into(),
@@ -58,7 +58,7 @@ impl Status<'_> {
         }
     }
 
-    fn runs(&self) -> impl Iterator<Item = &Run> {
+    fn runs(&self) -> impl Iterator<Item = &RunRecord> {
         self.history.runs.iter().map(|(_, run)| run)
     }
 

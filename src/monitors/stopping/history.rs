@@ -31,14 +31,14 @@ struct Line<E> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "kebab-case")]
 pub(crate) enum Entry {
-    Run(Run),
+    RunRecord(RunRecord),
     Canary(Sighting),
     /// Ends a validation run. What follows belongs to the next.
     Close,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Run {
+pub(crate) struct RunRecord {
     pub proven: bool,
     pub readings: Vec<Measured>,
     pub sightings: Vec<Sighting>,
@@ -61,7 +61,7 @@ pub(crate) struct Broken {
     pub subject: Option<String>,
 }
 
-impl Run {
+impl RunRecord {
     /// `report` must be masked already.
     pub(crate) fn of(report: &Report, sightings: Vec<Sighting>) -> Self {
         let readings = report.readings.iter().map(|reading| {
@@ -82,20 +82,20 @@ impl Run {
     }
 }
 
-pub(crate) struct History {
+pub(crate) struct RunHistory {
     pub path: PathBuf,
 }
 
 /// The validation run that is open.
 #[derive(Default)]
 pub(crate) struct Current {
-    pub runs: Vec<(Timestamp, Run)>,
+    pub runs: Vec<(Timestamp, RunRecord)>,
     pub canaries: Vec<Canary>,
     /// Lines that could not be read.
     pub torn: usize,
 }
 
-impl History {
+impl RunHistory {
     /// `None` outside a repository.
     pub(crate) fn of(project: &Path) -> Option<Self> {
         Some(Self { path: checkout::common_folder(project)?.join("mustfire/history.jsonl") })
@@ -145,7 +145,7 @@ fn read(file: File) -> io::Result<Current> {
             match serde_json::from_str(line) {
                 Ok(Line { entry: Entry::Close, .. }) => current = Current::default(),
                 Ok(Line { entry: Entry::Canary(first), .. }) => current.canaries.push(Canary::new(first)),
-                Ok(Line { entry: Entry::Run(run), time, .. }) => {
+                Ok(Line { entry: Entry::RunRecord(run), time, .. }) => {
                     for canary in &mut current.canaries {
                         canary.follow(&run.sightings);
                     }

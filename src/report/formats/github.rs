@@ -28,5 +28,5 @@ pub(crate) fn annotations(report: &Report) -> String {
     let exempt = report.exempt.iter().map(|entry| {
         format!("::notice title=exempt%2C not proven::{}", data(&format!("{}: {}", entry.hook, entry.reason)))
     });
-    lines.into_iter().chain(exempt).chain(text::summary(report)).map(|line| line + "\n").collect()
+    lines.into_iter().chain(exempt).chain(super::terminal::summary(report)).map(|line| line + "\n").collect()
 }

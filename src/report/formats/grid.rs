@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Glossary, Tools};
+use super::{Glossary, MatchedTools};
 use crate::report::{Card, Registration, Report, Severity, Standing, Verdict};
 
 /// Where two things are known of one cell, the later counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum State {
+pub(super) enum CellState {
     Unproven,
     Proven,
     Dead,
@@ -20,7 +20,7 @@ const ANY_TOOL: &str = "any tool";
 
 /// An event, and a tool or nothing.
 type Column = (String, String);
-type Cells = BTreeMap<Column, State>;
+type Cells = BTreeMap<Column, CellState>;
 
 #[derive(Serialize)]
 pub(super) struct Grid<'a> {
@@ -28,13 +28,13 @@ pub(super) struct Grid<'a> {
     events: Vec<(String, Vec<String>)>,
     rows: Vec<Row<'a>>,
     /// How many hooks are in each state.
-    tally: Vec<(State, usize)>,
+    tally: Vec<(CellState, usize)>,
 }
 
 #[derive(Serialize)]
 struct Row<'a> {
     name: &'a str,
-    cells: Vec<Option<State>>,
+    cells: Vec<Option<CellState>>,
 }
 
 impl<'a> Grid<'a> {
@@ -42,21 +42,21 @@ impl<'a> Grid<'a> {
         let of_cards = report.cards.iter().map(|card| (card.name.as_str(), of_card(card, glossary)));
         // A scan can show that a hook is dead, and never that it is proven.
         let scanned = report.readings.iter().map(|reading| {
-            let state = if reading.verdict == Verdict::Broken { State::Dead } else { State::Unproven };
+            let state = if reading.verdict == Verdict::Broken { CellState::Dead } else { CellState::Unproven };
             (reading.check.as_str(), registered(&reading.registrations, state, glossary))
         });
         let exempt = report
             .exempt
             .iter()
-            .map(|entry| (entry.hook.as_str(), registered(&entry.registrations, State::Unproven, glossary)));
+            .map(|entry| (entry.hook.as_str(), registered(&entry.registrations, CellState::Unproven, glossary)));
         let mut hooks: Vec<_> = of_cards.chain(scanned).chain(exempt).filter(|(_, cells)| !cells.is_empty()).collect();
         let worst = |cells: &Cells| {
-            [State::Dead, State::Unproven]
+            [CellState::Dead, CellState::Unproven]
                 .into_iter()
                 .find(|state| cells.values().any(|own| own == state))
-                .unwrap_or(State::Proven)
+                .unwrap_or(CellState::Proven)
         };
-        let order = [State::Dead, State::Unproven, State::Proven];
+        let order = [CellState::Dead, CellState::Unproven, CellState::Proven];
         hooks.sort_by_key(|(_, cells)| order.iter().position(|state| *state == worst(cells)));
 
         let mut columns = Vec::from_iter(hooks.iter().flat_map(|(_, cells)| cells.keys()).collect::<BTreeSet<_>>());
@@ -73,16 +73,16 @@ impl<'a> Grid<'a> {
     }
 }
 
-fn registered(registrations: &[Registration], state: State, glossary: &dyn Glossary) -> Cells {
+fn registered(registrations: &[Registration], state: CellState, glossary: &dyn Glossary) -> Cells {
     let mut cells = Cells::new();
     for one in registrations {
         let tools = match glossary.tools(&one.event, one.matcher.as_deref().unwrap_or_default()) {
-            Tools::None => vec![String::new()],
-            Tools::Any => vec![ANY_TOOL.into()],
-            Tools::Listed(tools) => tools,
+            MatchedTools::None => vec![String::new()],
+            MatchedTools::Any => vec![ANY_TOOL.into()],
+            MatchedTools::Listed(tools) => tools,
         };
         for tool in tools {
-            cells.insert((one.event.clone(), tool), if one.lost { State::Dead } else { state });
+            cells.insert((one.event.clone(), tool), if one.lost { CellState::Dead } else { state });
         }
     }
     cells
@@ -90,7 +90,7 @@ fn registered(registrations: &[Registration], state: State, glossary: &dyn Gloss
 
 fn of_card(card: &Card, glossary: &dyn Glossary) -> Cells {
     let (mut cells, failures) =
-        (registered(&card.registrations, State::Unproven, glossary), card.findings_by_control());
+        (registered(&card.registrations, CellState::Unproven, glossary), card.findings_by_control());
     for control in card.controls.iter().filter(|control| control.name.starts_with("must-fire")) {
         let Some(event) = &control.event else { continue };
         let is_at_fault = failures
@@ -99,16 +99,16 @@ fn of_card(card: &Card, glossary: &dyn Glossary) -> Cells {
             .flatten()
             .any(|finding| finding.severity == Severity::Blocking);
         let state = match control.proves && card.verdict == Standing::ShippingReady {
-            true => State::Proven,
-            false if is_at_fault && control.known_gap.is_none() => State::Dead,
-            false => State::Unproven,
+            true => CellState::Proven,
+            false if is_at_fault && control.known_gap.is_none() => CellState::Dead,
+            false => CellState::Unproven,
         };
         let tool = control.tool.clone().unwrap_or_default();
         // A matcher that names no tool is shown by the tools that its controls use.
         cells.retain(|(other, text), own| {
             other != event
                 || *text == tool
-                || *own != State::Unproven
+                || *own != CellState::Unproven
                 || !(text == ANY_TOOL || glossary.matches(text, &tool))
         });
         let cell = cells.entry((event.clone(), tool)).or_insert(state);

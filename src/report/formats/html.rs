@@ -9,7 +9,7 @@ use serde_json::json;
 use super::grid::Grid;
 use super::plot::Plot;
 use super::{Glossary, sheet};
-use crate::report::text::{self, inert};
+use crate::report::text::inert;
 use crate::report::{Report, Severity};
 
 pub(crate) fn html(report: &Report, glossary: &dyn Glossary) -> String {
@@ -25,7 +25,7 @@ pub(crate) fn html(report: &Report, glossary: &dyn Glossary) -> String {
         "exit": report.exit,
         "date": report.date,
         "validator": report.validator,
-        "summary": text::summary(report),
+        "summary": super::terminal::summary(report),
         "notes": report.notes,
         "exempt": report.exempt,
         "grid": Grid::of(report, glossary),

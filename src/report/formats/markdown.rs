@@ -2,7 +2,7 @@
 
 use super::sheet::{self, Sheet, Shown};
 use crate::report::Report;
-use crate::report::text::{self, inert};
+use crate::report::text::inert;
 
 /// GitHub drops a job summary of over 1 MiB whole.
 const LONGEST_SUMMARY: usize = 900 << 10;
@@ -40,7 +40,7 @@ fn overview(report: &Report) -> String {
         .map(|entry| vec![entry.hook.clone(), format!("exempt, not proven: {}", entry.reason), String::new()]);
     let lines = [format!("{} (exit {})", report.outcome(), u8::from(report.exit))]
         .into_iter()
-        .chain(text::summary(report))
+        .chain(super::terminal::summary(report))
         .chain(report.notes.clone());
     format!("# mustfire\n\n{}{}", list(lines), table(&["Instrument", "Verdict", "Findings"], rows.chain(exempt)))
 }

@@ -8,12 +8,14 @@ mod markdown;
 mod plot;
 mod sarif;
 mod sheet;
+mod terminal;
 
 pub(crate) use github::annotations;
 pub(crate) use html::html;
 pub(crate) use junit::junit;
 pub(crate) use markdown::{cards, markdown, summary};
 pub(crate) use sarif::sarif;
+pub(crate) use terminal::Terminal;
 
 use crate::report::text::is_obeyed;
 use crate::report::{Exit, Finding, Report, Severity};
@@ -25,13 +27,13 @@ pub(crate) trait Glossary {
     /// Its place among the events of a session. An unknown one comes last.
     fn rank(&self, event: &str) -> usize;
 
-    fn tools(&self, event: &str, matcher: &str) -> Tools;
+    fn tools(&self, event: &str, matcher: &str) -> MatchedTools;
 
     fn matches(&self, matcher: &str, tool: &str) -> bool;
 }
 
 /// The tools that a registration is for.
-pub(crate) enum Tools {
+pub(crate) enum MatchedTools {
     /// Its event is about no tool.
     None,
     Any,

@@ -60,20 +60,6 @@ pub(crate) fn refer_by_name(data: &mut Value, env: &Env) {
     each_text(data, "", &|_, text| by_name(text, env));
 }
 
-/// The reverse. `$${env:NAME}`, and a name that `env` lacks, stay as they are.
-pub(crate) fn with_values(text: &str, env: &Env, escape: impl Fn(&str) -> String) -> String {
-    let mut pieces = text.split("${env:");
-    let mut filled = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        match piece.split_once('}').and_then(|(name, rest)| Some((env.get(name)?, rest))) {
-            Some(_) if filled.ends_with('$') => filled.extend(["{env:", piece]),
-            Some((value, rest)) => filled.extend([&escape(value), rest]),
-            None => filled.extend(["${env:", piece]),
-        }
-    }
-    filled
-}
-
 fn by_name(text: &str, env: &Env) -> String {
     let mut longest_first: Vec<_> = env.iter().filter(|(_, value)| is_worth_masking(value)).collect();
     longest_first.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));

@@ -3,19 +3,23 @@
 //! Text is masked once, whole, before anything shortens it, escapes it or makes a name of it.
 
 mod credentials;
+#[cfg(feature = "cli")]
 mod disguise;
 mod known;
+mod values;
 
 use std::collections::HashSet;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use disguise::{refer_by_name, with_values};
+#[cfg(feature = "cli")]
+pub(crate) use disguise::refer_by_name;
 use known::Known;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+pub(crate) use values::with_values;
 
 use crate::util::text::{self, MASK};
 
@@ -55,6 +59,7 @@ pub(crate) struct Secrets {
     /// Code whose output may be reported, and the credentials in it once it has been read.
     scripts: Vec<PathBuf>,
     in_scripts: Arc<OnceLock<Vec<String>>>,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     salt: Arc<OnceLock<uuid::Uuid>>,
 }
 
@@ -91,6 +96,7 @@ impl Secrets {
     }
 
     /// What looks like a credential in `text` is no secret, unless one of the `sources` that it was made from has it.
+    #[cfg(feature = "cli")]
     pub(crate) fn add_made_up(&mut self, text: &str, sources: &[&str]) {
         let found = credentials::find(text).into_iter().map(|range| &text[range]);
         self.made_up.extend(found.filter(|key| sources.iter().all(|source| !source.contains(key))).map(String::from));
@@ -177,6 +183,7 @@ impl Secrets {
     }
 
     /// Masks the user's own data. There a field's name can be all that shows a credential.
+    #[cfg(feature = "cli")]
     pub(crate) fn mask_data(&self, data: &mut Value) {
         self.with_those_in(data).mask_known_data(data);
     }
@@ -203,6 +210,7 @@ impl Secrets {
     }
 
     /// For input that was made up, where what looks like a credential is the point.
+    #[cfg(feature = "cli")]
     pub(crate) fn mask_settings(&self, data: &mut Value) {
         let counts = |value: &str| !is_a_plain_word(value);
         text::map_strings(data, &|text| merged(text, self.settings.values_in(text, counts), |_| MASK.into()));

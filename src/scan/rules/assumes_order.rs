@@ -20,14 +20,14 @@ fn find(hook: &Hook) -> Vec<Finding> {
                 && hook.source.stack.handlers[*index].event == handler.event
                 && hook.source.stack.handlers[*index].matcher == handler.matcher
         };
-        let read: Vec<_> = hook.own_scripts().flat_map(|script| files_in(script, false)).collect();
+        let read: Vec<_> = hook.own_scripts().flat_map(|script| files_in(script, Access::Read)).collect();
         let neighbours = (0..hook.source.paths.len())
             .filter(is_a_neighbour)
             .filter(|_| !read.is_empty())
             .flat_map(|index| &hook.source.paths[index]);
         let mut scripts = neighbours.filter(|path| !hook.entries.contains(path)).filter_map(|path| Script::load(path));
         let (script, name) = scripts.find_map(|script| {
-            files_in(&script, true).into_iter().find(|name| read.contains(name)).map(|name| (script, name))
+            files_in(&script, Access::Write).into_iter().find(|name| read.contains(name)).map(|name| (script, name))
         })?;
         let message = format!("it reads {name}, which {} writes at the same moment", hook.project.show(&script.path));
         Some(
@@ -38,8 +38,14 @@ fn find(hook: &Hook) -> Vec<Finding> {
     hook.live().filter_map(finding).collect()
 }
 
-/// The data files that `script` writes, or else only reads.
-fn files_in(script: &Script, written: bool) -> Vec<String> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Read,
+    Write,
+}
+
+/// The data files that `script` uses in this way.
+fn files_in(script: &Script, access: Access) -> Vec<String> {
     let writes = |line: &str, text: &str| {
         ["\"w\"", "'w'", "write", "touch "].iter().any(|sign| line.contains(sign))
             || line.split_once(text).is_some_and(|(before, _)| before.trim_end_matches(['"', ' ']).ends_with('>'))
@@ -50,6 +56,6 @@ fn files_in(script: &Script, written: bool) -> Vec<String> {
             && !spot.text.starts_with("/dev/")
             && !crate::util::files::is_code(spot.text.as_ref())
     });
-    let wanted = paths.filter(|spot| writes(script.text_at(spot.line), &spot.text) == written);
+    let wanted = paths.filter(|spot| writes(script.text_at(spot.line), &spot.text) == (access == Access::Write));
     wanted.filter_map(|spot| spot.text.rsplit('/').next()).filter(|name| name.len() > 2).map(String::from).collect()
 }

@@ -1,7 +1,7 @@
 //! An `if` rule that can never hold.
 
 use super::{Find, Rule};
-use crate::agents::{Condition, Deed, EventKind, Handler, Key};
+use crate::agents::{CallRule, Deed, EventKind, Handler, Key};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 
@@ -16,7 +16,7 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let tools = hook.agent().tools();
     let finding = |(handler, kind): (&Handler, &EventKind)| {
-        let (rule, Condition { tool, is_misspelt, .. }) = handler.condition.as_deref().zip(handler.read_condition())?;
+        let (rule, CallRule { tool, is_misspelt, .. }) = handler.condition.as_deref().zip(handler.read_condition())?;
         let why = if !kind.is_about_a_tool() {
             format!("{} has no tool", kind.name)
         } else if !tools.exists(tools.picked_by(tool)) {

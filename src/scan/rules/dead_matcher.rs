@@ -51,11 +51,8 @@ fn find(hook: &Hook) -> Vec<Finding> {
             fix,
         );
         let finding = finding.at(&handler.file, handler.line_of(Key::Matcher));
-        is_dead.then(|| {
-            meant.into_iter().fold(finding, |finding, meant| {
-                finding.replacing(&serde_json::json!(text).to_string(), &format!("\"{meant}\""))
-            })
-        })
+        let meant = meant.map(|meant| format!("\"{meant}\""));
+        is_dead.then(|| finding.correcting(&serde_json::json!(text).to_string(), meant.as_deref()))
     };
     hook.live().filter_map(finding).collect()
 }

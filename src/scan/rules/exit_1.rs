@@ -6,18 +6,18 @@ use super::{Find, Rule, Symptom};
 use crate::report::{Finding, Severity};
 use crate::scan::hook::Hook;
 use crate::scan::probe::Purpose;
-use crate::script::{Exit, names_a_decision};
+use crate::script::{ExitStatement, names_a_decision};
 
 pub(super) static RULE: Rule = Rule {
     code: "exit-1",
-    meaning: "Only exit 2, or a JSON decision, refuses. Exit 1 is an error that the model never hears of, and the action \
+    meaning: "Only exit 2, or a JSON decision, refuses. ExitStatement 1 is an error that the model never hears of, and the action \
         goes ahead.",
     explains: &[Symptom::Crash],
     find: Find::InHook(find),
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let is_a_choice = |exit: &Exit| exit.code == 1 && !exit.handles_an_error && !names_a_decision(&exit.block);
+    let is_a_choice = |exit: &ExitStatement| exit.code == 1 && !exit.handles_an_error && !names_a_decision(&exit.block);
     let works_otherwise = hook.tried(&Purpose::Ordinary).all(|probed| !probed.crashed());
     let mut objections = hook.tried(&Purpose::Violation).filter(|probed| probed.probe.event.kind().refusable);
     let shown =
@@ -27,14 +27,15 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let severity = if hook.can_refuse() { Severity::Doubt } else { Severity::Blocking };
         return vec![probed.shows(finding(severity, file, exit))];
     }
-    let seems_meant =
-        |exit: &Exit| is_a_choice(exit) && exit.block.contains('\n') && super::sounds_like_a_refusal(&exit.block);
+    let seems_meant = |exit: &ExitStatement| {
+        is_a_choice(exit) && exit.block.contains('\n') && super::sounds_like_a_refusal(&exit.block)
+    };
     let exits = hook.own_scripts().flat_map(|script| script.exits.iter().map(move |exit| (script, exit)));
     let meant = exits.filter(|(_, exit)| seems_meant(exit) && hook.is_on(|kind| kind.refusable));
     meant.map(|(script, exit)| finding(Severity::Advisory, &script.path, exit)).collect()
 }
 
-fn finding(severity: Severity, file: &Path, exit: &Exit) -> Finding {
+fn finding(severity: Severity, file: &Path, exit: &ExitStatement) -> Finding {
     let message = "exit 1 does not refuse: the action goes ahead";
     let finding =
         Finding::new(severity, RULE.code, message, "Exit 2, with the reason on stderr.").at(file, exit.spot.line);

@@ -1,6 +1,7 @@
 //! `disableAllHooks`.
 
 use super::{Find, Rule};
+use crate::agents::DefectKind;
 use crate::report::Finding;
 use crate::run::Source;
 use crate::scan::hook::Hook;
@@ -14,5 +15,5 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(source: &Source, _: &[&Hook]) -> Vec<Finding> {
     let defects = source.stack.handlers.iter().filter_map(|handler| handler.lost.as_ref());
-    defects.map(crate::run::lost).filter(|finding| finding.code == RULE.code).take(1).collect()
+    defects.filter(|defect| defect.kind == DefectKind::Disabled).take(1).map(crate::run::lost).collect()
 }

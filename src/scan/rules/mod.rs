@@ -48,10 +48,10 @@ use std::path::Path;
 
 use super::hook::Hook;
 use super::probe::{Probe, Probed};
-use crate::agents::{Deed, EventKind, Handler};
+use crate::agents::{Deed, DefectKind, EventKind, Handler};
 use crate::git::outline::Outline;
 use crate::report::{Finding, Severity};
-use crate::run::Source;
+use crate::run::{self, Source};
 
 /// Where two rules could explain one failure, the earlier is the deeper cause.
 pub(crate) static RULES: [&Rule; 43] = [
@@ -103,6 +103,7 @@ pub(crate) static RULES: [&Rule; 43] = [
 pub(crate) struct Rule {
     pub code: &'static str,
     /// What `mustfire explain` says.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub meaning: &'static str,
     /// The failures of a control that it can be the cause of.
     pub(super) explains: &'static [Symptom],
@@ -155,12 +156,16 @@ pub(super) fn is_choosy(handler: &Handler, kind: &EventKind) -> bool {
     handler.condition.is_some() || kind.matched.is_some() && !everyday.any(|tool| matcher.matches(tool.name))
 }
 
-fn defects(source: &Source, code: &str) -> Vec<Finding> {
-    source.defects().into_iter().filter(|finding| finding.code == code).collect()
+fn defects(source: &Source, kind: DefectKind) -> Vec<Finding> {
+    let all = source.stack.files.iter().flat_map(|(_, settings)| &settings.defects);
+    all.filter(|defect| defect.kind == kind).map(run::lost).collect()
 }
 
 fn shown_by(probed: Option<&Probed>, finding: Finding) -> Finding {
-    probed.into_iter().fold(finding, |finding, probed| probed.shows(finding))
+    match probed {
+        Some(probed) => probed.shows(finding),
+        None => finding,
+    }
 }
 
 /// As against being handed to an interpreter.

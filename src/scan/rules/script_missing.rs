@@ -39,8 +39,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         });
         let finding = Finding::blocking(RULE.code, format!("{} does not exist", hook.project.show(path)), fix)
             .at(&handler.file, handler.line());
-        let finding = near.into_iter().fold(finding, |finding, near| finding.replacing(&name, near));
-        Some(super::shown_by(failed, finding))
+        Some(super::shown_by(failed, finding.correcting(&name, near)))
     };
     hook.entries.iter().filter(|path| !path.exists()).filter_map(finding).collect()
 }

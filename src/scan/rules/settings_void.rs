@@ -1,6 +1,7 @@
 //! A settings file that the client ignores whole.
 
 use super::{Find, Rule};
+use crate::agents::DefectKind;
 use crate::report::Finding;
 use crate::run::Source;
 use crate::scan::hook::Hook;
@@ -14,5 +15,5 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(source: &Source, _: &[&Hook]) -> Vec<Finding> {
-    super::defects(source, RULE.code)
+    super::defects(source, DefectKind::VoidsFile)
 }

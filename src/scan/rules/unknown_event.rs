@@ -1,6 +1,7 @@
 //! A registration under an event that does not exist.
 
 use super::{Find, Rule};
+use crate::agents::DefectKind;
 use crate::report::Finding;
 use crate::run::Source;
 use crate::scan::hook::Hook;
@@ -13,5 +14,5 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(source: &Source, _: &[&Hook]) -> Vec<Finding> {
-    super::defects(source, RULE.code)
+    super::defects(source, DefectKind::UnknownEvent)
 }

@@ -89,8 +89,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
                 && !spot.text.starts_with(&other.text)
                 && !wrong.iter().any(|(_, read, ..)| std::ptr::eq(*read, other))
         });
-        (shown.is_some() || !has_the_real_one && !is_an_alternative)
-            .then(|| meant.iter().fold(finding, |finding, meant| finding.replacing(name, meant)))
+        (shown.is_some() || !has_the_real_one && !is_an_alternative).then(|| finding.correcting(name, meant.as_deref()))
     };
     wrong.iter().cloned().filter_map(finding).collect()
 }

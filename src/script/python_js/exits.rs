@@ -1,11 +1,11 @@
 //! How a Python or JavaScript file chooses its exit code.
 
 use super::flow::{callee_and_argument, target};
-use crate::script::reader::Reader;
-use crate::script::{Exit, names_an_exit_code};
+use crate::script::reader::ScriptReader;
+use crate::script::{ExitStatement, names_an_exit_code};
 use crate::util::syntax::Node;
 
-impl Reader<'_> {
+impl ScriptReader<'_> {
     /// `statement` makes `code` the exit code. Where that calls a function of this file, its `return`s do too.
     pub(super) fn exit(&mut self, statement: Node, code: Node) {
         let source = self.source;
@@ -30,7 +30,7 @@ impl Reader<'_> {
                     || callee_and_argument(outer, source).0.ends_with(".catch")
             });
             let (spot, block) = (self.spot(node, &source[node.bytes()]), block.unwrap_or(node));
-            self.script.exits.push(Exit {
+            self.script.exits.push(ExitStatement {
                 code,
                 spot,
                 block: source[block.start()..node.end()].into(),

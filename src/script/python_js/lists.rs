@@ -2,14 +2,14 @@
 
 use super::flow::{self, target};
 use super::patterns::{FINDERS, Names, is_text};
-use crate::script::pattern::{Dialect, Entry};
-use crate::script::reader::Reader;
+use crate::script::pattern::{Dialect, ListEntry};
+use crate::script::reader::ScriptReader;
 use crate::util::syntax::Node;
 
 /// What the key of a rule's pattern has in it, as against those of its name and message.
 const PATTERN_KEYS: [&str; 8] = ["pat", "match", "regex", "command", "cmd", "glob", "word", "phrase"];
 
-impl Reader<'_> {
+impl ScriptReader<'_> {
     /// Whether `mention` goes through a dictionary, or looks something other than a fixed key up in it.
     fn searches(&self, mention: Node) -> bool {
         let Some(user) = mention.parent() else { return false };
@@ -92,9 +92,9 @@ impl Reader<'_> {
             let entry = match &items[..] {
                 // Without a comma, what is left would be no tuple.
                 [_, last] if at == 0 && list.kind() == "tuple" && last.next().is_none_or(|next| next.kind() != ",") => {
-                    Entry { bytes: item.start()..last.end(), survivor: Some(last.bytes()) }
+                    ListEntry { bytes: item.start()..last.end(), survivor: Some(last.bytes()) }
                 }
-                _ => Entry::at(item.start()..comma.unwrap_or(item).end()),
+                _ => ListEntry::at(item.start()..comma.unwrap_or(item).end()),
             };
             let dialect = self.dialect_in_use(literal).or(in_use.map(|dialect| self.spelt(dialect, literal)));
             entries.push((bytes, dialect.unwrap_or_else(|| self.likely_dialect(literal)), Some(entry)));

@@ -11,11 +11,11 @@ use std::collections::HashSet;
 use flow::{access, callee_and_argument, literal};
 use payload::{Payloads, joined};
 
-use super::reader::Reader;
+use super::reader::ScriptReader;
 use super::{Language, Opposite};
 use crate::util::syntax::Node;
 
-impl Reader<'_> {
+impl ScriptReader<'_> {
     pub(super) fn python_or_js(&mut self, nodes: &[Node]) {
         let (payloads, names) = (Payloads::find(nodes, self.source), self.names(nodes));
         let (mut written_fields, mut listed) = (Vec::new(), HashSet::new());

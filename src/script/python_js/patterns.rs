@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::flow::{self, carried, target};
 use crate::script::pattern::Dialect;
-use crate::script::reader::Reader;
+use crate::script::reader::ScriptReader;
 use crate::util::syntax::Node;
 
 /// Functions that look for a regex, and those that look for plain text.
@@ -38,7 +38,7 @@ fn orders(comparison: Node) -> bool {
         && comparison.children().any(|part| matches!(part.kind(), "<" | "<=" | ">" | ">="))
 }
 
-impl<'s> Reader<'s> {
+impl<'s> ScriptReader<'s> {
     pub(super) fn names<'t>(&self, nodes: &[Node<'t>]) -> Names<'s, 't> {
         let functions = flow::functions(nodes, self.source);
         let mut names = Names { functions, mentions: HashMap::new(), matched: HashMap::new() };

@@ -7,13 +7,13 @@ use regex::Regex;
 use super::children;
 use super::variables::Uses;
 use crate::script::pattern::Dialect;
-use crate::script::reader::Reader;
-use crate::script::{Exit, Language};
+use crate::script::reader::ScriptReader;
+use crate::script::{ExitStatement, Language};
 use crate::util::files;
 use crate::util::shell::{command_words, unquote};
 use crate::util::syntax::Node;
 
-struct Command<'t> {
+struct SimpleCommand<'t> {
     node: Node<'t>,
     /// The pipeline or the redirection that it is part of, or else itself.
     statement: Node<'t>,
@@ -24,7 +24,7 @@ struct Command<'t> {
     is_captured: bool,
 }
 
-impl<'t> Command<'t> {
+impl<'t> SimpleCommand<'t> {
     fn name(&self) -> &str {
         self.words.first().map_or("", |name| name.rsplit('/').next().unwrap_or_default())
     }
@@ -44,12 +44,12 @@ impl<'t> Command<'t> {
     }
 }
 
-impl<'s> Reader<'s> {
+impl<'s> ScriptReader<'s> {
     /// `payloads` are the variables that hold stdin.
     pub(super) fn command(&mut self, node: Node, payloads: &[&str], uses: &mut Uses<'s>) {
         let holders: Vec<_> = node.ancestors().collect();
         let is_a_statement = |outer: &&Node| matches!(outer.kind(), "command" | "pipeline" | "redirected_statement");
-        let command = Command {
+        let command = SimpleCommand {
             node,
             statement: *holders.iter().take_while(is_a_statement).last().unwrap_or(&node),
             words: command_words(node, self.source),
@@ -78,11 +78,11 @@ impl<'s> Reader<'s> {
     }
 
     /// A word in quotes is no option, whatever it starts with.
-    fn operands<'t>(&self, command: &Command<'t>) -> Vec<Node<'t>> {
+    fn operands<'t>(&self, command: &SimpleCommand<'t>) -> Vec<Node<'t>> {
         command.arguments.iter().copied().filter(|word| !self.text(*word).starts_with('-')).collect()
     }
 
-    fn prints(&self, command: &Command) -> bool {
+    fn prints(&self, command: &SimpleCommand) -> bool {
         let (whole, statement) = (self.text(command.statement), command.statement);
         let is_a_printer = match command.name() {
             "jq" => command.has("-n"),
@@ -93,7 +93,7 @@ impl<'s> Reader<'s> {
         is_a_printer && !command.is_captured && statement.kind() != "pipeline" && !after.contains('>')
     }
 
-    fn leaving(&mut self, command: &Command) {
+    fn leaving(&mut self, command: &SimpleCommand) {
         let Some(&number) = self.operands(command).first() else { return };
         self.exit_code(number);
         if command.name() == "return" {
@@ -109,10 +109,10 @@ impl<'s> Reader<'s> {
         let opening = block.lines().next().unwrap_or_default();
         let handles_an_error = ["command -v", "which ", "-z ", "! -"].iter().any(|sign| opening.contains(sign))
             || self.source[..node.start()].trim_end().ends_with("||");
-        self.script.exits.push(Exit { code, spot: self.spot(node, self.text(node)), block, handles_an_error });
+        self.script.exits.push(ExitStatement { code, spot: self.spot(node, self.text(node)), block, handles_an_error });
     }
 
-    fn grep(&mut self, command: &Command, uses: &mut Uses<'s>) {
+    fn grep(&mut self, command: &SimpleCommand, uses: &mut Uses<'s>) {
         let is_short = |word: &str| word.starts_with('-') && !word.starts_with("--");
         let has = |letters: &[char], names: &[&str]| {
             let mut written = command.arguments.iter().map(|word| self.text(*word));
@@ -136,7 +136,7 @@ impl<'s> Reader<'s> {
         }
     }
 
-    fn jq_fields(&mut self, command: &Command, payloads: &[&str]) {
+    fn jq_fields(&mut self, command: &SimpleCommand, payloads: &[&str]) {
         static PATH: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?-u)(?:^|[\s(,+/])\.([a-zA-Z_]\w*(?:\.[a-zA-Z_]\w*)?)").expect("it is valid")
         });
@@ -154,7 +154,7 @@ impl<'s> Reader<'s> {
     }
 
     /// What an interpreter is given as an argument or in a here-document.
-    fn inline_code(&mut self, command: &Command) {
+    fn inline_code(&mut self, command: &SimpleCommand) {
         let Some((language, flag)) = Language::of_interpreter(command.name()) else { return };
         let mut exits = Vec::new();
         for word in command.after(|word| word == flag) {

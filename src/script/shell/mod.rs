@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use variables::Uses;
 
 use super::Opposite;
-use super::reader::Reader;
+use super::reader::ScriptReader;
 use crate::util::shell::unquote;
 use crate::util::syntax::Node;
 
@@ -17,7 +17,7 @@ fn children<'t>(node: Node<'t>, field: &str) -> Vec<Node<'t>> {
     node.fields(field).filter(Node::is_named).collect()
 }
 
-impl<'s> Reader<'s> {
+impl<'s> ScriptReader<'s> {
     pub(super) fn shell(&mut self, nodes: &[Node]) {
         let assignments = nodes.iter().filter(|node| node.kind() == "variable_assignment");
         let assignments: Vec<_> = assignments.filter_map(|node| self.text(*node).split_once('=')).collect();

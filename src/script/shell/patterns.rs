@@ -7,11 +7,11 @@ use regex::Regex;
 
 use super::children;
 use super::variables::Uses;
-use crate::script::pattern::{Dialect, Entry};
-use crate::script::reader::Reader;
+use crate::script::pattern::{Dialect, ListEntry};
+use crate::script::reader::ScriptReader;
 use crate::util::syntax::Node;
 
-impl<'s> Reader<'s> {
+impl<'s> ScriptReader<'s> {
     /// The text of a word without its quotes, unless the shell expands something in it.
     pub(super) fn literal(&self, word: Node) -> Option<Range<usize>> {
         let expands =
@@ -102,8 +102,8 @@ impl<'s> Reader<'s> {
         let found = GLOB.find_iter(self.text(item)).take_while(|glob| glob.as_str() != ")");
         let globs: Vec<_> = found.map(|glob| item.start() + glob.start()..item.start() + glob.end()).collect();
         let entry = |at: usize| match (at.checked_sub(1), globs.get(at + 1)) {
-            (Some(before), _) => Some(Entry::at(globs[before].end..globs[at].end)),
-            (None, Some(next)) => Some(Entry::at(globs[at].start..next.start)),
+            (Some(before), _) => Some(ListEntry::at(globs[before].end..globs[at].end)),
+            (None, Some(next)) => Some(ListEntry::at(globs[at].start..next.start)),
             (None, None) => None,
         };
         let is_a_choice = |at: &usize| !self.source[globs[*at].clone()].trim_matches(['*', '"', '\'']).is_empty();
@@ -125,7 +125,7 @@ impl<'s> Reader<'s> {
             let plain = if text.contains('*') { Dialect::Glob } else { Dialect::Literal };
             let dialect =
                 Some(spelling.or_literal(text)).filter(|dialect| *dialect != Dialect::Literal).unwrap_or(plain);
-            Some((bytes, dialect, Some(Entry::at(word.bytes()))))
+            Some((bytes, dialect, Some(ListEntry::at(word.bytes()))))
         };
         self.list(words.iter().filter_map(entry).collect());
     }

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::children;
 use crate::script::names_an_exit_code;
 use crate::script::pattern::Dialect;
-use crate::script::reader::Reader;
+use crate::script::reader::ScriptReader;
 use crate::util::syntax::Node;
 
 /// The variables that hold a pattern, with its dialect, and those that hold a threshold.
@@ -19,7 +19,7 @@ pub(super) struct Uses<'s> {
     pub thresholds: HashSet<&'s str>,
 }
 
-impl<'s> Reader<'s> {
+impl<'s> ScriptReader<'s> {
     pub(super) fn follow_variables(&mut self, nodes: &[Node], mut uses: Uses<'s>) {
         let assignments = nodes.iter().filter(|node| node.kind() == "variable_assignment");
         let assignments: Vec<_> = assignments.filter_map(|node| node.field("name").zip(node.field("value"))).collect();

@@ -11,9 +11,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(super) use builtin::Builtin;
-pub(crate) use command::Command;
-pub(crate) use hook::Hook;
-pub(super) use hook::{HookInput, observation};
+pub(crate) use command::CommandInstrument;
+#[cfg(feature = "cli")]
+pub(super) use hook::HookInput;
+pub(crate) use hook::HookInstrument;
+pub(super) use hook::observation;
 
 use super::coverage::Coverage;
 use super::observation::{Attempt, Observation, Obstacle};
@@ -102,10 +104,10 @@ pub(super) fn load(
 ) -> Result<Arc<dyn Kind>, Malformed> {
     let keys = &file.keys;
     if let Some(name) = &keys.hook {
-        return Ok(Arc::new(Hook::new(name, file, source)?));
+        return Ok(Arc::new(HookInstrument::new(name, file, source)?));
     }
     if let Some(text) = &keys.command {
-        let command = Command::new(text, file)?;
+        let command = CommandInstrument::new(text, file)?;
         needs.named.extend(command.paths(&needs.project, &needs.home));
         return Ok(Arc::new(command));
     }

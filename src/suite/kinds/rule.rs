@@ -9,8 +9,8 @@ use crate::config::project::Project;
 use crate::confine::process::{End, Finished};
 use crate::report::Effect;
 use crate::run::{Ending, Source};
-use crate::scan::Scan;
 use crate::scan::rules::RULES;
+use crate::scan::{Depth, Scan};
 use crate::suite::observation::{Attempt, Observation, Obstacle};
 use crate::util::error::Malformed;
 
@@ -44,7 +44,7 @@ impl Input for ScanRule {
         };
         let choice = Choice { setting_sources: Some(vec!["project".into(), "local".into()]), ..Choice::default() };
         let source = Source::whole(agents::DEFAULT, &site.project, &project, &choice);
-        let findings = Scan::of(attempt.context, &project, &source, true)
+        let findings = Scan::of(attempt.context, &project, &source, Depth::Probing)
             .readings()
             .into_iter()
             .flat_map(|reading| reading.receipt.findings);

@@ -44,6 +44,7 @@ impl Yaml {
         }
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn embedded(path: PathBuf, text: &str) -> Self {
         Self { path, text: text.into() }
     }
@@ -149,6 +150,7 @@ pub(crate) fn keys_of<T: Serialize + Default>() -> Vec<String> {
     serde_json::json!(T::default()).as_object().map(|fields| fields.keys().cloned().collect()).unwrap_or_default()
 }
 
+#[cfg(feature = "cli")]
 pub(crate) fn write(value: &serde_json::Value) -> String {
     serde_yaml::to_string(value).unwrap_or_default()
 }

@@ -38,7 +38,7 @@ impl Stage {
 
     /// The files that a world leaves out, that `scripts` name in any way, and that are not evidently state.
     pub(crate) fn named_and_left_out(&self, scripts: &[Script]) -> Vec<PathBuf> {
-        if !self.is_confined() {
+        if !self.sandbox.confines() {
             return Vec::new();
         }
         let is_named = |path: &&PathBuf| scripts.iter().any(|script| script.line_of(&files::name(path)).is_some());
@@ -59,7 +59,7 @@ impl Stage {
             fix: format!(
                 "Add `keep: [{shown}]` to instrument.yaml, or `files: {{{shown}: null}}` if it must be absent."
             ),
-            remedy: (self.is_confined() && !self.is_a_record(path)).then(|| Remedy::Keep(path.to_owned())),
+            remedy: (self.sandbox.confines() && !self.is_a_record(path)).then(|| Remedy::Keep(path.to_owned())),
         }
     }
 

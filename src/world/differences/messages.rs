@@ -76,6 +76,7 @@ pub(crate) fn missed_paths(printed: &str, site: &Site) -> Vec<PathBuf> {
     paths.into_iter().filter(|path| !path.exists()).collect()
 }
 
+#[cfg(feature = "cli")]
 pub(crate) fn tells_of_a_missing_file(printed: &str) -> bool {
     lines_with(printed, &["no such file", "enoent", "does not exist"]).next().is_some()
 }

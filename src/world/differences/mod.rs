@@ -9,10 +9,11 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub(crate) use messages::{missed_paths, tells_of_a_missing_file};
+pub(crate) use messages::missed_paths;
+#[cfg(feature = "cli")]
+pub(crate) use messages::tells_of_a_missing_file;
 
 use super::{Needs, Stage, WorldSpec};
-use crate::confine::Level;
 use crate::git::usage::Usage;
 use crate::script::Script;
 use crate::util::files;
@@ -82,7 +83,7 @@ impl Stage {
     /// The differences that a run met, or that its `code` shows it may have.
     pub(crate) fn differences(&self, signs: &Signs, code: impl FnOnce() -> Vec<Script>) -> Vec<Difference> {
         let mut met = Vec::new();
-        let is_confined = self.is_confined();
+        let is_confined = self.sandbox.confines();
         let complains = || is_confined && messages::tell_of_no_network(signs.printed);
         if !signs.spec.offline && signs.wanted_network.unwrap_or_else(complains) {
             met.push(Difference::network());
@@ -97,11 +98,6 @@ impl Stage {
             met.extend(self.of_a_copy(signs, &code));
         }
         met
-    }
-
-    /// Without walls, a run that is given the user's real files or settings could act with them.
-    fn is_confined(&self) -> bool {
-        self.sandbox.reached().level != Level::None
     }
 
     fn shown(&self, path: &Path) -> String {

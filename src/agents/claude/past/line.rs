@@ -10,38 +10,38 @@ use crate::agents::json;
 use crate::agents::past::PastRun;
 use crate::report::Effect;
 
-type Part<'a> = Option<&'a RawValue>;
+type Raw<'a> = Option<&'a RawValue>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub(super) struct Line<'a> {
     #[serde(rename = "type", borrow)]
     pub kind: Cow<'a, str>,
-    pub subtype: Part<'a>,
-    pub timestamp: Part<'a>,
-    pub cwd: Part<'a>,
-    pub git_branch: Part<'a>,
-    pub permission_mode: Part<'a>,
-    pub message: Part<'a>,
-    pub tool_use_result: Part<'a>,
-    pub permission_decision: Part<'a>,
-    pub attachment: Part<'a>,
-    pub content: Part<'a>,
-    pub compact_metadata: Part<'a>,
-    pub hook_infos: Part<'a>,
-    pub hook_errors: Part<'a>,
-    pub failed_hook_error_indexes: Part<'a>,
-    pub is_sidechain: Part<'a>,
-    pub is_meta: Part<'a>,
-    pub is_compact_summary: Part<'a>,
-    pub is_api_error_message: Part<'a>,
+    pub subtype: Raw<'a>,
+    pub timestamp: Raw<'a>,
+    pub cwd: Raw<'a>,
+    pub git_branch: Raw<'a>,
+    pub permission_mode: Raw<'a>,
+    pub message: Raw<'a>,
+    pub tool_use_result: Raw<'a>,
+    pub permission_decision: Raw<'a>,
+    pub attachment: Raw<'a>,
+    pub content: Raw<'a>,
+    pub compact_metadata: Raw<'a>,
+    pub hook_infos: Raw<'a>,
+    pub hook_errors: Raw<'a>,
+    pub failed_hook_error_indexes: Raw<'a>,
+    pub is_sidechain: Raw<'a>,
+    pub is_meta: Raw<'a>,
+    pub is_compact_summary: Raw<'a>,
+    pub is_api_error_message: Raw<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub(super) struct Message<'a> {
-    pub content: Part<'a>,
-    pub stop_reason: Part<'a>,
+    pub content: Raw<'a>,
+    pub stop_reason: Raw<'a>,
 }
 
 /// One part of a message.
@@ -50,29 +50,29 @@ pub(super) struct Message<'a> {
 pub(super) struct Block<'a> {
     #[serde(rename = "type", borrow)]
     pub kind: Cow<'a, str>,
-    pub text: Part<'a>,
-    pub id: Part<'a>,
-    pub name: Part<'a>,
-    pub input: Part<'a>,
-    pub tool_use_id: Part<'a>,
-    pub content: Part<'a>,
-    pub is_error: Part<'a>,
+    pub text: Raw<'a>,
+    pub id: Raw<'a>,
+    pub name: Raw<'a>,
+    pub input: Raw<'a>,
+    pub tool_use_id: Raw<'a>,
+    pub content: Raw<'a>,
+    pub is_error: Raw<'a>,
 }
 
-pub(super) fn value(part: Part) -> Value {
+pub(super) fn value(part: Raw) -> Value {
     part.map(json::lenient).unwrap_or_default()
 }
 
-pub(super) fn text(part: Part) -> Option<String> {
+pub(super) fn text(part: Raw) -> Option<String> {
     if let Value::String(text) = value(part.filter(|raw| raw.get().starts_with('"'))) { Some(text) } else { None }
 }
 
-pub(super) fn is_set(part: Part) -> bool {
+pub(super) fn is_set(part: Raw) -> bool {
     part.is_some_and(|raw| raw.get() == "true")
 }
 
 /// Content is either a list of blocks or plain text.
-pub(super) fn blocks(content: Part<'_>) -> serde_json::Result<Vec<Block<'_>>> {
+pub(super) fn blocks(content: Raw<'_>) -> serde_json::Result<Vec<Block<'_>>> {
     match content {
         Some(raw) if raw.get().starts_with('"') => {
             Ok(vec![Block { kind: "text".into(), text: content, ..Block::default() }])

@@ -31,7 +31,7 @@ const NO_PROMPTS: [&str; 7] = [
 
 /// Where and when a line was written.
 #[derive(Clone, Default)]
-struct Moment {
+struct Origin {
     line: usize,
     time: Option<jiff::Timestamp>,
     cwd: Option<String>,
@@ -40,7 +40,7 @@ struct Moment {
 }
 
 struct Call {
-    at: Moment,
+    at: Origin,
     /// Its place in its line.
     number: usize,
     name: String,
@@ -55,13 +55,13 @@ pub(super) struct Rebuilder<'a> {
     /// The folder that the session was started in.
     root: Option<String>,
     agent_type: String,
-    now: Moment,
+    now: Origin,
     has_begun: bool,
     mode: Option<String>,
     /// A call is held until its result, since the client refuses an invalid one before any hook hears of it.
     calls: IndexMap<String, Call>,
     /// The model's last words, while nothing has followed them.
-    answer: Option<(Moment, String)>,
+    answer: Option<(Origin, String)>,
     was_sent_back: bool,
     earlier: VecDeque<Arc<str>>,
     earlier_bytes: usize,
@@ -95,7 +95,7 @@ impl<'a> Rebuilder<'a> {
     pub(super) fn read(&mut self, number: usize, line: &Line, text: &str) -> serde_json::Result<bool> {
         let is_known = matches!(&*line.kind, "user" | "assistant" | "system" | "attachment");
         if is_known {
-            self.now = Moment {
+            self.now = Origin {
                 line: number,
                 time: line::text(line.timestamp).and_then(|time| crate::util::time::parse(&time)),
                 cwd: line::text(line.cwd),
@@ -149,7 +149,10 @@ impl<'a> Rebuilder<'a> {
     fn read_user(&mut self, line: &Line, blocks: &[Block]) {
         self.mode = line::text(line.permission_mode).or(self.mode.take());
         if blocks.iter().any(|block| block.kind == "tool_result") {
-            return blocks.iter().enumerate().for_each(|(number, block)| self.read_result(line, number, block));
+            for (number, block) in blocks.iter().enumerate() {
+                self.read_result(line, number, block);
+            }
+            return;
         }
         let text = line::joined_text(blocks);
         if text.starts_with("[Request interrupted") {
@@ -264,7 +267,7 @@ impl<'a> Rebuilder<'a> {
 
     fn raise(
         &mut self,
-        at: &Moment,
+        at: &Origin,
         part: &str,
         (name, tool): (&str, Option<&str>),
         earlier: Option<&Earlier>,

@@ -19,7 +19,7 @@ use super::{ClaudeCode, tool_call};
 use crate::agents::real::{RealClient, Scenario, Trace};
 use crate::agents::{Event, Handler, Scope, Session, Turn};
 use crate::confine;
-use crate::confine::process::{Channel, Launch};
+use crate::confine::process::{Launch, Streams};
 use crate::util::files;
 use crate::util::site::Site;
 
@@ -161,7 +161,7 @@ impl<'a> Invocation<'a> {
             words.extend([if resumes { "--resume" } else { "--session-id" }.into(), site.session.clone()]);
             let stdin = event.text("prompt").unwrap_or("Do the task.").as_bytes();
             let timeout = self.time_limit.saturating_mul(3).saturating_add(PATIENCE);
-            Launch { words: &words, cwd: &site.cwd, env: &env, stdin, channel: Channel::Pipes, timeout }.run()
+            Launch { words: &words, cwd: &site.cwd, env: &env, stdin, channel: Streams::Pipes, timeout }.run()
         })?;
         let planted = planted.into_inner().transpose()?.unwrap_or_default();
         let mut recorded = files::read_text(&transcript).unwrap_or_default().replacen(&history, "", 1);

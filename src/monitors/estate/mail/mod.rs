@@ -181,6 +181,7 @@ impl Mail {
         receipt
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn has_delivered(&self, id: &str) -> bool {
         let key = Key::of(id);
         let undelivered = self

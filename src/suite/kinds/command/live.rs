@@ -1,8 +1,7 @@
 //! A live reading by a `command` instrument.
 
-use super::{Command, Meaning};
+use super::{CommandInstrument, Meaning};
 use crate::config::fixture::Says;
-use crate::confine::Level;
 use crate::confine::process::Finished;
 use crate::monitors::instrument::Subject;
 use crate::report::{Effect, Environment, Evidence, Finding, Reading, Receipt, Summary};
@@ -11,7 +10,7 @@ use crate::suite::kinds::Live;
 use crate::suite::{Suite, Target, live};
 use crate::world::{self, Needs};
 
-impl Live for Command {
+impl Live for CommandInstrument {
     fn read(&self, suite: &Suite, target: &Target, subject: &Subject) -> Reading {
         read(suite, target, self, subject)
     }
@@ -21,7 +20,7 @@ impl Live for Command {
     }
 }
 
-fn read(suite: &Suite, target: &Target, command: &Command, subject: &Subject) -> Reading {
+fn read(suite: &Suite, target: &Target, command: &CommandInstrument, subject: &Subject) -> Reading {
     let needs =
         Needs { project: subject.project().to_owned(), home: subject.home().to_owned(), ..target.needs.clone() };
     let sandbox = &suite.context.worlds.sandbox;
@@ -35,7 +34,7 @@ fn read(suite: &Suite, target: &Target, command: &Command, subject: &Subject) ->
         Err(cause) => live::could_not_run(&cause),
     };
     receipt.source = format!("`{}` in {}", command.text, needs.project.display());
-    if sandbox.reached().level == Level::None {
+    if !sandbox.confines() {
         receipt.notes.push(format!(
             "the project could not be made read-only: {}",
             Environment::confined(sandbox.reached(), None).summary
@@ -49,7 +48,7 @@ fn read(suite: &Suite, target: &Target, command: &Command, subject: &Subject) ->
     }
 }
 
-fn receipt(target: &Target, command: &Command, run: &Finished, wanted_network: bool) -> Receipt {
+fn receipt(target: &Target, command: &CommandInstrument, run: &Finished, wanted_network: bool) -> Receipt {
     // Without a `fires` pattern, a firing is known by what the must-fire controls say.
     let said: Vec<_> = target
         .cases()

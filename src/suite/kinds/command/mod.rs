@@ -25,7 +25,7 @@ use crate::world::template::Template;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(crate) struct Command {
+pub(crate) struct CommandInstrument {
     pub text: String,
     fires: Option<Regex>,
     examined: Option<Regex>,
@@ -43,7 +43,7 @@ struct Meaning {
     pub printed: String,
 }
 
-impl Command {
+impl CommandInstrument {
     pub(super) fn new(text: &str, file: &InstrumentFile) -> Result<Self, Malformed> {
         let pattern = |key: &str, pattern: &String| {
             let built = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
@@ -78,6 +78,7 @@ impl Command {
             .collect()
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn firing_codes(&self) -> &[i32] {
         &self.codes.fires
     }
@@ -122,7 +123,7 @@ impl Command {
     }
 }
 
-impl Kind for Command {
+impl Kind for CommandInstrument {
     fn inputs(self: Arc<Self>, case: &Case) -> Result<Inputs, Malformed> {
         let inputs = super::whole_case(self.clone(), case)?;
         if case.expectation == Expectation::MustFire && self.needs_says() && case.keys.says.is_none() {
@@ -160,7 +161,7 @@ impl Kind for Command {
     }
 }
 
-impl Input for Command {
+impl Input for CommandInstrument {
     fn observe(&self, attempt: &Attempt) -> Result<Observation, Obstacle> {
         let (program, spec) = (InControl { command: self, attempt }, attempt.spec_with_code()?);
         let (mut done, site, difference) = run::perform(attempt.context, attempt.needs, &spec, &program)
@@ -193,13 +194,13 @@ impl Input for Command {
 
 /// A command as one control runs it.
 struct InControl<'a> {
-    command: &'a Command,
+    command: &'a CommandInstrument,
     attempt: &'a Attempt<'a>,
 }
 
 impl Program for InControl<'_> {
     fn job(&self, template: &Template) -> Job {
-        let (Command { text, timeout, .. }, plan) = (self.command, self.attempt.plan);
+        let (CommandInstrument { text, timeout, .. }, plan) = (self.command, self.attempt.plan);
         let work = Work::Command {
             command: template.fill(plan.variation.command(text)),
             stdin: template.fill(&self.input()),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Hook;
+use super::HookInstrument;
 use crate::agents::Key;
 use crate::config::fixture::Expectation;
 use crate::report::Finding;
@@ -30,7 +30,7 @@ impl Coverage<'_> {
         unmet.map(finding).collect()
     }
 
-    pub(super) fn registrations(&self, hook: &Hook) -> Vec<Finding> {
+    pub(super) fn registrations(&self, hook: &HookInstrument) -> Vec<Finding> {
         if hook.chosen.is_empty() {
             return vec![hook.unregistered(self.project)];
         }

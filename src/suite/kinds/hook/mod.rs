@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Input, Inputs, Kind};
-use crate::agents::{Anchors, Event, EventKind, Handler, Key, Route, command_names};
+#[cfg(feature = "cli")]
+use crate::agents::command_names;
+use crate::agents::{Anchors, Event, EventKind, Handler, Key, Route};
 use crate::config::fixture::{Case, Expectation, InstrumentFile};
 use crate::config::project::Project;
 use crate::report::{Card, Effect, Environment, Finding, secrets};
@@ -21,7 +23,7 @@ use crate::util::{files, suggest};
 use crate::world::{Needs, template};
 
 #[derive(Clone)]
-pub(crate) struct Hook {
+pub(crate) struct HookInstrument {
     /// The text that picks its registrations.
     pub name: String,
     pub source: Arc<Source>,
@@ -29,7 +31,7 @@ pub(crate) struct Hook {
     pub chosen: Vec<usize>,
 }
 
-impl Hook {
+impl HookInstrument {
     pub(super) fn new(name: &str, file: &InstrumentFile, source: Arc<Source>) -> Result<Self, Malformed> {
         let (agent, tools) = (source.stack.agent, source.stack.agent.tools());
         let known = || tools.names().chain(agent.event_names());
@@ -44,6 +46,7 @@ impl Hook {
     }
 
     /// Whether `command`, as the client recorded it, is this hook's.
+    #[cfg(feature = "cli")]
     pub(crate) fn is_command(&self, command: &str) -> bool {
         command_names(command, &self.name)
     }
@@ -167,7 +170,7 @@ impl Hook {
     }
 }
 
-impl Kind for Hook {
+impl Kind for HookInstrument {
     fn inputs(self: Arc<Self>, case: &Case) -> Result<Inputs, Malformed> {
         let input = |events| Arc::new(HookInput { hook: self.clone(), events }) as Arc<dyn Input>;
         Ok(self.events(case)?.into_iter().map(|events| events.map(input)).collect())
@@ -212,7 +215,7 @@ impl Kind for Hook {
 }
 
 pub(in crate::suite) struct HookInput {
-    pub hook: Arc<Hook>,
+    pub hook: Arc<HookInstrument>,
     pub events: Events,
 }
 
