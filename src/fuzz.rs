@@ -11,10 +11,13 @@ use serde_json::json;
 use crate::agents::past::{Listener, Past};
 use crate::agents::{self, Action, Agent, Anchors, Deed, Event, Handler};
 use crate::commands::mutate::changes;
+use crate::config::fixture::CaseKeys;
 use crate::confine::process::{End, Finished};
 use crate::monitors::instrument::{Instrument, Subject};
 use crate::monitors::ledger::Ledger;
+use crate::report::secrets::Secrets;
 use crate::script::{Language, Script};
+use crate::util::age::Age;
 use crate::util::yaml::Yaml;
 use crate::util::{files, time};
 use crate::world::template;
@@ -127,9 +130,7 @@ fn settings_and_yaml() {
     });
     fuzz(&seeds("fixtures", "yaml"), |text| {
         let yaml = Yaml::embedded(PathBuf::new(), text);
-        let _ = yaml
-            .check_keys(crate::config::fixture::CaseKeys::names())
-            .and_then(|()| yaml.parse::<crate::config::fixture::CaseKeys>());
+        let _ = yaml.check_keys(CaseKeys::names()).and_then(|()| yaml.parse::<CaseKeys>());
     });
 }
 
@@ -170,8 +171,8 @@ fn times_placeholders_and_secrets() {
     ];
     let (site, scene) = Default::default();
     fuzz(&texts, |text| {
-        let _ = (time::parse(text), text.parse::<crate::util::age::Age>(), template::bad_time(text));
-        let mut secrets = crate::report::secrets::Secrets::default();
+        let _ = (time::parse(text), text.parse::<Age>(), template::bad_time(text));
+        let mut secrets = Secrets::default();
         secrets.add([
             ("KEY".into(), text.chars().rev().take(30).collect()),
             ("A".into(), text.chars().take(30).collect()),

@@ -11,7 +11,7 @@ use crate::monitors::stopping::history::{Entry, RunHistory, RunRecord};
 use crate::report::{Exit, Report};
 use crate::suite::Suite;
 use crate::util::error::Error;
-use crate::util::files;
+use crate::util::{files, text};
 
 /// What these commands share.
 pub(super) struct LiveCommands<'a> {
@@ -88,7 +88,7 @@ impl<'a> LiveCommands<'a> {
             Status { history: &current, checks: selection.names(), filed: &self.suite.context.project.config.filed };
         let mut report = Report { conditions: status.conditions(), exit: status.exit(), ..Report::default() };
         if current.torn > 0 {
-            let lines = crate::util::text::count(current.torn, "line");
+            let lines = text::count(current.torn, "line");
             report.notes.push(format!("{lines} of {} cannot be read, and did not count", history.path.display()));
         }
         Ok(report)

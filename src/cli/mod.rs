@@ -20,6 +20,7 @@ use check::LiveCommands;
 use clap::{CommandFactory, Parser};
 
 use crate::agents::{self, Choice};
+use crate::commands::explain;
 use crate::config::project::Project;
 use crate::git::checkout::Checkout;
 use crate::monitors::estate::Options;
@@ -31,7 +32,7 @@ use crate::run::{Context, FrontEnd, InstalledClient, Source};
 use crate::scan::Depth;
 use crate::suite::Suite;
 use crate::util::error::{Error, Malformed};
-use crate::util::files;
+use crate::util::{files, lines};
 
 const LARGEST_REPORT: u64 = 256 << 20;
 
@@ -78,7 +79,7 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>, secrets: &m
         arguments.output.demand_plain()?;
     }
     let (suite, report) = match &arguments.command {
-        Command::Explain { code } => return printed(&crate::commands::explain::explain(code.as_deref())?),
+        Command::Explain { code } => return printed(&explain::explain(code.as_deref())?),
         Command::Schema { document } => return printed(&document.schema()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -153,7 +154,7 @@ fn start(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result
 
 fn saved_report(path: &Path) -> Result<Report, Error> {
     let parsed = serde_json::from_reader::<_, Report>(std::io::BufReader::new(std::io::Read::take(
-        crate::util::lines::open(path).map_err(files::at(path))?,
+        lines::open(path).map_err(files::at(path))?,
         LARGEST_REPORT,
     )));
     let report = parsed

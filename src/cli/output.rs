@@ -11,7 +11,7 @@ use crate::report::formats::Terminal;
 use crate::report::text::Style;
 use crate::report::{Report, formats};
 use crate::util::error::Error;
-use crate::util::files;
+use crate::util::{files, text};
 
 /// Where GitHub Actions takes a job's summary.
 const SUMMARY_VARIABLE: &str = "GITHUB_STEP_SUMMARY";
@@ -110,8 +110,7 @@ impl Output {
         for (name, card) in formats::cards(report) {
             let words = name.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
             let stem: String = words.collect::<Vec<_>>().join("-").chars().take(60).collect();
-            let free =
-                crate::util::text::numbered(&stem).find(|stem| taken.insert(stem.to_lowercase())).unwrap_or_default();
+            let free = text::numbered(&stem).find(|stem| taken.insert(stem.to_lowercase())).unwrap_or_default();
             // The ending keeps a card from replacing a README that has its instrument's name.
             put(&path.join(format!("{free}.card.md")), &card)?;
         }

@@ -13,6 +13,7 @@ use crate::report::Report;
 use crate::suite::{Suite, Target};
 use crate::util::age::Age;
 use crate::util::error::Error;
+use crate::util::time;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -49,7 +50,7 @@ pub(super) struct Arguments {
 fn since(text: &str) -> Result<Timestamp, String> {
     let ago = text.parse::<Age>().ok().map(|age| Age(age.0.abs()).before(Timestamp::now()));
     let is_a_date = !text.contains('/');
-    ago.or_else(|| crate::util::time::parse(text).filter(|_| is_a_date))
+    ago.or_else(|| time::parse(text).filter(|_| is_a_date))
         .ok_or_else(|| "write a date such as 2027-01-31, a time, or a length of time such as 30d".into())
 }
 

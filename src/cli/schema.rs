@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::config::fixture::{CaseKeys, InstrumentKeys};
 use crate::config::project::Config;
 use crate::monitors::estate::Options;
-use crate::report::Report;
+use crate::report::{Report, formats};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum Document {
@@ -49,7 +49,7 @@ impl Document {
             }
         };
         schema.insert("title".into(), title.into());
-        crate::report::formats::json(&schema)
+        formats::json(&schema)
     }
 }
 

@@ -1,6 +1,8 @@
 //! What each finding code means.
 
 use crate::scan::rules::RULES;
+use crate::util::error::Error;
+use crate::util::suggest;
 
 /// The codes of controls, readings and the scan's own limits. Each line is a code and its meaning.
 const OTHERS: &str = include_str!("explain.txt");
@@ -14,7 +16,7 @@ pub(crate) fn meaning(code: &str) -> Option<&'static str> {
 }
 
 /// One code's meaning, or without a code the reference page.
-pub(crate) fn explain(code: Option<&str>) -> Result<String, crate::util::error::Error> {
+pub(crate) fn explain(code: Option<&str>) -> Result<String, Error> {
     let Some(code) = code else {
         let table = |rows: Vec<(&str, &str)>| {
             rows.iter().fold("| Code | Meaning |\n|---|---|\n".to_owned(), |table, (code, meaning)| {
@@ -26,11 +28,7 @@ pub(crate) fn explain(code: Option<&str>) -> Result<String, crate::util::error::
             "# Finding codes\n\n`mustfire explain` prints this page.\n\n## Faults in hooks\n\n{of_rules}\n## Controls and readings\n\n{others}"
         ));
     };
-    let unknown = || {
-        crate::util::error::Error::Usage(format!(
-            "there is no finding `{code}`{}",
-            crate::util::suggest::hint(code, all().map(|(code, _)| code))
-        ))
-    };
+    let unknown =
+        || Error::Usage(format!("there is no finding `{code}`{}", suggest::hint(code, all().map(|(code, _)| code))));
     meaning(code).map(|meaning| format!("{code}: {meaning}\n")).ok_or_else(unknown)
 }

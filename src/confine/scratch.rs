@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, io};
 
+use crate::util::files;
+
 /// Two folders that are gone when the run ends, however it ends.
 pub(crate) struct Scratch {
     /// In memory where the system has that: for many small files.
@@ -75,7 +77,7 @@ fn unlock(folder: &Path) {
     if !folder.symlink_metadata().is_ok_and(|meta| meta.is_dir()) {
         return;
     }
-    let _ = crate::util::files::set_mode(folder, 0o700);
+    let _ = files::set_mode(folder, 0o700);
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         unlock(&entry.path());
     }

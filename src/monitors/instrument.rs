@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use crate::report::Receipt;
+use crate::util::files;
 
 /// A check written in Rust. Register it with [`Harness::instrument`](crate::Harness::instrument), and
 /// name it in a fixture's `instrument.yaml` as `builtin: NAME`.
@@ -96,7 +97,7 @@ impl Subject {
 
     /// A path from the project, or from `~`.
     pub(crate) fn path(&self, written: &Path) -> PathBuf {
-        crate::util::files::written(&written.to_string_lossy(), &self.project, &self.home)
+        files::written(&written.to_string_lossy(), &self.project, &self.home)
     }
 
     /// The one `T` of this subject, which the first instrument to ask for it makes.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::Effect;
 use crate::git;
+use crate::util::error::Malformed;
 use crate::util::files;
 
 const LARGEST_QUOTED: u64 = 4 << 20;
@@ -254,8 +255,8 @@ pub(crate) fn path_for_a_diff(file: &Path, folder: &Path) -> Option<String> {
     Some(files::slashed(files::resolved(file).strip_prefix(folder).ok()?))
 }
 
-impl From<crate::util::error::Malformed> for Finding {
-    fn from(mistake: crate::util::error::Malformed) -> Self {
+impl From<Malformed> for Finding {
+    fn from(mistake: Malformed) -> Self {
         Self::blocking("malformed-fixture", mistake.cause, "Correct the fixture.").at(mistake.file, mistake.line)
     }
 }

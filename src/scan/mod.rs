@@ -28,7 +28,9 @@ use rules::{Find, RULES};
 
 use crate::config::project::Project;
 use crate::report::{Finding, Reading, Receipt, Severity};
+use crate::run;
 use crate::run::{Context, Source};
+use crate::util::files;
 use crate::world::WorldSpec;
 
 pub(crate) struct Scan<'a> {
@@ -81,7 +83,7 @@ impl<'a> Scan<'a> {
 fn read_files(project: &Project, source: &Source, hooks: &[(Hook, Reading)]) -> Vec<Reading> {
     let hooks: Vec<_> = hooks.iter().map(|(hook, _)| hook).collect();
     let mut by_file: BTreeMap<String, Vec<Finding>> =
-        source.files.iter().map(|file| (crate::util::files::slashed(file), Vec::new())).collect();
+        source.files.iter().map(|file| (files::slashed(file), Vec::new())).collect();
     let found = RULES
         .iter()
         .flat_map(|rule| if let Find::InSettings(find) = rule.find { find(source, &hooks) } else { Vec::new() });
@@ -99,8 +101,7 @@ fn read_files(project: &Project, source: &Source, hooks: &[(Hook, Reading)]) -> 
 
 fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
     let explored = prober.map(|prober| prober.explore(hook));
-    let mut findings: Vec<_> =
-        hook.handlers().filter_map(|handler| handler.lost.as_ref()).map(crate::run::lost).collect();
+    let mut findings: Vec<_> = hook.handlers().filter_map(|handler| handler.lost.as_ref()).map(run::lost).collect();
     findings
         .extend(RULES.iter().flat_map(|rule| if let Find::InHook(find) = rule.find { find(hook) } else { Vec::new() }));
     let mut seen = std::collections::HashSet::new();
@@ -150,6 +151,6 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
             Err(doubt) => receipt.findings.push(hook.placed(doubt, None)),
         }
     }
-    let registrations = hook.handlers().map(|handler| crate::run::registration(handler, hook.project)).collect();
+    let registrations = hook.handlers().map(|handler| run::registration(handler, hook.project)).collect();
     Reading { registrations, ..Reading::new(&name.split_whitespace().collect::<Vec<_>>().join(" "), receipt) }
 }

@@ -6,6 +6,7 @@ use crate::config::fixture::{Expectation, Says};
 use crate::confine::process::End;
 use crate::report::{ControlResult, Effect, Evidence, Finding, Severity, Summary};
 use crate::run::{Context, Crash, Doubt, Ending, RunResult};
+use crate::util::files;
 use crate::world::{Needs, WorldSpec};
 
 /// How many files that a world left out are tried, to see whether a failure comes of that.
@@ -116,7 +117,7 @@ impl Target {
         let evidence = Evidence { control: Some(result.name.clone()), ..seen.result.evidence(result.expected) };
         let input = match plan.events() {
             Some(events) => events.event.to_value(),
-            None => crate::util::files::slashed(&case.folder).into(),
+            None => files::slashed(&case.folder).into(),
         };
         let failure = attempt.explained(miss, failure, seen).with_input(input);
         judged.findings.push(Finding { evidence: Some(Box::new(evidence)), ..failure });

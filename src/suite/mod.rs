@@ -45,8 +45,10 @@ use crate::agents::{self, Handler, Settings};
 use crate::config::fixture::{self, InstrumentFile, InstrumentKeys};
 use crate::report::secrets::Secrets;
 use crate::report::{Card, Environment, Exemption, Finding, RULE, Registration};
+use crate::run;
 use crate::run::{Context, Source, Sources, registration};
-use crate::util::files;
+use crate::util::error::Malformed;
+use crate::util::{files, text};
 
 /// The name of the card for the hooks taken together.
 pub(crate) const STACK: &str = "stack";
@@ -185,11 +187,7 @@ impl Suite {
     }
 
     /// `claimed` are the hooks of instruments that are malformed, and already fail for that.
-    fn add_uncovered_hooks(
-        &mut self,
-        sources: &mut Sources,
-        claimed: &[String],
-    ) -> Result<(), crate::util::error::Malformed> {
+    fn add_uncovered_hooks(&mut self, sources: &mut Sources, claimed: &[String]) -> Result<(), Malformed> {
         let project = self.context.project.clone();
         let source = sources.get(&project, &InstrumentKeys::default(), &project.config_file)?;
         self.add_secrets_of(&source);
@@ -222,7 +220,7 @@ impl Suite {
             if let Some(defect) =
                 settings.voided_by().filter(|_| !hooks().any(|hook| hook.source.files.contains(&settings.path)))
             {
-                uncovered.insert(project.show(&settings.path), crate::run::lost(defect));
+                uncovered.insert(project.show(&settings.path), run::lost(defect));
             }
         }
         let registrations = |name: &str| {
@@ -292,7 +290,7 @@ impl Suite {
             let test = format!("{}::{}", target.name, control.name);
             (findings.into_iter().map(|finding| self.context.finish(finding, &test)).collect::<Vec<_>>(), runs)
         });
-        let runs = crate::util::text::count(tried.iter().map(|(_, runs)| runs).sum(), "run");
+        let runs = text::count(tried.iter().map(|(_, runs)| runs).sum(), "run");
         let environment =
             Environment::among_all_hooks(self.context.worlds.sandbox.reached(), agents::DEFAULT.simulated());
         let card = Card::new(STACK, environment, tried.into_iter().flat_map(|(findings, _)| findings).collect());

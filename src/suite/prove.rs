@@ -3,6 +3,7 @@
 use super::{Control, Fault, Suite, Target};
 use crate::monitors::checks::Check;
 use crate::report::{Card, Environment, Finding, RULE, Report};
+use crate::util::suggest;
 
 impl Fault {
     pub(crate) fn to_card(&self) -> Option<Card> {
@@ -79,7 +80,7 @@ impl Suite {
             }
         }
         if report.cards.is_empty() && self.faults.iter().all(|fault| fault.card.is_some()) {
-            let hint = crate::util::suggest::hint(filter, self.targets.iter().map(|target| target.name.as_str()));
+            let hint = suggest::hint(filter, self.targets.iter().map(|target| target.name.as_str()));
             let finding = Finding::blocking(
                 "no-instruments",
                 format!("no instrument or control matches `{filter}`{hint}"),

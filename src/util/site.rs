@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use crate::util::files;
+use crate::util::{files, text};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Site {
@@ -63,7 +63,7 @@ impl Site {
     pub(crate) fn relocate(&self, text: &str) -> String {
         let Some(copy) = self.copy.as_ref().map(|copy| copy.to_string_lossy()) else { return text.into() };
         let (mut relocated, mut done) = (String::new(), 0);
-        for at in crate::util::text::paths_below(text, &self.moved).filter(|at| !text[*at..].starts_with(&*copy)) {
+        for at in text::paths_below(text, &self.moved).filter(|at| !text[*at..].starts_with(&*copy)) {
             relocated.extend([&text[done..at], &copy]);
             done = at;
         }

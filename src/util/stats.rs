@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{Beta, ContinuousCDF, Normal};
 use statrs::statistics::Distribution;
 
+use crate::util::text;
+
 /// The chance that a stated bound or interval is wrong.
 const RISK: f64 = 0.05;
 
@@ -108,11 +110,7 @@ impl Durations {
 impl std::fmt::Display for Latency {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { runs, p50, p95, p99, max } = *self;
-        write!(
-            f,
-            "p50 {p50} ms, p95 {p95} ms, p99 {p99} ms, max {max} ms over {}",
-            crate::util::text::count(runs, "run")
-        )
+        write!(f, "p50 {p50} ms, p95 {p95} ms, p99 {p99} ms, max {max} ms over {}", text::count(runs, "run"))
     }
 }
 

@@ -4,6 +4,8 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
+use crate::util::text;
+
 /// How far a clock may be ahead before a time counts as lying in the future.
 pub(crate) const SKEW: jiff::SignedDuration = jiff::SignedDuration::from_mins(5);
 
@@ -34,7 +36,7 @@ pub(crate) fn span(from: Timestamp, to: Timestamp) -> String {
     let seconds = to.duration_since(from).as_secs().unsigned_abs() as usize;
     let units = [(86_400, "day"), (3_600, "hour"), (60, "minute")];
     let (size, unit) = units.into_iter().find(|(size, _)| seconds >= 2 * size).unwrap_or((1, "second"));
-    crate::util::text::count(seconds / size, unit)
+    text::count(seconds / size, unit)
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::template::Template;
 use crate::agents;
+use crate::util::files;
 use crate::util::site::Site;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -69,7 +70,7 @@ impl PlantedSession {
             jiff::Timestamp::now().as_millisecond() - if self.state == State::Stale { 3 * 86_400_000 } else { 0 };
         let mut record = json!({
             "pid": pid, "sessionId": self.id.clone().unwrap_or_else(|| format!("session-{number}")),
-            "cwd": crate::util::files::written(&template.fill(self.cwd.as_deref().unwrap_or(".")), &worktree, &site.home),
+            "cwd": files::written(&template.fill(self.cwd.as_deref().unwrap_or(".")), &worktree, &site.home),
             "startedAt": (self.state != State::Unverified).then_some(started), "kind": "interactive", "entrypoint": "cli",
         });
         for (field, value) in &self.record {

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::config::fixture::Draft;
 use crate::confine::process::End;
-use crate::report::{Finding, Reading, Receipt, Severity, Topic, secrets};
+use crate::report::{Evidence, Finding, Reading, Receipt, Severity, Topic, secrets};
 use crate::run::job::{Job, Watch, Work};
 use crate::suite::{Control, Miss, Suite, Target};
 use crate::util::text::{count, shorten};
@@ -160,8 +160,7 @@ impl Challenge<'_> {
             }
         };
         let message = format!("the reviewer expects {} ({why}), and {}", draft.expectation.folder(), failure.message);
-        let evidence =
-            failure.evidence.map(|evidence| Box::new(crate::report::Evidence { control: None, ..*evidence }));
+        let evidence = failure.evidence.map(|evidence| Box::new(Evidence { control: None, ..*evidence }));
         let (code, severity, input) = ("reviewer-case".into(), Severity::Doubt, Some(draft.input()));
         Ok(Finding { code, severity, message, fix, input, evidence, reproduce: None, ..failure })
     }

@@ -11,9 +11,11 @@ use crate::agents::past::{Past, PastRun};
 use crate::agents::{Event, Handler};
 use crate::config::fixture::{CaseKeys, Says};
 use crate::confine::process::{End, Finished};
+use crate::git;
 use crate::report::secrets::Secrets;
 use crate::report::{Effect, Finding};
 use crate::run::{Ending, Events, RunResult};
+use crate::scan::Hook;
 use crate::suite::{HookInstrument, Suite, Target, Variation};
 use crate::util::stats::Durations;
 use crate::util::{files, text};
@@ -73,7 +75,7 @@ impl<'a> Replayed<'a> {
             Some(Says::Files(files)) if case.keys.effect == Some(Effect::Record) => files.keys().next().cloned(),
             _ => None,
         });
-        let code = crate::scan::Hook::new(&hook.source, &suite.context.project, hook.chosen.clone());
+        let code = Hook::new(&hook.source, &suite.context.project, hook.chosen.clone());
         let has = |key: fn(&CaseKeys) -> bool| target.cases().any(|case| key(&case.keys));
         let may_read = |signs: &[&str]| code.has_unread_code || code.mentions(signs);
         let (routed, sample, results, samples, durations, cut, labelled, recorded, recorded_durations) =
@@ -188,7 +190,7 @@ pub(super) fn portable(past: Past, project: &Path) -> Past {
     let event = past.event.map_text(&template::escape).moved_from(&root).without_session();
     // A folder outside the project may be gone, or out of a world's reach.
     let is_outside = event.text("cwd").is_some_and(|cwd| !cwd.starts_with("${project}"));
-    let branch = past.branch.filter(|branch| crate::git::is_branch_name(branch));
+    let branch = past.branch.filter(|branch| git::is_branch_name(branch));
     Past { event: if is_outside { event.without("cwd") } else { event }, branch, ..past }
 }
 

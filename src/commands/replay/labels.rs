@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::hook::EventResult;
-use crate::report::{Estimate, Finding, Receipt};
+use crate::report::{Estimate, Finding, Receipt, text};
 use crate::util::error::Malformed;
 use crate::util::files;
 use crate::util::stats::Rate;
@@ -90,7 +90,7 @@ impl LabelSheet {
     }
 
     pub(super) fn add(&mut self, hook: &str, id: &str, excerpt: &str) {
-        let comment = crate::report::text::inert(excerpt).replace(['\u{fffd}', '\u{fffe}', '\u{ffff}'], "?");
+        let comment = text::inert(excerpt).replace(['\u{fffd}', '\u{fffe}', '\u{ffff}'], "?");
         self.of_hooks.entry(hook.into()).or_default().insert(id.into(), comment);
     }
 

@@ -9,6 +9,7 @@ use super::hook::{EventResult, Replayed, SampleRun};
 use crate::agents::past::Past;
 use crate::confine::process::End;
 use crate::run::Step;
+use crate::util::text;
 
 /// The results of this many different events are remembered. Running that many takes a good part of an hour.
 const REMEMBERED: usize = 400_000;
@@ -81,7 +82,7 @@ impl<'a> Queue<'a> {
                 *timeouts().entry(*hook).or_default() += usize::from(matches!(run.end, End::Timeout(_)));
                 let secrets = || self.replay.suite.secrets.with_those_in(&past.event.to_value());
                 for printed in [&mut run.stdout, &mut run.stderr].into_iter().filter(|printed| printed.len() > 4_000) {
-                    *printed = crate::util::text::shorten(&secrets().mask_theirs(printed), 4_000);
+                    *printed = text::shorten(&secrets().mask_theirs(printed), 4_000);
                 }
             }
             (self.step)();

@@ -12,7 +12,9 @@ use crate::config::fixture::Expectation;
 use crate::report::Effect;
 use crate::suite::{NEEDS_THE_SECRET, NewControl, Target};
 use crate::util::error::Error;
+use crate::util::text;
 use crate::util::text::shorten;
+use crate::world::template;
 
 /// How much of its conversation a saved control keeps, for a hook that reads the transcript.
 const TURNS_KEPT: usize = 20;
@@ -86,10 +88,10 @@ pub(crate) fn save(
         replay.transcripts.read_again(&past.earlier, &mut turns);
         let mut transcript = json!(turns.0);
         let env = &hook.hook.source.stack.env;
-        crate::util::text::map_strings(&mut transcript, &crate::world::template::escape);
+        text::map_strings(&mut transcript, &template::escape);
         // A secret is only recognised while it is whole.
         suite.secrets.disguise(&mut transcript, env);
-        crate::util::text::map_strings(&mut transcript, &|text| shorten(text, TURN_LENGTH));
+        text::map_strings(&mut transcript, &|text| shorten(text, TURN_LENGTH));
         let more = json!({
             "why": format!("It happened, at {id}."),
             "branch": past.branch.as_ref().filter(|_| hook.reads_the_branch),

@@ -7,6 +7,7 @@ use std::os::unix::net::UnixStream;
 use rustix::process::{Pid, Signal};
 
 use super::{sys, wire, worker};
+use crate::confine::linux::{namespaces, orphans};
 use crate::confine::{Scratch, Serve};
 
 pub(super) fn run(caller: &UnixStream, serve: Serve, scratch: &Scratch) {
@@ -40,8 +41,8 @@ fn start_worker(socket: &UnixStream, in_namespaces: bool, serve: Serve) -> io::R
     let work = |prepared| worker::run(socket, prepared, in_namespaces, serve);
     #[cfg(target_os = "linux")]
     return match in_namespaces {
-        true => crate::confine::linux::namespaces::fork_worker(work),
-        false => sys::fork(|| work(crate::confine::linux::orphans::adopt())),
+        true => namespaces::fork_worker(work),
+        false => sys::fork(|| work(orphans::adopt())),
     };
     #[cfg(not(target_os = "linux"))]
     sys::fork(|| work(Ok(())))

@@ -5,7 +5,7 @@ use crate::monitors::estate::Options;
 use crate::monitors::estate::mail::{Mail, MailStatus, Timeless};
 use crate::monitors::instrument::Subject;
 use crate::report::{Finding, Receipt};
-use crate::util::time;
+use crate::util::{text, time};
 
 const FIX: &str = "Send it again if it still matters, and drain its box more often or allow it longer.";
 
@@ -55,7 +55,7 @@ fn read(subject: &Subject, options: &Options) -> Result<Receipt, Box<Finding>> {
     if let Some(first) = &without_deadline.first {
         let text = format!(
             "no deadline can be worked out for {}, such as {}",
-            crate::util::text::count(without_deadline.count, "message"),
+            text::count(without_deadline.count, "message"),
             first.id()
         );
         receipt.findings.push(about(

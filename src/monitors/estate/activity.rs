@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::Unreadable;
 use crate::git::checkout::{self, Checkout};
 use crate::git::live::Repo;
+use crate::util::time;
 
 #[derive(Default)]
 pub(crate) struct Activity {
@@ -29,7 +30,7 @@ struct Search {
 impl Activity {
     /// The newer of the last commit and the last write below `top`. Any time after `recent` will do.
     pub(crate) fn of(top: &Path, recent: Timestamp, now: Timestamp) -> Self {
-        let search = Search { recent, latest: now + crate::util::time::SKEW, is_over: AtomicBool::new(false) };
+        let search = Search { recent, latest: now + time::SKEW, is_over: AtomicBool::new(false) };
         let mut activity = Self::default();
         if Checkout::around(top).is_some() {
             match Repo::open(top).and_then(|repo| repo.head_time()) {

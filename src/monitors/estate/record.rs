@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use crate::util::time;
+
 pub(super) struct Record<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);
 
 #[derive(serde::Deserialize)]
@@ -34,7 +36,7 @@ impl<'a> Record<'a> {
     }
 
     pub(super) fn time(&self, names: &[&str]) -> Option<Timestamp> {
-        crate::util::time::parse(&self.text(names)?)
+        time::parse(&self.text(names)?)
     }
 }
 

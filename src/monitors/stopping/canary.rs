@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::checkout;
 use crate::git::live::Repo;
+use crate::monitors::checks::Check;
 use crate::monitors::estate::Options;
 use crate::monitors::estate::claims::{self, Claims};
 use crate::monitors::estate::config::EstateConfig;
@@ -64,7 +65,7 @@ impl Channel {
 
     pub(crate) fn is_read_by(self, check: &str) -> bool {
         check.starts_with(["message-", "claim-", "allocation-", "session-"][self as usize])
-            && crate::monitors::checks::Check::named(check).is_some()
+            && Check::named(check).is_some()
     }
 
     /// A message and a number only have to arrive. A claim and a worktree have to go again.

@@ -11,6 +11,7 @@ use super::plot::Plot;
 use super::{Glossary, sheet};
 use crate::report::text::inert;
 use crate::report::{Report, Severity};
+use crate::util::text;
 
 pub(crate) fn html(report: &Report, glossary: &dyn Glossary) -> String {
     let of_the_run = super::of_the_run(report);
@@ -34,7 +35,7 @@ pub(crate) fn html(report: &Report, glossary: &dyn Glossary) -> String {
         "anchors": sheets.iter().zip(1..).map(|(sheet, number)| (inert(sheet.name), number)).collect::<BTreeMap<_, usize>>(),
         "sheets": sheets,
     });
-    crate::util::text::map_strings(&mut page, &inert);
+    text::map_strings(&mut page, &inert);
     Environment::new()
         .render_named_str("page.html", include_str!("page.html"), context!(page => Serde(&page)))
         .expect("the template suits the page")

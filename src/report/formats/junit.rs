@@ -3,6 +3,7 @@
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::{RUN, headline};
+use crate::report;
 use crate::report::text::{Style, inert};
 use crate::report::{Card, Finding, Reading, Report, Severity};
 
@@ -39,7 +40,7 @@ fn of_card(card: &Card) -> TestSuite {
             _ => case(&card.name, &control.name, own),
         });
     }
-    suite.add_test_case(case(&card.name, crate::report::RULE, &Vec::from_iter(&card.findings)));
+    suite.add_test_case(case(&card.name, report::RULE, &Vec::from_iter(&card.findings)));
     suite
 }
 

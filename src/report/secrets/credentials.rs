@@ -6,6 +6,8 @@ use std::sync::{LazyLock, OnceLock};
 use aho_corasick::AhoCorasick;
 use regex::{Captures, Regex};
 
+use crate::util::files;
+
 /// Words of which the text must have one, and a pattern whose group is the credential. See [`PARTS`] for the capitals.
 /// Compiling them all would take a third of a short run, so each waits for its words.
 const SHAPES: [(&str, &str); 18] = [
@@ -97,9 +99,8 @@ pub(super) fn find(text: &str) -> Vec<Range<usize>> {
 /// The long runs in `text` that nobody would have typed. A path may have a hash in it, and is passed over.
 pub(super) fn random_runs(text: &str) -> impl Iterator<Item = &str> {
     const SHORTEST: usize = 20;
-    let is_a_path = |word: &str| {
-        word.starts_with(['/', '~', '.', '$']) || !word.contains("://") && crate::util::files::is_code(word.as_ref())
-    };
+    let is_a_path =
+        |word: &str| word.starts_with(['/', '~', '.', '$']) || !word.contains("://") && files::is_code(word.as_ref());
     let words = text.split(|c: char| c.is_whitespace() || "\"'\\=(".contains(c)).filter(move |word| !is_a_path(word));
     let runs = words.flat_map(|word| word.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_'));
     // In a name, a capital or a number starts a word now and then. In random text one does every other character.

@@ -21,6 +21,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub(crate) use values::with_values;
 
+use crate::script;
 use crate::util::text::{self, MASK};
 
 /// How much a report keeps of a program's output, and of any other text.
@@ -136,8 +137,7 @@ impl Secrets {
             }
         }
         let read = |text: String| Vec::from_iter(self.credentials_in(&text).map(|range| text[range].to_owned()));
-        let in_scripts =
-            || self.scripts.iter().filter_map(|path| crate::script::source_of(path)).flat_map(read).collect();
+        let in_scripts = || self.scripts.iter().filter_map(|path| script::source_of(path)).flat_map(read).collect();
         for secret in has_a_run.then(|| self.in_scripts.get_or_init(in_scripts)).into_iter().flatten() {
             if looks_random(secret) {
                 all.recognise(secret);

@@ -5,6 +5,7 @@ use crate::agents::Handler;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::script::Script;
+use crate::util::files;
 
 pub(super) static RULE: Rule = Rule {
     code: "assumes-order",
@@ -54,7 +55,7 @@ fn files_in(script: &Script, access: Access) -> Vec<String> {
         spot.text.contains('/')
             && !spot.text.contains([' ', '*'])
             && !spot.text.starts_with("/dev/")
-            && !crate::util::files::is_code(spot.text.as_ref())
+            && !files::is_code(spot.text.as_ref())
     });
     let wanted = paths.filter(|spot| writes(script.text_at(spot.line), &spot.text) == (access == Access::Write));
     wanted.filter_map(|spot| spot.text.rsplit('/').next()).filter(|name| name.len() > 2).map(String::from).collect()

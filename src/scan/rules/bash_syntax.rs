@@ -5,6 +5,7 @@ use crate::report::Finding;
 use crate::run::shell_complaint;
 use crate::scan::hook::{Hook, severity};
 use crate::script::{Script, Spot};
+use crate::util::files;
 
 pub(super) static RULE: Rule = Rule {
     code: "bash-syntax",
@@ -16,9 +17,8 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(hook: &Hook) -> Vec<Finding> {
     let is_started_by_sh = |script: &Script| {
-        hook.handlers().any(|handler| {
-            handler.command.starts_with("sh ") && handler.command.contains(&*crate::util::files::name(&script.path))
-        })
+        hook.handlers()
+            .any(|handler| handler.command.starts_with("sh ") && handler.command.contains(&*files::name(&script.path)))
     };
     let is_under_sh = |script: &&Script| {
         let shebang = script.source.lines().next().unwrap_or_default().trim_end();

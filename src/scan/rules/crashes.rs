@@ -1,6 +1,7 @@
 //! A hook that fails.
 
 use super::{Find, Rule};
+use crate::confine::process::End;
 use crate::report::{Effect, Finding};
 use crate::run::Crash;
 use crate::scan::hook::{Hook, severity};
@@ -15,9 +16,8 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let failed = |probed: &&Probed| {
-        probed.crashed() && !probed.result.answer.timed_out && probed.run.end != crate::confine::process::End::Exit(0)
-    };
+    let failed =
+        |probed: &&Probed| probed.crashed() && !probed.result.answer.timed_out && probed.run.end != End::Exit(0);
     let ordinary: Vec<_> = hook.tried(&Purpose::Ordinary).collect();
     let finding = |probed: &Probed| {
         // A hook that exits 1 with a message of its own may be reporting on a project that a probe did not set up.

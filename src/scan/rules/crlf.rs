@@ -3,7 +3,7 @@
 use super::{Find, Rule, Symptom};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
-use crate::script::Language;
+use crate::script::{Language, Script};
 
 pub(super) static RULE: Rule = Rule {
     code: "crlf",
@@ -13,10 +13,10 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let has_crlf = |script: &&crate::script::Script| {
+    let has_crlf = |script: &&Script| {
         script.inline_at.is_none() && script.source.split('\n').next().is_some_and(|line| line.ends_with('\r'))
     };
-    let finding = |script: &crate::script::Script| {
+    let finding = |script: &Script| {
         let cannot_start = script.source.starts_with("#!") && super::is_run_directly(hook, &script.path);
         let is_shown = cannot_start || hook.real_probes().any(|probed| probed.crashed());
         let fix = "Save it with LF line endings, and add `* text=auto eol=lf` to .gitattributes.";

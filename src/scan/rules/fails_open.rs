@@ -1,7 +1,7 @@
 //! A gate that goes quiet when a program is absent.
 
 use super::{Find, Rule, Symptom};
-use crate::report::Finding;
+use crate::report::{Effect, Finding};
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};
 
@@ -23,7 +23,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let fix = format!("Refuse when {program} fails, with `|| exit 2` or `\"onFailure\": \"block\"`.");
         let finding =
             Finding::advisory(RULE.code, format!("where {program} is not installed, it lets a violation through"), fix);
-        (!probed.effects().contains(&crate::report::Effect::Block) && !probed.refused())
+        (!probed.effects().contains(&Effect::Block) && !probed.refused())
             .then(|| probed.shows(finding.at(&script.path, line)))
     };
     hook.probes.iter().filter_map(finding).collect()

@@ -4,6 +4,8 @@ use super::{Find, Rule};
 use crate::agents::{Deed, EventKind, Key, Tool};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
+use crate::script::Script;
+use crate::util::files;
 
 pub(super) static RULE: Rule = Rule {
     code: "header-mismatch",
@@ -13,18 +15,19 @@ pub(super) static RULE: Rule = Rule {
 };
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let finding = |script: &crate::script::Script| {
+    let finding = |script: &Script| {
         let has_word = |line: &str, word: &str| line.split(|c: char| !c.is_alphanumeric()).any(|other| other == word);
         // A name of one word is also plain English.
         let events =
             || hook.agent().event_names().filter(|name| name.chars().filter(char::is_ascii_uppercase).count() > 1);
         let (text, line) = script.header().find(|(text, _)| events().any(|name| has_word(text, name)))?;
-        let is_registered =
-            |name: &str| {
-                hook.source.stack.handlers.iter().any(|handler| {
-                    handler.event == name && handler.is_named_by(&crate::util::files::name(&script.path))
-                })
-            };
+        let is_registered = |name: &str| {
+            hook.source
+                .stack
+                .handlers
+                .iter()
+                .any(|handler| handler.event == name && handler.is_named_by(&files::name(&script.path)))
+        };
         let event = events().find(|name| {
             has_word(text, name)
                 && !is_registered(name)

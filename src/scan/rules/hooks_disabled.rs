@@ -3,6 +3,7 @@
 use super::{Find, Rule};
 use crate::agents::DefectKind;
 use crate::report::Finding;
+use crate::run;
 use crate::run::Source;
 use crate::scan::hook::Hook;
 
@@ -15,5 +16,5 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(source: &Source, _: &[&Hook]) -> Vec<Finding> {
     let defects = source.stack.handlers.iter().filter_map(|handler| handler.lost.as_ref());
-    defects.filter(|defect| defect.kind == DefectKind::Disabled).take(1).map(crate::run::lost).collect()
+    defects.filter(|defect| defect.kind == DefectKind::Disabled).take(1).map(run::lost).collect()
 }

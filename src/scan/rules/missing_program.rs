@@ -2,8 +2,10 @@
 
 use super::{Find, Rule};
 use crate::report::Finding;
+use crate::run;
 use crate::scan::hook::Hook;
 use crate::scan::probe::Probed;
+use crate::util::files;
 
 pub(super) static RULE: Rule = Rule {
     code: "missing-program",
@@ -30,7 +32,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
             line.contains("\\r")
                 || line.contains("[[")
                 || line.contains("source:")
-                || hook.entries.iter().any(|entry| !entry.exists() && line.contains(&*crate::util::files::name(entry)))
+                || hook.entries.iter().any(|entry| !entry.exists() && line.contains(&*files::name(entry)))
         };
         let line = text
             .lines()
@@ -49,7 +51,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         return vec![hook.probes[*at].shows(hook.placed(finding, hook.find(&programs[0])))];
     }
     let has_failed = |probed: &&Probed| {
-        probed.crashed() || probed.run.stderr.lines().any(|line| crate::run::shell_complaint(line).is_some())
+        probed.crashed() || probed.run.stderr.lines().any(|line| run::shell_complaint(line).is_some())
     };
     hook.real_probes().filter(has_failed).find_map(finding).into_iter().collect()
 }

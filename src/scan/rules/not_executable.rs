@@ -4,7 +4,7 @@ use super::{Find, Rule, Symptom};
 use crate::git::checkout::Checkout;
 use crate::report::{Finding, path_for_a_diff};
 use crate::scan::hook::Hook;
-use crate::util::files;
+use crate::util::{files, shell};
 
 pub(super) static RULE: Rule = Rule {
     code: "not-executable",
@@ -19,7 +19,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     };
     let finding = |path: &std::path::PathBuf| {
         let shown = hook.project.show(path);
-        let fix = format!("Run `chmod +x {}`, and commit the mode.", crate::util::shell::quote(&shown));
+        let fix = format!("Run `chmod +x {}`, and commit the mode.", shell::quote(&shown));
         // A diff of this form names its file from the top of the repository.
         let root = &hook.project.root;
         let top = Checkout::around(root).map_or_else(|| root.clone(), |checkout| checkout.top);

@@ -1,7 +1,7 @@
 //! A gate that refuses every ordinary event.
 
 use super::{Find, Rule};
-use crate::report::Finding;
+use crate::report::{Effect, Finding};
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};
 
@@ -18,7 +18,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         !super::is_choosy(hook.handler_of(probed), probed.probe.event.kind()) && !probed.probe.event.kind().is_stop()
     };
     let refuses_all = ordinary.len() > 2
-        && ordinary.iter().all(|probed| probed.refused() && probed.effects().contains(&crate::report::Effect::Block))
+        && ordinary.iter().all(|probed| probed.refused() && probed.effects().contains(&Effect::Block))
         && !hook.reads_state();
     let finding = |probed: &&Probed| {
         let exit = hook.scripts.iter().find_map(|script| {

@@ -5,6 +5,7 @@ use crate::agents::Handler;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Purpose, Variant};
+use crate::util::{files, shell};
 
 pub(super) static RULE: Rule = Rule {
     code: "relative-path",
@@ -17,10 +18,10 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let variable = hook.agent().variables().project;
     let moved = hook.tried(&Purpose::Variant(Variant::OtherFolder)).find(|probed| !probed.refused());
     let finding = |(handler, _): (&Handler, _)| {
-        let words = crate::util::shell::commands(&handler.text()).concat();
+        let words = shell::commands(&handler.text()).concat();
         let is_relative = |word: &&String| {
             !word.starts_with(['/', '$', '~'])
-                && hook.entries.contains(&crate::util::files::normalize(&hook.source.project.join(word)))
+                && hook.entries.contains(&files::normalize(&hook.source.project.join(word)))
         };
         let word = words.iter().find(is_relative).filter(|_| !words.iter().any(|word| word == "cd"))?;
         let finding = Finding::advisory(

@@ -6,6 +6,7 @@ use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 use crate::scan::probe::{Probe, Purpose};
 use crate::script::{Script, Spot};
+use crate::util::suggest;
 
 pub(super) static RULE: Rule = Rule {
     code: "unknown-field",
@@ -53,7 +54,7 @@ fn reads<'h>(hook: &'h Hook) -> Vec<(&'h Script, &'h Spot, &'h str, Option<Strin
         });
         let meant = exact
             .or(by_sense.map(|(field, _)| field))
-            .or(crate::util::suggest::nearest(name, known.iter().map(String::as_str)))
+            .or(suggest::nearest(name, known.iter().map(String::as_str)))
             .map(String::from);
         Some((script, spot, name, meant))
     };

@@ -4,6 +4,7 @@ use super::{Find, Rule, Symptom};
 use crate::agents::Handler;
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
+use crate::util::syntax::{Language, Node};
 
 pub(super) static RULE: Rule = Rule {
     code: "unquoted-path",
@@ -15,8 +16,8 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let variables = hook.agent().variables();
     let finding = |(handler, _): (&Handler, _)| {
-        let (command, tree) = (&handler.command, crate::util::syntax::Language::Shell.parse(&handler.command));
-        let is_bare = |node: &crate::util::syntax::Node| {
+        let (command, tree) = (&handler.command, Language::Shell.parse(&handler.command));
+        let is_bare = |node: &Node| {
             node.kind().ends_with("expansion")
                 && node.parent().is_some_and(|parent| !matches!(parent.kind(), "string" | "variable_assignment"))
         };

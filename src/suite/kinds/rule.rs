@@ -7,7 +7,7 @@ use crate::agents::{self, Choice};
 use crate::config::fixture::Case;
 use crate::config::project::Project;
 use crate::confine::process::{End, Finished};
-use crate::report::Effect;
+use crate::report::{Effect, Finding};
 use crate::run::{Ending, Source};
 use crate::scan::rules::RULES;
 use crate::scan::{Depth, Scan};
@@ -52,7 +52,7 @@ impl Input for ScanRule {
             .filter(|finding| finding.code == self.code)
             .map(|finding| finding.finished(&project.root, &project.home, ""))
             .collect();
-        let describe = |finding: &crate::report::Finding| {
+        let describe = |finding: &Finding| {
             format!(
                 "{} at {}:{}: {}\n",
                 finding.severity,

@@ -11,6 +11,7 @@ use crate::agents::Event;
 use crate::agents::claude::ClaudeCode;
 use crate::agents::claude::events::{Detail, Facts};
 use crate::agents::past::{Earlier, Listener, Past, PastRun};
+use crate::util::time;
 
 /// How much of a transcript a hook that reads it is given.
 const EARLIER_KEPT: usize = 8 << 20;
@@ -97,7 +98,7 @@ impl<'a> Rebuilder<'a> {
         if is_known {
             self.now = Origin {
                 line: number,
-                time: line::text(line.timestamp).and_then(|time| crate::util::time::parse(&time)),
+                time: line::text(line.timestamp).and_then(|time| time::parse(&time)),
                 cwd: line::text(line.cwd),
                 branch: line::text(line.git_branch),
                 in_a_subagent: line::is_set(line.is_sidechain),

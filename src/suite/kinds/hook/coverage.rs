@@ -6,6 +6,7 @@ use super::HookInstrument;
 use crate::agents::Key;
 use crate::config::fixture::Expectation;
 use crate::report::Finding;
+use crate::run;
 use crate::suite::coverage::Coverage;
 
 impl Coverage<'_> {
@@ -54,7 +55,7 @@ impl Coverage<'_> {
         let mut findings = Vec::new();
         for (index, handler) in hook.chosen.iter().zip(hook.handlers()) {
             if let Some(defect) = &handler.lost {
-                findings.push(crate::run::lost(defect));
+                findings.push(run::lost(defect));
             } else if unrun.contains(index) && self.malformed.is_empty() && !self.outcomes.is_empty() && !was_missed {
                 let message = format!("no control runs this registration for {}", handler.event);
                 let fix = "Add a control whose event reaches it, or remove the registration.";
