@@ -52,7 +52,7 @@ impl<'a> LiveCommands<'a> {
         let sightings = pending.map(|canary| canary.channel.look(&canary.id, &self.subject, &self.options)).collect();
         let mut run = RunRecord::of(report, sightings);
         run.readings = self.suite.secrets.mask(&run.readings);
-        Ok(history.append(&Entry::RunRecord(run))?)
+        Ok(history.append(&Entry::Run(run))?)
     }
 
     fn history(&self) -> Result<RunHistory, Error> {

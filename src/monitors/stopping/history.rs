@@ -31,7 +31,7 @@ struct Line<E> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "kebab-case")]
 pub(crate) enum Entry {
-    RunRecord(RunRecord),
+    Run(RunRecord),
     Canary(Sighting),
     /// Ends a validation run. What follows belongs to the next.
     Close,
@@ -145,7 +145,7 @@ fn read(file: File) -> io::Result<Current> {
             match serde_json::from_str(line) {
                 Ok(Line { entry: Entry::Close, .. }) => current = Current::default(),
                 Ok(Line { entry: Entry::Canary(first), .. }) => current.canaries.push(Canary::new(first)),
-                Ok(Line { entry: Entry::RunRecord(run), time, .. }) => {
+                Ok(Line { entry: Entry::Run(run), time, .. }) => {
                     for canary in &mut current.canaries {
                         canary.follow(&run.sightings);
                     }

@@ -10,7 +10,7 @@ use crate::script::{ExitStatement, names_a_decision};
 
 pub(super) static RULE: Rule = Rule {
     code: "exit-1",
-    meaning: "Only exit 2, or a JSON decision, refuses. ExitStatement 1 is an error that the model never hears of, and the action \
+    meaning: "Only exit 2, or a JSON decision, refuses. Exit 1 is an error that the model never hears of, and the action \
         goes ahead.",
     explains: &[Symptom::Crash],
     find: Find::InHook(find),
