@@ -227,4 +227,12 @@ mod tests {
         let python = ["open(join(top, '.env'))", "NAME = '.env'", "a in ['.env', '.git']", "a.endswith('.env')"];
         assert_eq!(python.map(|source| opens(Language::Python, source)), [true, true, false, false]);
     }
+
+    #[test]
+    fn what_inline_code_does_is_at_its_own_line() {
+        let source = "set -e\npython3 -c '\nimport json, sys\nif json.load(sys.stdin)[\"prompt\"] == \"no\":\n    sys.exit(2)\n'\n";
+        let script = Script::parse(Path::new("a"), Language::Shell, source.into(), None);
+        assert_eq!((script.fields[0].line, script.patterns[0].line, script.exits[0].spot.line), (4, 4, 5));
+        assert_eq!(&source[script.patterns[0].bytes.clone()], "no");
+    }
 }

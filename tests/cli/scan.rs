@@ -162,3 +162,19 @@ fn a_gate_with_a_computed_exit_code_is_not_taken_for_a_logger() {
         assert_eq!((ran.code, ran.stdout.contains("[unreached]")), (2, true), "{}", ran.stdout);
     }
 }
+
+#[test]
+fn a_gate_is_reached_however_its_pattern_is_written() {
+    let command = r#"c=$(sed 's/.*"command":"\([^"]*\)".*/\1/')"#;
+    let gates = [
+        r#"refuse() { echo "$c" | grep -q "$1" && { echo No. >&2; exit 2; }; }; refuse 'helm uninstall'"#,
+        r#"echo "$c" | awk '/helm +uninstall/ {exit 1}' || { echo No. >&2; exit 2; }"#,
+        "while read -r p; do case $c in *\"$p\"*) echo No. >&2; exit 2;; esac; done <<E\nhelm uninstall\nE",
+        r#"case $c in "helm uninstall "*) echo No. >&2; exit 2;; esac"#,
+    ];
+    for gate in gates {
+        let script = format!("#!/usr/bin/env bash\n{command}\n{gate}\nexit 0\n");
+        let ran = Lab::new().hook("PreToolUse", "Bash", &script).run(&["scan"]);
+        assert!(ran.code == 0 && ran.stdout.contains("a gate: it refused"), "{gate}\n{}", ran.stdout);
+    }
+}

@@ -294,6 +294,17 @@ out("deny", "permissionDecision")
     }
 
     #[test]
+    fn inline_code_is_read_as_the_shell_unquotes_it() {
+        let source = r#"python3 -c "print(1 if c in (\"aa\", \"bb\") else 0)""#;
+        let expected = [
+            r#"python3 -c "print(1 if not (c in (\"aa\", \"bb\")) else 0)""#,
+            r#"python3 -c "print(1 if c in (\"bb\",) else 0)""#,
+            r#"python3 -c "print(1 if c in (\"aa\", ) else 0)""#,
+        ];
+        pretty_assertions::assert_eq!(mutants(Language::Shell, source), expected);
+    }
+
+    #[test]
     fn a_default_and_a_command_line_are_no_patterns() {
         let source = r#"name = os.getenv("N", "unknown"); name in known; run("git diff".split())"#;
         assert_eq!(mutants(Language::Python, source), [""; 0]);

@@ -40,7 +40,7 @@ impl<'s> ScriptReader<'s> {
                 "if_statement" | "elif_clause" | "while_statement" => self.test(test_of(node)),
                 "list" => self.test(node.named_child(0).filter(|first| self.is_a_test(*first))),
                 "binary_expression" => self.comparison(node, &mut uses),
-                "case_item" => self.case_item(node),
+                "case_item" => self.case_item(node, &mut uses),
                 "for_statement" => self.words(&children(node, "value")),
                 "array" => {
                     self.words(&node.named_children().collect::<Vec<_>>());

@@ -96,11 +96,14 @@ impl<'s> ScriptReader<'s> {
     }
 
     /// The grammar splits some globs in the wrong place, so the text is split here.
-    pub(super) fn case_item(&mut self, item: Node) {
+    pub(super) fn case_item(&mut self, item: Node, uses: &mut Uses<'s>) {
         static GLOB: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#"(?:"[^"]*"|'[^']*'|\\.|\[[^\]]*\]+|[^|()\s\\])+|\)"#).expect("it is valid"));
         let found = GLOB.find_iter(self.text(item)).take_while(|glob| glob.as_str() != ")");
         let globs: Vec<_> = found.map(|glob| item.start() + glob.start()..item.start() + glob.end()).collect();
+        for glob in &globs {
+            self.follow(item, &self.source[glob.clone()], Dialect::Glob, uses);
+        }
         let entry = |at: usize| match (at.checked_sub(1), globs.get(at + 1)) {
             (Some(before), _) => Some(ListEntry::at(globs[before].end..globs[at].end)),
             (None, Some(next)) => Some(ListEntry::at(globs[at].start..next.start)),
