@@ -4,7 +4,7 @@ use super::{Find, Rule};
 use crate::report::Finding;
 use crate::run;
 use crate::scan::hook::Hook;
-use crate::scan::probe::Probed;
+use crate::scan::probe::{Probed, Purpose, Variant};
 use crate::util::files;
 
 pub(super) static RULE: Rule = Rule {
@@ -53,5 +53,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let has_failed = |probed: &&Probed| {
         probed.crashed() || probed.run.stderr.lines().any(|line| run::shell_complaint(line).is_some())
     };
-    hook.real_probes().filter(has_failed).find_map(finding).into_iter().collect()
+    // What is missing only from another folder is named by a relative path.
+    let is_in_place = |probed: &&Probed| probed.probe.purpose != Purpose::Variant(Variant::OtherFolder);
+    hook.real_probes().filter(is_in_place).filter(has_failed).find_map(finding).into_iter().collect()
 }
