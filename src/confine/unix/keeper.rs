@@ -7,6 +7,7 @@ use std::os::unix::net::UnixStream;
 use rustix::process::{Pid, Signal};
 
 use super::{sys, wire, worker};
+#[cfg(target_os = "linux")]
 use crate::confine::linux::{namespaces, orphans};
 use crate::confine::{Scratch, Serve};
 

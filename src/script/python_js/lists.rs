@@ -58,7 +58,7 @@ impl ScriptReader<'_> {
     }
 
     /// An entry may also hold a name and a message.
-    fn pattern_of<'t>(&self, item: Node<'t>) -> Option<Node<'t>> {
+    fn pattern_of<'t>(&self, item: Node<'t>, values_are_read: bool) -> Option<Node<'t>> {
         let key_of = |part: &Node<'t>| part.parent()?.field("key").or(part.parent()?.field("name"));
         let literals = || {
             item.descendants().filter(|part| is_text(part) && (item.kind() == "pair" || key_of(part) != Some(*part)))
@@ -70,7 +70,7 @@ impl ScriptReader<'_> {
         (literals().find(|literal| self.spelling(*literal) == Dialect::Regex))
             .or_else(|| literals().find(is_named_so))
             .or_else(|| literals().find(|literal| self.likely_dialect(*literal) != Dialect::Literal))
-            .or_else(|| item.field("key").filter(|_| !self.source.contains("values(")))
+            .or_else(|| item.field("key").filter(|_| !values_are_read))
             .or_else(|| literals().next())
     }
 
@@ -78,13 +78,14 @@ impl ScriptReader<'_> {
     pub(super) fn entries(&mut self, list: Node, names: &Names) -> Vec<usize> {
         let items: Vec<_> = list.named_children().filter(|item| item.kind() != "comment").collect();
         let (mut entries, mut taken, in_use) = (Vec::new(), Vec::new(), self.dialect_by_name(list, names));
+        let values_are_read = items.iter().any(|item| item.kind() == "pair") && self.source.contains("values(");
         for (at, &item) in items.iter().enumerate() {
             // A group has a list of its own.
             let has_a_list = item
                 .descendants()
                 .skip(1)
                 .any(|part| matches!(part.kind(), "list" | "array") && self.is_a_list_of_patterns(part, names));
-            let literal = self.pattern_of(item).filter(|_| !has_a_list);
+            let literal = self.pattern_of(item, values_are_read).filter(|_| !has_a_list);
             let Some((literal, bytes)) = literal.and_then(|literal| Some((literal, self.content(literal)?))) else {
                 continue;
             };
