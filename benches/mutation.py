@@ -1,4 +1,4 @@
-"""What a caught mutant costs, against a full run of the 20 controls."""
+"""What a mutant costs, against a full run of the 40 controls of a gate with 32 rules."""
 
 import json
 import subprocess
@@ -7,23 +7,51 @@ from pathlib import Path
 from controls import make_project
 from measure import MUSTFIRE, Contender, compare, write
 
-WORDS = "alpha bravo charlie delta foxtrot golf hotel india juliet kilo".split()
-GATE = """#!/usr/bin/env bash
-command=$(jq -r '.tool_input.command')
-""" + "".join(f'if [[ $command == *{word}* ]]; then echo "No." >&2; exit 2; fi\n' for word in WORDS)
+PROGRAMS = "git npm docker kubectl helm terraform cargo gcloud".split()
+# Each with a command that it refuses. Only one of its alternatives has a control.
+ACTIONS = {
+    "(push|upload) .*--force": "push now --force",
+    "(delete|destroy|purge) ": "delete it",
+    "publish": "publish",
+    "login .*--password": "login me --password x",
+}
+RULES = {f"{program} +{action}": f"{program} {command}" for program in PROGRAMS for action, command in ACTIONS.items()}
+# The other rules have no control, so about half of the mutants survive.
+TESTED = 24
+
+READ = "#!/usr/bin/env bash\ncommand=$(jq -r '.tool_input.command')\n"
+REFUSE = 'echo "No." >&2; exit 2'
+GATES = {
+    "a test for each rule in bash": READ
+    + "".join(f"if grep -qE '{rule}' <<<\"$command\"; then {REFUSE}; fi\n" for rule in RULES),
+    "a list in Python": "#!/usr/bin/env python3\nimport json, re, sys\nRULES = [\n"
+    + "".join(f"    r'{rule}',\n" for rule in RULES)
+    + "]\ncommand = json.load(sys.stdin)['tool_input']['command']\nfor rule in RULES:\n"
+    + "    if re.search(rule, command):\n        print('No.', file=sys.stderr)\n        sys.exit(2)\n",
+}
+
+
+def make_gate(project: Path, gate: str) -> Path:
+    make_project(project, gate, 0)
+    quiet = [f"{program} {action}" for program in PROGRAMS for action in ("version", "list all")]
+    for kind, commands in (("must-fire", list(RULES.values())[:TESTED]), ("must-stay-quiet", quiet)):
+        for number, command in enumerate(commands):
+            event = {"tool_name": "Bash", "tool_input": {"command": command}}
+            write(project / f"fixtures/gate/{kind}/{number}/case.yaml", json.dumps({"event": event}))
+    return project
 
 
 def run(top: Path) -> None:
-    project = top / "project"
-    make_project(project, GATE, 0)
-    for word in WORDS:
-        for kind, command in (("must-fire", f"run {word}"), ("must-stay-quiet", f"run {word[:-1]}")):
-            event = {"tool_name": "Bash", "tool_input": {"command": command}}
-            write(project / f"fixtures/gate/{kind}/{word}/case.yaml", json.dumps({"event": event}))
-    contenders = [Contender(f"`mustfire {name}`", f"{MUSTFIRE} {name}", project) for name in ("prove", "mutate")]
-    proof, mutation = compare("20 controls", contenders, top / "home")
-    env = {"HOME": str(top / "home"), "PATH": "/usr/bin:/bin"}
-    report = json.loads(subprocess.check_output([MUSTFIRE, "mutate", "--format", "json"], cwd=project, env=env))
-    caught = report["readings"][0]["corpus"]["caught"]
-    each = (mutation - proof) / caught
-    print(f"| Each of {caught} caught mutants | {each:.3f} | {each / proof:.2f} | |")
+    for number, (title, gate) in enumerate(GATES.items()):
+        project = make_gate(top / str(number), gate)
+        contenders = [
+            Contender("`mustfire prove`", f"{MUSTFIRE} prove", project),
+            Contender("`mustfire mutate`", f"{MUSTFIRE} mutate", project, exit_code=1),
+        ]
+        proof, mutation = compare(f"40 controls, {title}", contenders, top / "home", rounds=3)
+        env = {"HOME": str(top / "home"), "PATH": "/usr/bin:/bin"}
+        command = [str(MUSTFIRE), "mutate", "--format", "json"]
+        report = json.loads(subprocess.run(command, cwd=project, env=env, capture_output=True, check=False).stdout)
+        caught, missed = (report["readings"][0]["corpus"][name] for name in ("caught", "missed"))
+        each = (mutation - proof) / (caught + missed)
+        print(f"| Each of {caught} caught and {missed} missed mutants | {each:.3f} | {each / proof:.2f} | |")

@@ -20,6 +20,7 @@ mod cli;
 mod commands;
 mod config;
 mod confine;
+mod diagnosis;
 #[cfg(all(test, feature = "cli"))]
 mod fuzz;
 mod git;
@@ -30,6 +31,7 @@ mod run;
 mod scan;
 mod script;
 mod suite;
+mod trace;
 mod util;
 mod world;
 

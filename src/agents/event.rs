@@ -125,6 +125,16 @@ impl Event {
         subject.or_else(text).or_else(|| self.matched()).unwrap_or(self.kind().name)
     }
 
+    /// Whether its payload is known to have no field at a `path` such as `a.b`.
+    pub(crate) fn lacks(&self, path: &str) -> bool {
+        let (first, second) = path.split_once('.').map_or((path, None), |(first, second)| (first, Some(second)));
+        let input = self.tool_input().filter(|_| self.kind().call.is_some_and(|call| call.input == first));
+        match input.zip(second) {
+            Some((input, field)) => input.get(field).is_none(),
+            None => !self.fields.contains_key(first) && !self.kind().fields.iter().any(|field| field == first),
+        }
+    }
+
     pub(crate) fn is_a_repeated_stop(&self) -> bool {
         self.fields.get(REPEATED_STOP) == Some(&Value::Bool(true))
     }

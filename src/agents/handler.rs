@@ -107,6 +107,11 @@ impl Handler {
         format!("`{}` handlers are not modelled", if self.powershell { "powershell" } else { &self.handler_type })
     }
 
+    /// That of the object which holds all the events, if its event is the first.
+    pub(crate) fn line_above_its_event(&self) -> usize {
+        self.line_of(Key::Event).saturating_sub(1).max(1)
+    }
+
     /// The line of `key`, or else of the command.
     pub(crate) fn line_of(&self, key: Key) -> usize {
         self.lines.get(&key).or(self.lines.get(&Key::Command)).copied().unwrap_or(1)

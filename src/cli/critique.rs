@@ -1,12 +1,15 @@
 //! `mutate` and `challenge`, which test the controls themselves.
 
+use std::io::IsTerminal;
 use std::path::Path;
 
 use clap::Args;
 
+use super::progress;
 use crate::commands::challenge::{self, Acceptance, Challenge};
 use crate::commands::mutate::{Base, Mutation};
 use crate::report::Report;
+use crate::report::text::inert;
 use crate::suite::{Suite, Target};
 use crate::util::age::Age;
 use crate::util::error::Error;
@@ -65,8 +68,14 @@ impl Mutate {
         let base = self.in_diff.as_ref().map(|name| Base::find(&suite.context.project.root, name)).transpose()?;
         let (targets, mut report) =
             suite.prove_first(self.filter.as_deref().unwrap_or_default(), Target::is_a_program)?;
-
-        Mutation { suite, base, shard: self.shard, saves: self.save }.run(&targets, &mut report)?;
+        // On a terminal the progress bar counts the others.
+        let announce = |line: &str, survived: bool| {
+            if survived || !std::io::stderr().is_terminal() {
+                progress::print(&inert(&suite.secrets.mask_theirs(line)));
+            }
+        };
+        Mutation { suite, base, shard: self.shard, saves: self.save, announce: &announce }
+            .run(&targets, &mut report)?;
         Ok(report.judged_by_readings())
     }
 }

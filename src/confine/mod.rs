@@ -109,6 +109,24 @@ pub(crate) enum MountKind {
     Hidden,
 }
 
+/// A path that a program asked the system for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Lookup {
+    pub path: PathBuf,
+    pub access: Access,
+    pub was_found: bool,
+    pub time: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Access {
+    Look,
+    List,
+    Read,
+    Write,
+    Execute,
+}
+
 /// A pool of confined workers.
 pub(crate) struct Sandbox {
     pool: os::Pool,
@@ -171,8 +189,8 @@ impl Sandbox {
     }
 
     /// Serves one request in a fresh process. An empty request only builds the walls.
-    pub(crate) fn run(&self, walls: &Walls, request: &[u8]) -> io::Result<Vec<u8>> {
-        self.pool.run(walls, request)
+    pub(crate) fn run(&self, walls: &Walls, records_lookups: bool, request: &[u8]) -> io::Result<Vec<u8>> {
+        self.pool.run(walls, records_lookups, request)
     }
 }
 
@@ -201,6 +219,15 @@ pub(crate) fn network_attempts() -> Option<u64> {
     };
     #[cfg(not(target_os = "linux"))]
     None
+}
+
+/// Inside the walls: does `work`, and lists the paths that are looked up meanwhile, where the request was run for that
+/// and the system can. The time of each is the size that `clock` had.
+pub(crate) fn recording_lookups<T>(clock: std::fs::File, work: impl FnOnce() -> T) -> (T, Option<Vec<Lookup>>) {
+    #[cfg(target_os = "linux")]
+    return linux::lookups::record(clock, work);
+    #[cfg(not(target_os = "linux"))]
+    (work(), Some(clock).and(None))
 }
 
 /// Inside the walls: whether a program that was started there left a process behind.

@@ -16,7 +16,7 @@ impl Pool {
         Ok(Self(serve))
     }
 
-    pub(super) fn run(&self, _: &Walls, request: &[u8]) -> io::Result<Vec<u8>> {
+    pub(super) fn run(&self, _: &Walls, _: bool, request: &[u8]) -> io::Result<Vec<u8>> {
         Ok(self.0(request))
     }
 }

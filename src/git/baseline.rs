@@ -10,7 +10,7 @@ use super::outline::Outline;
 use super::pack::{self, Id, Object, ObjectKind, PACK, Pack};
 use super::{AUTHOR, EMAIL};
 use crate::util::files;
-use crate::util::site::Layout;
+use crate::util::site::{Layout, Site};
 
 /// Old enough not to count as recent work.
 const AGE_SECONDS: i64 = 90 * 86_400;
@@ -21,6 +21,20 @@ const LARGEST_HELD: u64 = 64 << 10;
 /// The files that nothing can learn the repository's contents without reading.
 pub(crate) fn contents_files(layout: &Layout) -> [PathBuf; 2] {
     [layout.git.join("index"), layout.common.join(PACK).with_extension("idx")]
+}
+
+/// Has the index of the world at `site` take these real files for unchanged, where it has them.
+pub(crate) fn assume_unchanged(site: &Site, paths: &[PathBuf]) {
+    let Some(mut index) = paths.first().and_then(|_| git2::Index::open(&site.repository.git.join("index")).ok()) else {
+        return;
+    };
+    for path in paths.iter().map(|path| site.place_of(path)) {
+        if let Some(mut entry) = path.strip_prefix(&site.repository.top).ok().and_then(|own| index.get_path(own, 0)) {
+            entry.flags |= git2::IndexEntryFlag::VALID.bits();
+            let _ = index.add(&entry);
+        }
+    }
+    let _ = index.write();
 }
 
 /// Makes the common git folder `git`, with `committed` in its commit and `excluded` ignored. Both are real paths.

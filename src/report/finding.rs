@@ -54,7 +54,7 @@ pub struct Finding {
     pub(crate) reproduce: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) evidence: Option<Box<Evidence>>,
-    /// For a failed control: the code of the rule that explains it.
+    /// For a failed control: the code of its cause.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) cause: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -67,7 +67,7 @@ pub struct Finding {
     pub(crate) edit: Option<(String, String)>,
 }
 
-/// Another place that a finding concerns.
+/// A place that a finding concerns, and what happened there. It may be the finding's own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Label {
@@ -89,6 +89,12 @@ pub(crate) struct Evidence {
     pub end: Option<String>,
     pub stdout: String,
     pub stderr: String,
+    /// Where the cause is not known: the lines that the run passed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// And the programs and the project's files that it looked for in vain.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_found: Vec<String>,
 }
 
 impl Finding {
@@ -180,6 +186,12 @@ impl Finding {
         Self { edit: Some((old.into(), new.into())), ..self }
     }
 
+    /// `text`, which is that of its file, with its edit.
+    pub(crate) fn edited(&self, text: &str) -> Option<String> {
+        let (old, new) = self.edit.as_ref()?;
+        Some(edited(text, self.line?, old, new))
+    }
+
     /// Points a failure at `cause`. Where it failed stays as a second label, if that is in a script.
     pub(crate) fn caused_by(self, cause: Self) -> Self {
         let Self { code, message, fix, file, line, labels, diff, edit, .. } = cause;
@@ -187,7 +199,8 @@ impl Finding {
             .file
             .clone()
             .zip(self.line)
-            .filter(|place| Some(place) != file.clone().zip(line).as_ref() && !place.0.ends_with(".json"));
+            .filter(|place| Some(place) != file.clone().zip(line).as_ref() && !place.0.ends_with(".json"))
+            .filter(|place| labels.iter().all(|label| (&label.file, label.line) != (&place.0, place.1)));
         let message = format!("{}: {message}", self.message.split(';').next().unwrap_or_default());
         let moved = Self { message, fix, file, line, labels, diff, edit, cause: Some(code), ..self };
         match own {

@@ -1,6 +1,7 @@
 //! Reports for a terminal, with findings in the style of rustc.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{Environment, Finding, Severity};
@@ -22,31 +23,59 @@ impl Style {
             Severity::Advisory => Level::WARNING,
         };
         let mut group = Group::with_title(level.primary_title(inert(&finding.message)).id(inert(&finding.code)));
-        let others = finding
-            .labels
-            .iter()
-            .map(|label| (Some(&label.file), Some(label.line), &label.source, Some(&label.message)));
-        for (file, line, source, label) in
-            [(finding.file.as_ref(), finding.line, &finding.source, None)].into_iter().chain(others)
-        {
-            let Some(path) = file.map(|file| inert(file)) else { continue };
-            group = match (line, source.as_deref().map(|line| inert(&shorten(line, INPUT_SHOWN)))) {
-                (Some(line), Some(source)) => {
-                    let start = source.len() - source.trim_start().len();
-                    let kind = if label.is_some() { AnnotationKind::Context } else { AnnotationKind::Primary };
-                    let annotation =
-                        kind.span(start..source.trim_end().len().max(start)).label(label.map(|label| inert(label)));
-                    group.element(Snippet::source(source).line_start(line).path(path).annotation(annotation))
-                }
-                (Some(line), None) => group.element(Origin::path(path).line(line)),
-                (None, _) => group.element(Origin::path(path)),
-            };
+        for (path, lines) in places(finding) {
+            for run in lines.chunk_by(|a, b| a.source.is_some() && b.source.is_some() && a.line + 1 == b.line) {
+                group = match run {
+                    [Place { line: 0, .. }] => group.element(Origin::path(path.clone())),
+                    [Place { line, source: None, .. }] => group.element(Origin::path(path.clone()).line(*line)),
+                    _ => group.element(snippet(run).path(path.clone())),
+                };
+            }
         }
         for (label, text) in details(finding, environment) {
             group = group.element(Level::NOTE.with_name(label).message(inert(text.trim_end())));
         }
         if self.colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
     }
+}
+
+struct Place {
+    /// 0 for a whole file.
+    line: usize,
+    source: Option<String>,
+    label: Option<String>,
+    is_primary: bool,
+}
+
+/// By file, with the finding's own first, and in each file by line.
+fn places(finding: &Finding) -> IndexMap<String, Vec<Place>> {
+    let mut files = IndexMap::<_, Vec<Place>>::new();
+    let own = finding.file.iter().map(|file| (file, finding.line.unwrap_or(0), &finding.source, None));
+    let others =
+        finding.labels.iter().map(|label| (&label.file, label.line, &label.source, Some(inert(&label.message))));
+    for (file, line, source, label) in own.chain(others) {
+        let (places, source) =
+            (files.entry(inert(file)).or_default(), source.as_ref().map(|text| inert(&shorten(text, INPUT_SHOWN))));
+        match places.iter_mut().find(|place| place.line == line && place.label.is_none()) {
+            Some(place) => place.label = label,
+            None => places.push(Place { line, source, is_primary: label.is_none(), label }),
+        }
+        places.sort_by_key(|place| place.line);
+    }
+    files
+}
+
+/// `lines` follow each other.
+fn snippet(lines: &[Place]) -> Snippet<'static, Annotation<'static>> {
+    let (mut text, mut annotations) = (String::new(), Vec::new());
+    for place in lines {
+        let source = place.source.as_deref().unwrap_or_default();
+        let start = text.len() + source.len() - source.trim_start().len();
+        let kind = if place.is_primary { AnnotationKind::Primary } else { AnnotationKind::Context };
+        annotations.push(kind.span(start..start + source.trim().len()).label(place.label.clone()));
+        text.extend([source, "\n"]);
+    }
+    Snippet::source(text).line_start(lines[0].line).annotations(annotations)
 }
 
 pub(crate) fn details(finding: &Finding, environment: Option<&Environment>) -> Vec<(&'static str, String)> {
@@ -72,6 +101,8 @@ pub(crate) fn details(finding: &Finding, environment: Option<&Environment>) -> V
         ("input", input.map(|input| shorten(&input, INPUT_SHOWN))),
         ("stdout", evidence.map(|run| shorten(&run.stdout, OUTPUT_SHOWN))),
         ("stderr", evidence.map(|run| shorten(&run.stderr, OUTPUT_SHOWN))),
+        ("path", evidence.and_then(|run| run.path.clone())),
+        ("not found", evidence.map(|run| run.not_found.join(", "))),
         ("reproduce", finding.reproduce.clone().filter(|_| finding.severity != Severity::Advisory)),
         ("cause", finding.cause.as_ref().map(|code| format!("{code} (`mustfire explain {code}`)"))),
         ("fix", Some(finding.fix.clone())),

@@ -19,10 +19,7 @@ impl HookCode {
     /// For the handlers of `source` at `chosen`.
     pub(crate) fn of(source: &Source, chosen: &[usize], home: &Path) -> Self {
         let handlers = || chosen.iter().map(|index| &source.stack.handlers[*index]);
-        let commands = handlers().filter(|handler| handler.is_modelled() && handler.args.is_none());
-        let inline: Vec<_> = commands
-            .map(|handler| Script::parse(&handler.file, Language::Shell, handler.command.clone(), Some(handler.line())))
-            .collect();
+        let inline = Self::inline(source, chosen);
         let programs: Vec<_> = inline
             .iter()
             .flat_map(|script| &script.commands)
@@ -44,5 +41,12 @@ impl HookCode {
         let scripts: Vec<_> = script::with_imports(&entries, &roots).into_iter().chain(inline).collect();
         let is_unread = |entry: &PathBuf| scripts.iter().all(|script| script.path != *entry) && entry.is_file();
         Self { has_unread_code: entries.iter().any(is_unread), entries, scripts }
+    }
+
+    /// Only their commands.
+    pub(crate) fn inline(source: &Source, chosen: &[usize]) -> Vec<Script> {
+        let handlers = chosen.iter().map(|index| &source.stack.handlers[*index]);
+        let commands = handlers.filter(|handler| handler.is_modelled() && handler.args.is_none());
+        commands.map(|own| Script::parse(&own.file, Language::Shell, own.command.clone(), Some(own.line()))).collect()
     }
 }

@@ -10,6 +10,7 @@ use crate::report::Effect;
 use crate::run::job::{Job, JobOutput, Sending, Watch, Work};
 use crate::run::{InstalledClient, Source};
 use crate::script::Script;
+use crate::trace::Tracing;
 use crate::world::template::Template;
 use crate::world::{Needs, WorldSpec};
 
@@ -78,6 +79,15 @@ impl<'a> Delivery<'a> {
             real_client: None,
             must_fire: false,
         }
+    }
+
+    /// The real client is not asked about a traced run.
+    pub(crate) fn traced(mut self, tracing: &Tracing) -> Self {
+        tracing.apply_to(&mut self.spec);
+        for (_, handler) in self.handlers.iter_mut().filter(|(_, handler)| handler.args.is_none()) {
+            handler.command = tracing.tracer.command(&handler.command).into();
+        }
+        Self { real_client: None, ..self }
     }
 
     pub(super) fn only_to(&self, index: usize) -> Self {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Crash, Delivery, Doubt, Ending, world};
+use super::{Crash, Delivery, Doubt, DoubtKind, Ending, world};
 use crate::agents::Answer;
 use crate::confine::process::{End, Finished};
 use crate::run::{Context, place_in};
@@ -50,7 +50,7 @@ pub(super) fn ending(context: &Context, delivery: &Delivery, index: usize, run: 
         Some((script, exit)) if !exit.handles_an_error || script.language == Language::Shell => Ending::Decided,
         None if matches!(run.end, End::Exit(1..126)) && (computes_its_exit() || code().has_unread_code) => {
             Ending::Inconclusive(Doubt {
-                is_unmodelled: true,
+                kind: DoubtKind::NotModelled,
                 why: format!(
                     "it blocks only through `onFailure: block`, and nothing shows that it chose to {}",
                     run.end

@@ -9,6 +9,7 @@ use crate::agents::real::{Scenario, Trace};
 use crate::agents::{Dispatch, Event, Handler, Session, Turn};
 use crate::confine;
 use crate::confine::process::{Launch, Streams};
+use crate::trace::{self, Recording};
 use crate::util::files;
 use crate::util::site::Site;
 use crate::world::template::Template;
@@ -67,6 +68,8 @@ pub(crate) struct JobOutput {
     pub written: Vec<(PathBuf, String)>,
     /// The paths that the output calls missing, and that are missing still.
     pub missed: Vec<PathBuf>,
+    pub recording: Option<Recording>,
+    /// What the real client did.
     pub trace: Option<Result<Trace, String>>,
 }
 
@@ -81,26 +84,26 @@ impl Task for Job {
 
     fn perform(self, site: &Site) -> JobOutput {
         let snapshot = self.watch.all_but.as_ref().map(|folders| (Snapshot::take(site), folders));
-        let (mut done, staged) = match self.work {
-            Work::Hooks(sending) => sending.send(site, &self.watch),
+        let ((mut done, staged), recording) = trace::record(site, |event_begins| match self.work {
+            Work::Hooks(sending) => sending.send(site, &self.watch, event_begins),
             Work::Command { command, stdin, timeout } => {
                 let run =
                     || JobOutput { dispatch: run_command(site, &command, &stdin, timeout), ..JobOutput::default() };
                 (self.watch.around(run), Vec::new())
             }
-        };
+        });
         if let Some((snapshot, folders)) = snapshot {
             linger(|| !confine::has_stragglers());
             done.written = snapshot.written_since(site, folders);
             done.written.retain(|file| !staged.contains(file));
         }
-        JobOutput { missed: world::missed_paths(&done.printed(), site), ..done }
+        JobOutput { missed: world::missed_paths(&done.printed(), site), recording, ..done }
     }
 }
 
 impl Sending {
     /// Also returns the files that it wrote itself, to agree with the events.
-    fn send(self, site: &Site, watch: &Watch) -> (JobOutput, Vec<(PathBuf, String)>) {
+    fn send(self, site: &Site, watch: &Watch, event_begins: &mut dyn FnMut()) -> (JobOutput, Vec<(PathBuf, String)>) {
         let Self { handlers, denied, transcript, recorded, before, event, waves, real } = self;
         let mut session = Session::new(site, &denied, transcript, &event);
         session.recorded = recorded;
@@ -109,6 +112,7 @@ impl Sending {
         };
         let everyone = [(0..handlers.len()).collect()];
         let earlier = before.iter().map(|earlier| send(&mut session, earlier, &everyone)).collect();
+        event_begins();
         let done = watch.around(|| match real {
             Some(scenario) => {
                 let played = event.agent.real_client().map(|client| client.play(&scenario, &event, &session));

@@ -23,7 +23,7 @@ pub(crate) use context::Step;
 pub(crate) use context::{Context, FrontEnd};
 pub(crate) use delivery::{Delivery, Events};
 pub(crate) use exits::{exit_taken, shell_complaint};
-pub(crate) use result::{Crash, Doubt, Ending, RunResult};
+pub(crate) use result::{Crash, Doubt, DoubtKind, Ending, RunResult};
 pub(crate) use sources::{Source, Sources};
 pub(crate) use world::{Failure, Program, perform};
 
@@ -31,6 +31,7 @@ use crate::agents::{Answer, Handler, Key, Route};
 use crate::confine::process::{End, Finished};
 use crate::report::Effect;
 use crate::run::job::JobOutput;
+use crate::trace::Recording;
 use crate::util::site::Site;
 use crate::world::Difference;
 
@@ -46,6 +47,7 @@ pub(crate) struct Run<'a> {
     pub written: Vec<(PathBuf, String)>,
     /// The paths in the world that the hooks looked for in vain, as far as they said so.
     pub missed: Vec<PathBuf>,
+    pub recording: Option<Recording>,
     /// The first hook that failed on an earlier event, and so may not have left its state.
     pub earlier_crash: Option<(&'a Handler, Crash)>,
     real: Option<real::Asked>,
@@ -93,7 +95,18 @@ pub(crate) fn send<'a>(context: &'a Context, delivery: &'a Delivery) -> Result<R
     }
     let real = real::ask(context, delivery, &hooks)?;
     let (recorded, written, missed) = (done.recorded, done.written, done.missed);
-    Ok(Run { context, delivery, site, hooks, recorded, written, missed, earlier_crash, real })
+    Ok(Run {
+        context,
+        delivery,
+        site,
+        hooks,
+        recorded,
+        written,
+        missed,
+        recording: done.recording,
+        earlier_crash,
+        real,
+    })
 }
 
 fn earlier_crash<'a>(delivery: &'a Delivery, done: &JobOutput) -> Option<(&'a Handler, Crash)> {

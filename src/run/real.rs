@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{Crash, Delivery, Ending, Failure, HookRun, RunResult};
+use super::{Crash, Delivery, DoubtKind, Ending, Failure, HookRun, RunResult};
 use crate::agents::real::{Scenario, Trace};
 use crate::agents::{Decision, Event, Handler, Outcome, Route};
 use crate::report::{Effect, Finding};
@@ -79,7 +79,7 @@ impl Asked {
         let (trace, recorded) = match self {
             Self::Unable(why) => return RunResult { simulated_because: Some(why.clone()), ..model },
             // The real client was in the same kind of world.
-            _ if model.doubt().is_some_and(|doubt| !doubt.is_unmodelled) => return model,
+            _ if model.doubt().is_some_and(|doubt| doubt.kind != DoubtKind::NotModelled) => return model,
             Self::Answered(trace, recorded) => (trace, *recorded),
         };
         let answers: Vec<_> = trace.runs.iter().map(|run| event.agent.answer(handler, event, run)).collect();

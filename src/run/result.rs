@@ -35,29 +35,39 @@ pub(crate) struct Crash {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Doubt {
-    /// It comes of what mustfire does not know, and not of the world.
-    pub is_unmodelled: bool,
+    pub kind: DoubtKind,
     pub why: String,
     pub fix: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum DoubtKind {
+    /// It comes of what mustfire does not know.
+    NotModelled,
+    World,
+    NotInstalled,
 }
 
 impl Doubt {
     pub(super) fn not_modelled(why: String) -> Self {
         let fix = "Check it by hand, or exempt the hook in mustfire.yaml with a reason.".into();
-        Self { is_unmodelled: true, why, fix }
+        Self { kind: DoubtKind::NotModelled, why, fix }
     }
 
     pub(crate) fn to_finding(&self) -> Finding {
-        match self.is_unmodelled {
-            true => Finding::doubt("not-modelled", &self.why, &self.fix),
-            false => Finding::doubt("confinement", format!("its world may be the cause: {}", self.why), &self.fix),
+        match self.kind {
+            DoubtKind::NotInstalled => Finding::doubt("not-installed", &self.why, &self.fix),
+            DoubtKind::NotModelled => Finding::doubt("not-modelled", &self.why, &self.fix),
+            DoubtKind::World => {
+                Finding::doubt("confinement", format!("its world may be the cause: {}", self.why), &self.fix)
+            }
         }
     }
 }
 
 impl From<Difference> for Doubt {
     fn from(difference: Difference) -> Self {
-        Self { is_unmodelled: false, why: difference.why, fix: difference.fix }
+        Self { kind: DoubtKind::World, why: difference.why, fix: difference.fix }
     }
 }
 
@@ -112,6 +122,15 @@ impl RunResult {
     pub(crate) fn evidence(&self, expected: Effect) -> Evidence {
         let printed = |run: &Finished| (Some(run.end.to_string()), run.stdout.clone(), run.stderr.clone());
         let (end, stdout, stderr) = self.finished.as_ref().map(printed).unwrap_or_default();
-        Evidence { control: None, expected, observed: self.observed(expected), end, stdout, stderr }
+        Evidence {
+            control: None,
+            expected,
+            observed: self.observed(expected),
+            end,
+            stdout,
+            stderr,
+            path: None,
+            not_found: Vec::new(),
+        }
     }
 }

@@ -2,19 +2,18 @@
 
 mod absent;
 mod conclusion;
-mod diagnosis;
 mod hook;
 mod inputs;
 mod probe;
 mod prober;
 pub(crate) mod rules;
 pub(crate) mod search;
+mod suspects;
 mod trace;
 mod writes;
 
 use std::collections::BTreeMap;
 
-pub(crate) use diagnosis::diagnose;
 pub(crate) use hook::Hook;
 use indexmap::IndexMap;
 #[cfg(feature = "cli")]
@@ -24,7 +23,9 @@ pub(crate) use probe::Probed;
 pub(crate) use probe::{Probe, Purpose};
 pub(crate) use prober::Prober;
 use rayon::prelude::*;
+pub(crate) use rules::Symptom;
 use rules::{Find, RULES};
+pub(crate) use suspects::{Bearing, Suspect, suspects};
 
 use crate::config::project::Project;
 use crate::report::{Finding, Reading, Receipt, Severity};

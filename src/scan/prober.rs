@@ -101,8 +101,15 @@ impl Prober<'_> {
         Ok(())
     }
 
-    /// `None` where the event does not reach the hook.
-    pub(crate) fn try_once(&self, hook: &Hook, probe: Probe) -> io::Result<Option<Probed>> {
+    pub(super) fn events_of(&self, probe: &Probe) -> Events {
+        let event = probe.event.clone();
+        match self.earlier {
+            Some(earlier) => Events { event, ..earlier.clone() },
+            None => Events::only(event),
+        }
+    }
+
+    pub(super) fn delivery<'d>(&'d self, hook: &Hook<'d>, probe: &Probe, events: &'d Events) -> Delivery<'d> {
         let mut spec = WorldSpec { branch: probe.branch.clone().or(self.spec.branch.clone()), ..self.spec.clone() };
         spec.env.extend(probe.env.clone());
         match &probe.purpose {
@@ -110,17 +117,20 @@ impl Prober<'_> {
             Purpose::Variant(Variant::OtherFolder) => spec.cwd = Some("another/folder".into()),
             _ => {}
         }
-        let event = probe.event.clone();
-        let events = self
-            .earlier
-            .map_or_else(|| Events::only(event.clone()), |earlier| Events { event: event.clone(), ..earlier.clone() });
-        let mut delivery = Delivery::new(hook.source, self.needs, spec, &events, &[probe.handler]);
+        let mut delivery = Delivery::new(hook.source, self.needs, spec, events, &[probe.handler]);
         delivery.patience = Some(LONGEST);
         if probe.purpose == Purpose::Variant(Variant::SiblingTool) {
             for (_, handler) in &mut delivery.handlers {
                 (handler.matcher, handler.condition) = (None, None);
             }
         }
+        delivery
+    }
+
+    /// `None` where the event does not reach the hook.
+    pub(crate) fn try_once(&self, hook: &Hook, probe: Probe) -> io::Result<Option<Probed>> {
+        let events = self.events_of(&probe);
+        let mut delivery = self.delivery(hook, &probe, &events);
         if !hook.can_refuse() {
             delivery.watch.all_but = Some(self.context.worlds.stage(self.needs)?.installed());
         }
@@ -130,7 +140,7 @@ impl Prober<'_> {
         let may_be_meant = result.crash().is_some_and(|crash| crash.place.is_none()) && run.end == End::Exit(1);
         let taken = may_be_meant.then(|| run::exit_taken(self.context, &delivery, probe.handler, &run.end)).flatten();
         let exit_1 = taken.map(|(script, exit)| (script.path.clone(), exit.clone()));
-        let writes = writes::meant(hook, &event, &sent);
+        let writes = writes::meant(hook, &events.event, &sent);
         Ok(Some(Probed { probe, run, result, writes, exit_1, lost_exit: None }))
     }
 }

@@ -45,10 +45,10 @@ fn resolve(import: &str, from: &Script, roots: &[&Path]) -> Option<PathBuf> {
             (after.into(), &[""])
         }
         Language::Python => (import.trim_start_matches('.').replace('.', "/"), &[".py", "/__init__.py"]),
-        Language::JavaScript if import.starts_with('.') => {
+        Language::JavaScript | Language::TypeScript if import.starts_with('.') => {
             (import.into(), &["", ".js", ".cjs", ".mjs", ".ts", "/index.js"])
         }
-        Language::JavaScript => return None,
+        Language::JavaScript | Language::TypeScript => return None,
     };
     let bases = [folder.to_owned(), folder.join("lib"), folder.join("..")]
         .into_iter()

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "cli")]
 mod alternatives;
+#[cfg(feature = "cli")]
+pub(crate) mod definitions;
 mod imports;
 mod pattern;
 mod python_js;
@@ -14,8 +16,10 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 pub(crate) use imports::{left_out, with_imports};
-pub(crate) use pattern::{Clue, Pattern};
+pub(crate) use pattern::{Clue, Dialect, Pattern, as_regex, spellings};
+pub(crate) use python_js::is_an_exit;
 use reader::ScriptReader;
+pub(crate) use reader::places_in;
 use regex::Regex;
 
 use crate::util::files;
@@ -72,6 +76,9 @@ pub(crate) enum Opposite {
 pub(crate) struct Script {
     pub path: PathBuf,
     pub language: Language,
+    /// It is no code, and has only the patterns that a run was seen to take from it.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub is_data: bool,
     /// It exits with a code that is no literal, and so may be 2.
     pub computes_its_exit: bool,
     pub source: String,
@@ -112,7 +119,8 @@ impl Script {
         let shebang = source.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
         let language = [
             (Language::Python, "py", &["python", "uv run"][..]),
-            (Language::JavaScript, "js mjs cjs ts mts cts", &["node", "bun", "deno"]),
+            (Language::TypeScript, "ts mts cts", &["tsx"]),
+            (Language::JavaScript, "js mjs cjs", &["node", "bun", "deno"]),
             (Language::Shell, "sh bash zsh", &["sh"]),
         ];
         let is_it = |(_, extensions, programs): &&(_, &str, &[&str])| {
@@ -128,13 +136,49 @@ impl Script {
         Self { source, ..script }
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn of_data(path: &Path, source: String, mut entries: Vec<(Range<usize>, Dialect)>) -> Self {
+        entries.sort_by_key(|(bytes, _)| bytes.start);
+        entries.dedup_by(|later, earlier| later.0.start < earlier.0.end);
+        let pattern = |(bytes, dialect)| Pattern { list: Some(1), ..Pattern::new(&source, bytes, dialect) };
+        let patterns = entries.into_iter().map(pattern).collect();
+        Self { path: path.to_owned(), is_data: true, patterns, source, ..Self::default() }
+    }
+
     /// The first line outside comments that holds `text`.
     pub(crate) fn line_of(&self, text: &str) -> Option<usize> {
         let (at, _) = self
             .source
             .match_indices(text)
             .find(|(at, _)| !self.comments.iter().any(|comment| comment.contains(at)))?;
-        Some(self.inline_at.unwrap_or_else(|| self.source[..at].matches('\n').count() + 1))
+        Some(self.line_at(at))
+    }
+
+    pub(crate) fn line_at(&self, byte: usize) -> usize {
+        self.inline_at.unwrap_or_else(|| self.source[..byte].matches('\n').count() + 1)
+    }
+
+    /// Whether a line writes to the file at `path`, by its name or through a variable that was given that.
+    pub(crate) fn may_write(&self, path: &Path) -> bool {
+        let name = files::name(path);
+        let is_in_a_name = |c: char| c.is_alphanumeric() || c == '_';
+        let naming = self.source.lines().filter(|line| line.contains(&*name));
+        let variables =
+            naming.filter_map(|line| line.split_once('=')?.0.trim_end().rsplit(|c| !is_in_a_name(c)).next());
+        let variables: Vec<_> = variables.filter(|variable| !variable.is_empty()).collect();
+        let names_it = |text: &str| {
+            text.contains(&*name) || text.split(|c| !is_in_a_name(c)).any(|word| variables.contains(&word))
+        };
+        let writes = |line: &str| match self.language {
+            Language::Shell => [">", "touch ", "tee ", "tee -a "]
+                .iter()
+                .any(|sign| line.split(sign).skip(1).filter_map(|rest| rest.split_whitespace().next()).any(names_it)),
+            _ => {
+                let signs = [".write_", ".touch(", "writeFile", "appendFile", "\"w\"", "'w'", "\"a\"", "'a'"];
+                signs.iter().any(|sign| line.contains(sign)) && names_it(line)
+            }
+        };
+        self.source.lines().any(writes)
     }
 
     /// Whether it has the file's `name` other than in a comment, a message or a pattern.
@@ -142,7 +186,7 @@ impl Script {
         let is_in_a_name = |c: char| c.is_alphanumeric() || "_-.*\\".contains(c);
         self.source.match_indices(name).any(|(at, _)| {
             let (before, after) = (&self.source[..at], &self.source[at + name.len()..]);
-            let line = self.inline_at.unwrap_or_else(|| before.matches('\n').count() + 1);
+            let line = self.line_at(at);
             let holds_it = |spot: &&Spot| {
                 (spot.line..=spot.line + spot.text.matches('\n').count()).contains(&line)
                     && spot.text.replace('\\', "").contains(name)

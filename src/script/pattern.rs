@@ -9,7 +9,7 @@ pub(super) const MOST_NEIGHBOURS: usize = 64;
 
 /// How the source spells a pattern.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Dialect {
+pub(crate) enum Dialect {
     Literal,
     Glob,
     Regex,
@@ -54,6 +54,17 @@ impl Dialect {
     pub(super) fn or_literal(self, text: &str) -> Self {
         if has_regex_marks(&text.replace(" | ", "")) { self } else { Self::Literal }
     }
+}
+
+/// `pattern` in the one syntax.
+pub(crate) fn as_regex(pattern: &str, dialect: Dialect) -> String {
+    Pattern::new(pattern, 0..pattern.len(), dialect).regex
+}
+
+/// The ways in which a source or a data file may spell `value`.
+pub(crate) fn spellings(value: &str) -> [String; 3] {
+    let doubled = value.replace('\\', "\\\\");
+    [value.into(), doubled.replace('"', "\\\""), doubled]
 }
 
 fn has_regex_marks(text: &str) -> bool {

@@ -27,7 +27,7 @@ impl<'s> ScriptReader<'s> {
         reader.script.comments = nodes.iter().filter(|node| node.kind() == "comment").map(Node::bytes).collect();
         match reader.script.language {
             Language::Shell => reader.shell(&nodes),
-            Language::Python | Language::JavaScript => reader.python_or_js(&nodes),
+            Language::Python | Language::JavaScript | Language::TypeScript => reader.python_or_js(&nodes),
         }
         reader.decisions(&nodes);
         reader.finish()
@@ -154,7 +154,7 @@ impl<'s> ScriptReader<'s> {
 }
 
 /// Where each byte of `code`, and its end, are in `written`. That has the same bytes, with quotes and escapes between.
-fn places_in(written: &str, code: &str) -> Vec<usize> {
+pub(crate) fn places_in(written: &str, code: &str) -> Vec<usize> {
     let (mut places, mut at) = (vec![0], 0);
     for byte in code.bytes() {
         at += written.as_bytes()[at..].iter().position(|other| *other == byte).map_or(0, |skipped| skipped + 1);

@@ -1,16 +1,14 @@
 //! Runs one control and decides whether it passed.
 
+use super::explain::Traced;
 use super::observation::{Attempt, Observation, Obstacle};
 use super::target::{Control, Plan, Target};
 use crate::config::fixture::{Expectation, Says};
 use crate::confine::process::End;
 use crate::report::{ControlResult, Effect, Evidence, Finding, Severity, Summary};
-use crate::run::{Context, Crash, Doubt, Ending, RunResult};
+use crate::run::{Context, Crash, Ending, RunResult};
 use crate::util::files;
-use crate::world::{Needs, WorldSpec};
-
-/// How many files that a world left out are tried, to see whether a failure comes of that.
-const MOST_LEFT_OUT: usize = 4;
+use crate::world::WorldSpec;
 
 /// In what way a control did not pass.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,10 +74,18 @@ impl Target {
         let (case, spec) = (&plan.case, self.spec(plan)?);
         let attempt = Attempt { context, target: self, plan, needs: &self.needs, spec: &spec };
         let mut seen = attempt.observe()?;
-        if shortfall(plan, &seen).is_some_and(|finding| finding.severity == Severity::Blocking)
-            && case.keys.known_gap.is_none()
-            && let Some(doubt) = attempt.passes_with_what_was_left_out(&seen)?
-        {
+        let has_run = seen.result.finished.is_some() && self.is_a_program() && case.keys.known_gap.is_none();
+        let has_failed = shortfall(plan, &seen).map(|finding| finding.severity == Severity::Blocking);
+        let traced = (has_run && has_failed == Some(true)).then(|| attempt.traced(&seen)).flatten();
+        let doubt = match has_failed.filter(|_| has_run) {
+            Some(true) => attempt.failed_for_its_world(&seen, traced.as_ref().map(|traced| &traced.trace))?,
+            Some(false) if seen.went_out() => {
+                attempt.traced(&seen).and_then(|own| attempt.lacks_its_packages(&seen, &own.trace))
+            }
+            None if has_run => attempt.passed_for_its_world(&seen)?,
+            _ => None,
+        };
+        if let Some(doubt) = doubt {
             seen.result.ending = Ending::Inconclusive(doubt);
         }
         let result = &mut judged.result;
@@ -119,32 +125,13 @@ impl Target {
             Some(events) => events.event.to_value(),
             None => files::slashed(&case.folder).into(),
         };
-        let failure = attempt.explained(miss, failure, seen).with_input(input);
-        judged.findings.push(Finding { evidence: Some(Box::new(evidence)), ..failure });
+        let failure = Finding { evidence: Some(Box::new(evidence)), ..failure.with_input(input) };
+        judged.findings.extend(attempt.placed(miss, failure, seen, traced.as_ref()));
         Ok(())
     }
 }
 
 impl Attempt<'_> {
-    /// A failure is not the instrument's where it passes with a real file that it missed or names.
-    fn passes_with_what_was_left_out(&self, seen: &Observation) -> Result<Option<Doubt>, Obstacle> {
-        if seen.result.finished.is_none() || !self.target.is_a_program() {
-            return Ok(None);
-        }
-        let stage = self.context.worlds.stage(self.needs)?;
-        let named = stage.named_and_left_out(&self.target.code(&self.context.project).scripts);
-        for path in seen.withheld.iter().chain(&named).take(MOST_LEFT_OUT) {
-            let difference = stage.left_out(path);
-            let needs = Needs { keep: self.needs.keep.iter().chain([path]).cloned().collect(), ..self.needs.clone() };
-            if difference.remedy.is_none()
-                || shortfall(self.plan, &Attempt { needs: &needs, ..*self }.observe()?).is_none()
-            {
-                return Ok(Some(difference.into()));
-            }
-        }
-        Ok(None)
-    }
-
     /// The case's variables that no live setting provides, if it does not fire without them.
     fn needed_variables(&self) -> Result<Vec<String>, Obstacle> {
         let is_invented = |name: &String, value: &String| self.spec.live_env.get(name) != Some(value);
@@ -157,17 +144,21 @@ impl Attempt<'_> {
         Ok(if fails { invented } else { Vec::new() })
     }
 
-    /// `failure` at its cause, as far as that can be found.
-    fn explained(&self, miss: Miss, failure: Finding, seen: Observation) -> Finding {
+    /// `failure` at its cause, as far as that can be found, and then any warnings.
+    fn placed(&self, miss: Miss, failure: Finding, seen: Observation, traced: Option<&Traced>) -> Vec<Finding> {
         let (file, line) = seen.result.best_place().unwrap_or_else(|| (self.target.file.yaml.path.clone(), 1));
         let failure = if failure.file.is_some() { failure } else { failure.at(file, line) };
-        if failure.severity != Severity::Blocking || miss == Miss::GapClosed || seen.result.finished.is_none() {
-            return failure;
+        if failure.severity != Severity::Blocking
+            || miss == Miss::GapClosed
+            || seen.result.finished.is_none()
+            || !self.target.is_a_program()
+        {
+            return vec![failure];
         }
-        if let Some(crash) = seen.earlier_crash.filter(|_| seen.result.crash().is_none()) {
-            return failure.caused_by(crash);
+        if let Some(crash) = seen.earlier_crash.clone().filter(|_| seen.result.crash().is_none()) {
+            return vec![failure.caused_by(crash)];
         }
-        self.plan.input.diagnose(self, failure)
+        self.explained(miss, failure, &seen, traced)
     }
 
     /// What is worth knowing about a must-fire control that passed.
@@ -214,10 +205,10 @@ pub(super) fn shortfall(plan: &Plan, seen: &Observation) -> Option<Finding> {
     }
 }
 
-fn wrong_verdict(plan: &Plan, seen: &Observation) -> Option<Finding> {
+pub(super) fn wrong_verdict(plan: &Plan, seen: &Observation) -> Option<Finding> {
     let (keys, effects) = (&plan.case.keys, &seen.result.outcome.effects);
     let (wanted, strongest) = (plan.effect(), effects.first().copied());
-    let because = seen.result.answer.ignored_output.as_ref().map_or(String::new(), |why| format!(": {why}"));
+    let because = seen.result.answer.ignored_output.as_ref().map_or(String::new(), |why| format!("; {why}"));
     match plan.case.expectation {
         Expectation::MustStayQuiet => {
             let tolerated = |effect: &&Effect| keys.tolerates.iter().flatten().any(|other| other == *effect);

@@ -6,10 +6,12 @@ mod code;
 pub(crate) mod corpus;
 mod coverage;
 mod exemptions;
+mod explain;
 #[cfg(feature = "cli")]
 mod first;
 mod judge;
 mod kinds;
+mod left_out;
 pub(crate) mod live;
 mod neighbours;
 mod observation;
@@ -29,6 +31,8 @@ use std::sync::Arc;
 
 #[cfg(feature = "cli")]
 pub(crate) use adopt::{Adopter, NEEDS_THE_SECRET, NewControl};
+#[cfg(feature = "cli")]
+pub(crate) use code::Code;
 use coverage::Coverage;
 pub(crate) use exemptions::exempted;
 use indexmap::IndexMap;
@@ -37,9 +41,7 @@ pub(crate) use judge::Miss;
 #[cfg(feature = "cli")]
 pub(crate) use kinds::HookInstrument;
 pub(crate) use target::{Control, Target};
-#[cfg(feature = "cli")]
-pub(crate) use variation::Patch;
-pub(crate) use variation::Variation;
+pub(crate) use variation::{Patch, Variation};
 
 use crate::agents::{self, Handler, Settings};
 use crate::config::fixture::{self, InstrumentFile, InstrumentKeys};

@@ -8,10 +8,11 @@ use crate::agents;
 use crate::config::fixture::{Case, Says};
 use crate::report::{Finding, Summary};
 use crate::run::{Context, Failure, RunResult};
+use crate::trace::{Recording, Trace};
 use crate::util::error::Malformed;
 use crate::util::site::Site;
 use crate::world::template::Template;
-use crate::world::{Needs, WorldSpec};
+use crate::world::{Difference, Needs, WorldSpec};
 
 #[derive(Default)]
 pub(super) struct Observation {
@@ -24,8 +25,18 @@ pub(super) struct Observation {
     pub summary: Option<Summary>,
     /// The real files that it said it missed, and that its world left out.
     pub withheld: Vec<PathBuf>,
+    pub trace: Option<Trace>,
+    /// Where it ran.
+    pub site: Site,
     /// A hook that failed on an earlier event.
     pub earlier_crash: Option<Finding>,
+}
+
+impl Observation {
+    /// Whether it is in doubt because it tried to use the network.
+    pub(super) fn went_out(&self) -> bool {
+        self.result.doubt().is_some_and(|doubt| doubt.why == Difference::network().why)
+    }
 }
 
 /// Why there is no observation.
@@ -96,14 +107,21 @@ impl Attempt<'_> {
     }
 
     /// What is known of any run in `site`, before its result is.
-    pub(super) fn observation(&self, site: &Site, missed: &[PathBuf]) -> io::Result<Observation> {
+    pub(super) fn observation(
+        &self,
+        site: &Site,
+        missed: &[PathBuf],
+        recording: Option<&Recording>,
+    ) -> io::Result<Observation> {
         let fill = |text: &String| site.unlocate(&Template::new(site, &self.spec.scene).fill(text));
         let wanted_text = if let Some(Says::Text(text)) = &self.plan.case.keys.says { Some(fill(text)) } else { None };
         let withheld = match missed {
             [] => Vec::new(),
             _ => self.context.worlds.stage(self.needs)?.withheld(missed, site, self.spec),
         };
-        Ok(Observation { wanted_text, withheld, ..Observation::default() })
+        let tracing = self.plan.variation.tracing.as_ref();
+        let trace = tracing.zip(recording).map(|(tracing, recording)| Trace::read(&tracing.tracer, recording, site));
+        Ok(Observation { wanted_text, withheld, trace, site: site.clone(), ..Observation::default() })
     }
 
     pub(super) fn obstacle(&self, failure: Failure) -> Obstacle {

@@ -13,6 +13,7 @@ use super::target::{Control, Plan, Target};
 use crate::config::fixture::{Case, CaseKeys, Draft, Expectation};
 use crate::report::{Finding, secrets};
 use crate::run::{Context, Events, RunResult};
+use crate::trace::{Trace, Tracing};
 
 /// How a control went with a variation.
 pub(crate) struct Retried {
@@ -50,6 +51,14 @@ impl Target {
             failure: shortfall(&plan, &seen),
             took: seen.result.finished.map(|run| run.took).unwrap_or_default(),
         })
+    }
+
+    /// The trace of `control`, if it passes with tracing too.
+    pub(crate) fn trace(&self, context: &Context, control: &Control, time_limit: Duration) -> Option<Trace> {
+        let (plan, tracing) = (control.plan.as_ref().ok()?, Some(Tracing::of(&self.tracer(context)?)));
+        let variation = Variation { tracing, time_limit: Some(time_limit), ..Variation::default() };
+        let plan = Plan { case: plan.case.clone(), input: plan.input.clone(), variation };
+        self.seen(context, &plan).ok().filter(|seen| shortfall(&plan, seen).is_none())?.trace
     }
 
     /// `draft` as a control of this kind, with what the instrument's other controls of that kind have to say.

@@ -18,6 +18,7 @@ use crate::config::project::Project;
 use crate::monitors::checks::Check;
 use crate::report::{Effect, Environment};
 use crate::run::{Context, Events, Sources};
+use crate::trace::Tracer;
 use crate::util::error::Malformed;
 use crate::util::files;
 use crate::world::scene::Content;
@@ -33,6 +34,8 @@ pub(crate) struct Target {
     pub(super) contents: OnceLock<Contents>,
     /// What its must-fire controls record: a path, and the text that marks a record there.
     pub(super) records: OnceLock<Vec<(String, String)>>,
+    pub(super) tracer: OnceLock<Option<Arc<Tracer>>>,
+    pub(super) left_out: OnceLock<Vec<PathBuf>>,
 }
 
 #[derive(Default)]
@@ -56,10 +59,7 @@ impl Control {
     pub(crate) fn input(&self) -> String {
         let Ok(plan) = &self.plan else { return String::new() };
         let event = plan.events().map(|events| format!("{} {}", events.event.gist(), events.event.to_value()));
-        let files = plan.case.spec().map(|spec| spec.scene.files).unwrap_or_default();
-        let planted =
-            files.into_iter().filter_map(|file| if let Content::Text(text) = file.content { Some(text) } else { None });
-        event.into_iter().chain(plan.case.keys.stdin.clone()).chain(planted).collect::<Vec<_>>().join("\n")
+        event.into_iter().chain(plan.texts()).collect::<Vec<_>>().join("\n")
     }
 
     /// What it sends to a hook.
@@ -82,6 +82,14 @@ impl Plan {
     /// What a hook is sent.
     pub(super) fn events(&self) -> Option<&Events> {
         self.input.events()
+    }
+
+    /// Its `stdin`, and the text of each file that it plants.
+    pub(super) fn texts(&self) -> Vec<String> {
+        let files = self.case.spec().map(|spec| spec.scene.files).unwrap_or_default();
+        let planted =
+            files.into_iter().filter_map(|file| if let Content::Text(text) = file.content { Some(text) } else { None });
+        self.case.keys.stdin.clone().into_iter().chain(planted).collect()
     }
 
     /// What firing means here.
@@ -110,7 +118,17 @@ impl Target {
 
     pub(super) fn new(file: Arc<InstrumentFile>, kind: Arc<dyn Kind>, needs: Needs) -> Self {
         let (name, scripts) = (files::name(&file.folder).into(), kind.own_scripts(&needs));
-        Self { name, file, kind, needs, scripts, contents: OnceLock::new(), records: OnceLock::new() }
+        Self {
+            name,
+            file,
+            kind,
+            needs,
+            scripts,
+            contents: OnceLock::new(),
+            records: OnceLock::new(),
+            tracer: OnceLock::new(),
+            left_out: OnceLock::new(),
+        }
     }
 
     /// For what can only be done with a hook.

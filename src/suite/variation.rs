@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::agents::Handler;
+use crate::trace::Tracing;
 use crate::world::scene::Planted;
 
 /// How one run differs from the instrument as it is installed.
@@ -14,15 +15,18 @@ pub(crate) struct Variation {
     /// The same for a hook, but that says nothing against it.
     pub patience: Option<Duration>,
     pub patches: Vec<Patch>,
+    pub tracing: Option<Tracing>,
 }
 
 #[derive(Clone)]
-#[cfg_attr(not(feature = "cli"), expect(dead_code))]
 pub(crate) enum Patch {
     /// A real path, and the text that it has in the world.
     File(PathBuf, String),
+    /// The same, and it may be executed.
+    Executable(PathBuf, String),
     /// In place of the source's handler at this index.
     Handler(usize, Box<Handler>),
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Command(String),
 }
 
@@ -30,12 +34,17 @@ impl Variation {
     pub(super) fn files(&self) -> impl Iterator<Item = Planted> {
         self.patches.iter().filter_map(|patch| match patch {
             Patch::File(path, text) => Some(Planted::in_place_of(path, text)),
+            Patch::Executable(path, text) => Some(Planted { executable: true, ..Planted::in_place_of(path, text) }),
             _ => None,
         })
     }
 
     pub(super) fn command<'a>(&'a self, installed: &'a str) -> &'a str {
-        self.patches.iter().fold(installed, |text, patch| if let Patch::Command(other) = patch { other } else { text })
+        let text = self
+            .patches
+            .iter()
+            .fold(installed, |text, patch| if let Patch::Command(other) = patch { other } else { text });
+        self.tracing.as_ref().map_or(text, |tracing| tracing.tracer.command(text))
     }
 
     pub(super) fn handler<'a>(&'a self, index: usize, installed: &'a Handler) -> Handler {

@@ -1,4 +1,4 @@
-//! Syntax trees of shell, Python and JavaScript. Only this module imports tree-sitter.
+//! Syntax trees of shell, Python, JavaScript and TypeScript. Only this module imports tree-sitter.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -11,13 +11,19 @@ pub(crate) enum Language {
     Shell,
     Python,
     JavaScript,
+    TypeScript,
 }
 
 impl Language {
     pub(crate) fn parse(self, source: &str) -> Tree {
-        static GRAMMARS: LazyLock<[Grammar; 3]> = LazyLock::new(|| {
-            [tree_sitter_bash::LANGUAGE, tree_sitter_python::LANGUAGE, tree_sitter_javascript::LANGUAGE]
-                .map(Grammar::from)
+        static GRAMMARS: LazyLock<[Grammar; 4]> = LazyLock::new(|| {
+            [
+                tree_sitter_bash::LANGUAGE,
+                tree_sitter_python::LANGUAGE,
+                tree_sitter_javascript::LANGUAGE,
+                tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+            ]
+            .map(Grammar::from)
         });
         let (mut parser, grammar) = (Parser::new(), &GRAMMARS[self as usize]);
         parser.set_language(grammar).expect("the grammar suits this tree-sitter");
@@ -25,7 +31,6 @@ impl Language {
     }
 
     /// How many places in `source` do not parse.
-    #[cfg(feature = "cli")]
     pub(crate) fn errors(self, source: &str) -> usize {
         self.parse(source).root().descendants().filter(Node::is_damaged).count()
     }

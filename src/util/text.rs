@@ -26,7 +26,6 @@ pub(crate) fn map_strings(value: &mut Value, change: &impl Fn(&str) -> String) {
 }
 
 /// Every string in `value`.
-#[cfg(feature = "cli")]
 pub(crate) fn strings(value: &Value) -> Vec<&str> {
     match value {
         Value::String(text) => vec![text],

@@ -8,7 +8,7 @@ use super::environment;
 use super::needs::{Needs, SHARED};
 use super::scene::Scene;
 use super::template::Template;
-use super::visit::{self, Arrival, Task, Visit};
+use super::visit::{self, Arrival, Task, Visit, WorldSpec};
 use crate::confine::{self, Level, Mount, MountKind, Sandbox, Walls};
 use crate::git::checkout;
 use crate::util::site::Site;
@@ -54,7 +54,15 @@ pub(crate) fn visit_real<T: Task>(
         std::env::join_paths(environment::search_path()).map_err(io::Error::other)?.to_string_lossy().into(),
     );
     variables.extend(env.iter().map(|(name, value)| (name.clone(), Template::new(&site, &scene).fill(value))));
-    Ok(visit::enter(sandbox, &walls, Site { env: variables, ..site }, &scene, &make, Arrival::default())?.0)
+    Ok(visit::enter(
+        sandbox,
+        &walls,
+        Site { env: variables, ..site },
+        &WorldSpec::default(),
+        &make,
+        Arrival::default(),
+    )?
+    .0)
 }
 
 /// No walls, and this process's own environment: for a program that the user has named. It still ends when mustfire does.
@@ -65,5 +73,5 @@ pub(crate) fn visit_open<T: Task>(
     make: impl Fn(&Template) -> T,
 ) -> io::Result<Visit<T::Output>> {
     let site = Site { cwd: cwd.to_owned(), env: super::own_environment(), ..Site::default() };
-    Ok(visit::enter(sandbox, &Walls::Open, site, &Scene::default(), &make, Arrival::default())?.0)
+    Ok(visit::enter(sandbox, &Walls::Open, site, &WorldSpec::default(), &make, Arrival::default())?.0)
 }

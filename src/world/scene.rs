@@ -75,6 +75,8 @@ pub(crate) struct Scene {
     pub sessions: Vec<PlantedSession>,
     /// In a copied world: with this, fixed paths lead into the copy, in planted text and in these real scripts.
     pub relocated: Option<Vec<PathBuf>>,
+    /// Real files that are replaced for a purpose of ours. Git must not show them as changed.
+    pub unchanged_for_git: Vec<PathBuf>,
 }
 
 /// Whatever must stay alive for as long as the scene is in use.

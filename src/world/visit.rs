@@ -43,6 +43,8 @@ pub(crate) struct WorldSpec {
     pub offline: bool,
     /// Something in the world serves on loopback.
     pub needs_a_port: bool,
+    /// The paths that programs look up can be recorded, which slows them down.
+    pub records_lookups: bool,
     /// Taken as they are, as the client takes a settings file's.
     pub live_env: BTreeMap<String, String>,
     pub env: BTreeMap<String, String>,
@@ -130,7 +132,7 @@ impl Stage {
         let mounts = self.mounts(repository, &search_path, &spec.without)?;
         site.writable = confine::writable_layers(&mounts);
         set_search_path(&mut site, spec, search_path)?;
-        enter(&self.sandbox, &Walls::Namespaces(mounts), site, &spec.scene, make, Arrival { commit, modes: Vec::new() })
+        enter(&self.sandbox, &Walls::Namespaces(mounts), site, spec, make, Arrival { commit, modes: Vec::new() })
     }
 
     fn visit_copied<T: Task>(
@@ -148,7 +150,7 @@ impl Stage {
         let copy = site.copy.clone().unwrap_or_default();
         let (walls, wrapper) = self.sandbox.around(&copy, site.port);
         let site = Site { wrapper, writable: vec![(copy.clone(), copy)], ..site };
-        enter(&self.sandbox, &walls, site, &spec.scene, make, Arrival { commit, modes })
+        enter(&self.sandbox, &walls, site, spec, make, Arrival { commit, modes })
     }
 
     /// An unconfined world with a repository, for code that runs in this process. The case is not yet planted.
@@ -248,13 +250,13 @@ pub(super) fn enter<T: Task>(
     sandbox: &Sandbox,
     walls: &Walls,
     site: Site,
-    scene: &Scene,
+    spec: &WorldSpec,
     make: &impl Fn(&Template) -> T,
     entry: Arrival,
 ) -> io::Result<(Visit<T::Output>, bool)> {
-    let task = make(&Template::new(&site, scene));
-    let request = Request { site, scene: scene.clone(), task, entry };
-    let reply = sandbox.run(walls, &serde_json::to_vec(&request)?)?;
+    let task = make(&Template::new(&site, &spec.scene));
+    let request = Request { site, scene: spec.scene.clone(), task, entry };
+    let reply = sandbox.run(walls, spec.records_lookups, &serde_json::to_vec(&request)?)?;
     let Response { output, missed_history, git } = serde_json::from_slice(&reply)?;
     Ok((Visit { site: request.site, output, git }, missed_history))
 }
@@ -274,6 +276,10 @@ fn set_search_path(site: &mut Site, spec: &WorldSpec, folders: Vec<PathBuf>) -> 
 pub(super) fn serve<T: Task>(request: &[u8]) -> Vec<u8> {
     let answer = |Request { site, scene, task, entry }: Request<T>| {
         let planted = scene.plant(&site).and_then(|alive| copy::set_modes(&entry.modes).map(|()| alive));
+        // Whatever looks into a hollow repository is run again.
+        if entry.commit == FirstCommit::Full && site.has_git {
+            baseline::assume_unchanged(&site, &scene.unchanged_for_git);
+        }
         let watched = baseline::contents_files(&site.repository);
         let is_armed = entry.commit == FirstCommit::Hollow && watched.iter().all(|file| forget_reads(file));
         let output = planted.map(|_alive| task.perform(&site)).map_err(|cause| cause.to_string());

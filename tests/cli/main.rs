@@ -1,6 +1,7 @@
 //! Tests through the real binary, each in a project and HOME of its own.
 #![cfg(unix)]
 
+mod causes;
 mod challenge;
 mod check;
 mod commands;

@@ -25,6 +25,8 @@ pub(crate) struct Change {
     /// Such as "`exit 2` becomes `exit 0`".
     pub what: String,
     pub clue: Clue,
+    /// Which of the script's patterns it drops, or drops a part of.
+    pub pattern: Option<usize>,
 }
 
 /// Every change to `script`, in the order of its source. `refusals` are the exit codes which mean that it fired.
@@ -46,7 +48,7 @@ pub(crate) fn of(script: &Script, refusals: &[i32]) -> Vec<Change> {
 
 impl Change {
     fn new(kind: ChangeKind, bytes: &Range<usize>, with: impl ToString, what: String) -> Self {
-        Self { bytes: bytes.clone(), with: with.to_string(), kind, what, clue: Clue::default() }
+        Self { bytes: bytes.clone(), with: with.to_string(), kind, what, clue: Clue::default(), pattern: None }
     }
 }
 
@@ -99,7 +101,12 @@ fn without_each_pattern(script: &Script) -> Vec<Change> {
         samples_of_lists.entry(pattern.list).or_default().extend(pattern.samples());
     }
     let neighbours = |pattern: &Pattern| samples_of_lists.get(&pattern.list).map_or(&[][..], Vec::as_slice);
-    script.patterns.iter().flat_map(|pattern| without_its_parts(&script.source, pattern, neighbours(pattern))).collect()
+    let mut changes = Vec::new();
+    for (index, pattern) in script.patterns.iter().enumerate() {
+        let own = without_its_parts(&script.source, pattern, neighbours(pattern));
+        changes.extend(own.into_iter().map(|change| Change { pattern: Some(index), ..change }));
+    }
+    changes
 }
 
 /// Drops each alternative of `pattern`, and all of it unless those add up to that.

@@ -1,5 +1,8 @@
 //! Looks for the control that a survivor is missing, by varying the controls that there are.
 
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
 use serde_json::Value;
 
 use super::mutants::Mutant;
@@ -12,6 +15,8 @@ use crate::world::template;
 
 /// Each costs a run of the mutant, and one of the original.
 const MOST_TRIES: usize = 24;
+/// When both fire on so many inputs, another rule covers for what the mutant lacks.
+const MOST_SHADOWED: usize = 6;
 /// The controls that are varied, of each kind.
 const BASES: usize = 3;
 
@@ -22,6 +27,7 @@ pub(super) fn control(
     mutant: &Mutant,
     likeliest: &[&Control],
     variation: &Variation,
+    passing: &Passing,
 ) -> Option<Draft> {
     let of_kind = |kind| likeliest.iter().filter(move |control| control.expectation == kind).take(BASES);
     let bases: Vec<_> = of_kind(Expectation::MustFire).chain(of_kind(Expectation::MustStayQuiet)).collect();
@@ -31,21 +37,44 @@ pub(super) fn control(
     let source = mutant.texts().0;
     varied.retain(|(_, text, _)| !source.contains(text) || suite.secrets.mask_ours(text) == *text);
 
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let inputs = varied.into_iter().filter(|(.., draft)| seen.insert(draft.keys.to_string())).take(MOST_TRIES);
-    let passes = |control: &Control, variation: &Variation| {
-        target.retry(&suite.context, control, variation.clone()).ok().map(|retried| retried.failure.is_none())
-    };
     let original = Variation { patches: Vec::new(), ..variation.clone() };
-    inputs.map(|(.., draft)| draft).find_map(|draft| {
-        let drafts =
-            [Expectation::MustFire, Expectation::MustStayQuiet].map(|kind| target.expecting(kind, draft.clone()));
-        let (draft, control) = drafts.into_iter().find_map(|draft| {
+    let mut shadowed = 0;
+    for (.., draft) in inputs {
+        let Some((draft, control)) = &*passing.of(suite, target, &draft, &original) else { continue };
+        if target.retry(&suite.context, control, variation.clone()).ok()?.failure.is_some() {
+            return Some(draft.clone());
+        }
+        shadowed += usize::from(draft.expectation == Expectation::MustFire);
+        if shadowed == MOST_SHADOWED {
+            break;
+        }
+    }
+    None
+}
+
+type Known = Arc<Option<(Draft, Arc<Control>)>>;
+
+/// The control that each input makes, by what the original does with it. Neighbouring mutants try the same inputs.
+#[derive(Default)]
+pub(super) struct Passing(Mutex<HashMap<String, Known>>);
+
+impl Passing {
+    fn of(&self, suite: &Suite, target: &Target, input: &Draft, original: &Variation) -> Known {
+        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = format!("{:?}", (&input.name, &input.layers, input.expectation, input.keys.to_string()));
+        if let Some(known) = lock().get(&key) {
+            return known.clone();
+        }
+        let passing = [Expectation::MustFire, Expectation::MustStayQuiet].into_iter().find_map(|kind| {
+            let draft = target.expecting(kind, input.clone());
             let control = target.drafted(&draft).ok()?;
-            passes(&control, &original)?.then_some((draft, control))
-        })?;
-        (!passes(&control, variation)?).then_some(draft)
-    })
+            let passes = target.retry(&suite.context, &control, original.clone()).ok()?.failure.is_none();
+            passes.then_some((draft, control))
+        });
+        lock().entry(key).or_insert(Arc::new(passing)).clone()
+    }
 }
 
 /// Where a case has text that the instrument reads.

@@ -4,6 +4,7 @@ mod changed;
 pub(crate) mod changes;
 mod derive;
 mod mutants;
+mod reach;
 mod reading;
 
 use std::cmp::Reverse;
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 pub(crate) use changed::Base;
 use mutants::{Mutant, Mutants};
+use reach::Reach;
 
 use crate::config::fixture::{Draft, Expectation};
 use crate::report::{Reading, Report};
@@ -23,12 +25,16 @@ use crate::util::error::Error;
 const SLOWER: u32 = 10;
 const GRACE: Duration = Duration::from_secs(2);
 
+/// Is told of each mutant as soon as it is settled, and whether it survived.
+type Announce<'a> = &'a (dyn Fn(&str, bool) + Sync);
+
 pub(crate) struct Mutation<'a> {
     pub suite: &'a Suite,
     pub base: Option<Base>,
     /// Which share of the mutants to run, and of how many.
     pub shard: (usize, usize),
     pub saves: bool,
+    pub announce: Announce<'a>,
 }
 
 enum MutantResult {
@@ -52,6 +58,10 @@ struct MutantTester<'a> {
     mutants: Mutants,
     /// Each control that counts, and the text of its input in lower case.
     controls: Vec<(&'a Control, String)>,
+    reach: Reach,
+    passing: derive::Passing,
+    /// How many mutants were left out, since they are in library code that it cannot call.
+    uncalled: usize,
     time_limit: Duration,
 }
 
@@ -73,8 +83,9 @@ impl Mutation<'_> {
         });
         let (shard, shards) = self.shard;
         let chosen: Vec<_> = in_the_diff.skip((shard + shards - 1) % shards).step_by(shards).collect();
-        let suite = self.suite;
-        let results = context.map_shown("trying mutants", &chosen, |(at, mutant)| testers[*at].result(suite, mutant));
+        let (suite, announce) = (self.suite, self.announce);
+        let results =
+            context.map_shown("trying mutants", &chosen, |(at, mutant)| testers[*at].result(suite, mutant, announce));
         let mut of_testers: Vec<Vec<_>> = testers.iter().map(|_| Vec::new()).collect();
         for ((at, mutant), result) in chosen.iter().zip(results) {
             of_testers[*at].push((*mutant, result));
@@ -96,7 +107,8 @@ impl Mutation<'_> {
     /// A control that failed for any change to a file would catch all its mutants, and mean nothing by it.
     fn prepare<'a>(&self, target: &'a Target) -> MutantTester<'a> {
         let context = &self.suite.context;
-        let mut mutants = Mutants::of(target, &context.project);
+        let code = target.code(&context.project);
+        let mut mutants = Mutants::of(target, &code);
         let counted: Vec<_> = target
             .controls()
             .into_iter()
@@ -116,7 +128,9 @@ impl Mutation<'_> {
                 .try_fold(Duration::ZERO, |slowest, took| Ok::<_, String>(slowest.max(took?)))
         };
         let harmless = std::mem::take(&mut mutants.harmless);
-        let slowest = with(harmless.iter().map(|(_, patch)| patch.clone()).collect()).or_else(|_| {
+        let unharmed = with(harmless.iter().map(|(_, patch)| patch.clone()).collect());
+        let minds_changes = unharmed.is_err();
+        let slowest = unharmed.or_else(|_| {
             for (file, why) in harmless.into_iter().filter_map(|(file, patch)| Some((file, with(vec![patch]).err()?))) {
                 mutants.all.retain(|mutant| mutant.file != file);
                 mutants.unexamined.push((file, 1, why));
@@ -129,45 +143,59 @@ impl Mutation<'_> {
             .err()
             .map(|why| (target.file.yaml.path.clone(), 1, format!("its controls are not steady: {why}")));
         mutants.unexamined.extend(unsteady);
-        let controls = counted.into_iter().map(|control| (control, control.input().to_lowercase())).collect();
-        MutantTester {
-            target,
-            mutants,
-            controls,
-            time_limit: slowest.map_or(Duration::MAX, |slowest| slowest * SLOWER + GRACE),
+        let time_limit = slowest.map_or(Duration::MAX, |slowest| slowest * SLOWER + GRACE);
+        let traces = context.map(&counted, |control| target.trace(context, control, time_limit));
+        if let Some(stage) = context.worlds.stage(&target.needs).ok().filter(|_| !minds_changes) {
+            mutants.add_data(&traces, |path| stage.is_the_users_own(path));
         }
+        let reach = Reach::of(&traces);
+        let uncalled = mutants.leave_out_uncalled(&code, &reach);
+        let controls = counted.into_iter().map(|control| (control, control.input().to_lowercase())).collect();
+        MutantTester { target, mutants, controls, reach, passing: derive::Passing::default(), uncalled, time_limit }
     }
 }
 
 impl MutantTester<'_> {
-    fn result(&self, suite: &Suite, mutant: &Mutant) -> MutantResult {
-        let (variation, likeliest) = (
-            Variation { patches: vec![mutant.patch()], time_limit: Some(self.time_limit), patience: None },
-            self.likeliest(mutant),
-        );
-        for (control, runs) in likeliest.iter().zip(1..) {
-            match self.target.retry(&suite.context, control, variation.clone()) {
-                // It is run first, because the parser also rejects some valid code.
-                Ok(retried) if retried.failure.is_some() && !mutant.parses() => return MutantResult::NotCounted,
+    fn result(&self, suite: &Suite, mutant: &Mutant, announce: Announce) -> MutantResult {
+        let likeliest = self.likeliest(mutant);
+        let variation =
+            Variation { patches: vec![mutant.patch()], time_limit: Some(self.time_limit), ..Variation::default() };
+        let announce = |word: &str, survived: bool| {
+            let file = suite.context.project.show(&mutant.file);
+            announce(&format!("{word} {file}:{}: {}", mutant.line, mutant.what), survived);
+        };
+        let reaches = self.reach.controls(mutant.place());
+        let mut reaching: Vec<_> = likeliest.iter().filter(|at| reaches[**at]).collect();
+        // A syntax error stops a whole file. It is run all the same, because the parser also rejects some valid code.
+        let parses = mutant.parses();
+        if !parses {
+            reaching = likeliest.iter().collect();
+        }
+        for (at, runs) in reaching.into_iter().zip(1..) {
+            match self.target.retry(&suite.context, self.controls[*at].0, variation.clone()) {
+                Ok(retried) if retried.failure.is_some() && !parses => return MutantResult::NotCounted,
                 Ok(retried) if retried.failure.is_some() => {
+                    announce("caught", false);
                     return MutantResult::Caught { runs, hung: retried.took >= self.time_limit };
                 }
                 Ok(_) => {}
                 Err(ours) => return MutantResult::Unjudged(ours.message),
             }
         }
-        match self.target.file.keys.dismissed.contains_key(&self.id(mutant)) {
-            true => MutantResult::Dismissed,
-            false => MutantResult::Missed(derive::control(suite, self.target, mutant, &likeliest, &variation)),
+        if self.target.file.keys.dismissed.contains_key(&self.id(mutant)) {
+            return MutantResult::Dismissed;
         }
+        announce("MISSED", true);
+        let likeliest: Vec<_> = likeliest.iter().map(|at| self.controls[*at].0).collect();
+        MutantResult::Missed(derive::control(suite, self.target, mutant, &likeliest, &variation, &self.passing))
     }
 
     fn id(&self, mutant: &Mutant) -> String {
         Reading::id(&self.target.name, reading::SURVIVOR, &mutant.name)
     }
 
-    /// Those whose input has the most of the mutant's words come first. Among equals the kinds take turns.
-    fn likeliest(&self, mutant: &Mutant) -> Vec<&Control> {
+    /// The places of the controls. Those whose input has the most of the mutant's words come first. Among equals the kinds take turns.
+    fn likeliest(&self, mutant: &Mutant) -> Vec<usize> {
         let words = |(distance, clue): (usize, &Clue)| {
             let text = clue.samples.iter().map(|sample| sample.to_lowercase()).collect::<Vec<_>>().join(" ");
             text.split_whitespace()
@@ -179,12 +207,12 @@ impl MutantTester<'_> {
         let words: Vec<_> = mutant.clues.iter().enumerate().flat_map(words).chain(tool).collect();
         let mut turns = [0; Expectation::ALL.len()];
         let mut ranked: Vec<_> = Vec::new();
-        for (control, input) in &self.controls {
+        for (at, (control, input)) in self.controls.iter().enumerate() {
             let score: usize = words.iter().filter(|(word, _)| input.contains(word)).map(|(_, weight)| weight).sum();
             turns[control.expectation as usize] += 1;
-            ranked.push(((Reverse(score), turns[control.expectation as usize]), *control));
+            ranked.push(((Reverse(score), turns[control.expectation as usize]), at));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
-        ranked.into_iter().map(|(_, control)| control).collect()
+        ranked.into_iter().map(|(_, at)| at).collect()
     }
 }

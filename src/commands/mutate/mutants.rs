@@ -1,17 +1,19 @@
 //! Every mutant of one instrument: of its registrations, its inline commands and its files.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde_json::json;
 
 use super::changes::{self, Change, ChangeKind};
+use super::reach::{Place, Reach};
 use crate::agents::{Handler, Key, Moment};
-use crate::config::project::Project;
 use crate::report::Effect;
-use crate::script::{Clue, Language, Script};
-use crate::suite::{Patch, Target};
+use crate::script::{Clue, Language, Script, definitions};
+use crate::suite::{Code, Patch, Target};
+use crate::trace::Trace;
 use crate::util::files;
 
 /// How many of the patterns above a line may be what leads to it.
@@ -38,8 +40,7 @@ enum How {
 
 /// A file, or code that stands in a settings file or an `instrument.yaml`.
 struct MutatedCode {
-    language: Language,
-    text: String,
+    script: Script,
     errors: usize,
     home: Home,
 }
@@ -63,7 +64,14 @@ pub(super) struct Mutants {
 impl Mutant {
     pub(super) fn parses(&self) -> bool {
         let How::Code(source, change) = &self.how else { return true };
-        source.language.errors(&source.with(change)) <= source.errors
+        source.script.is_data || source.script.language.errors(&source.with(change)) <= source.errors
+    }
+
+    /// `None` for a change to a registration.
+    pub(super) fn place(&self) -> Option<Place<'_>> {
+        let How::Code(code, change) = &self.how else { return None };
+        let pattern = change.pattern.map(|index| &code.script.patterns[index]);
+        Some(Place { script: &code.script, bytes: change.bytes.clone(), pattern })
     }
 
     pub(super) fn patch(&self) -> Patch {
@@ -92,9 +100,9 @@ impl Mutant {
         let (old, new) = match &self.how {
             How::Registration { old, new, .. } => (old.clone(), new.clone()),
             How::Code(source, change) => match source.home {
-                Home::File(_) => return (source.text.clone(), source.with(change)),
-                Home::Command => (source.text.trim_end().into(), source.with(change).trim_end().into()),
-                Home::Handler(..) => (quoted(&source.text), quoted(&source.with(change))),
+                Home::File(_) => return (source.script.source.clone(), source.with(change)),
+                Home::Command => (source.script.source.trim_end().into(), source.with(change).trim_end().into()),
+                Home::Handler(..) => (quoted(&source.script.source), quoted(&source.with(change))),
             },
         };
         let file = files::read_text(&self.file).unwrap_or_default();
@@ -109,15 +117,15 @@ impl Mutant {
 
 impl MutatedCode {
     fn with(&self, change: &Change) -> String {
-        [&self.text[..change.bytes.start], &change.with, &self.text[change.bytes.end..]].concat()
+        [&self.script.source[..change.bytes.start], &change.with, &self.script.source[change.bytes.end..]].concat()
     }
 }
 
 impl Mutants {
-    pub(super) fn of(target: &Target, project: &Project) -> Self {
+    pub(super) fn of(target: &Target, code: &Code) -> Self {
         let mut mutants = Self::default();
         let inline = |language, text| Script::parse(Path::new(""), language, text, None);
-        let refusals = if let Some(command) = target.command() { command.firing_codes() } else { &[2] };
+        let refusals = target.refusals();
         if let Some(hook) = target.hook() {
             for (index, handler) in hook.chosen.iter().copied().zip(hook.handlers()) {
                 mutants.add_registration(target, index, handler);
@@ -136,36 +144,69 @@ impl Mutants {
                 refusals,
             );
         }
-        let code = target.code(project);
         let unread = "it is past the limit on size or on imports, or is not shell, Python or JavaScript";
-        mutants.unexamined.extend(code.unread.into_iter().map(|path| (path, 1, unread.into())));
-        for script in code.scripts {
+        mutants.unexamined.extend(code.unread.iter().map(|path| (path.clone(), 1, unread.into())));
+        for script in code.scripts.iter().cloned() {
             let real = files::resolved(&script.path);
             mutants.harmless.push((script.path.clone(), Patch::File(real.clone(), format!("{}\n\n", script.source))));
             mutants.add_code((&script.path.clone(), None), script, Home::File(real), refusals);
         }
+        mutants.name_from(0);
+        mutants
+    }
+
+    /// Adds those of the patterns that `traces` show it to take from data files.
+    pub(super) fn add_data(&mut self, traces: &[Option<Trace>], is_the_users: impl Fn(&Path) -> bool) {
+        let (mut found, mut seen, first) = (IndexMap::<_, (String, Vec<_>)>::new(), HashSet::new(), self.all.len());
+        for trace in traces.iter().flatten() {
+            for file in trace.data_files(&is_the_users) {
+                let entries = &mut found.entry(file.path).or_insert_with(|| (file.text.clone(), Vec::new())).1;
+                for (at, step) in trace.steps.iter().enumerate() {
+                    let patterns = step.comparison.iter().flat_map(|own| &own.patterns);
+                    let new = patterns.filter(|pattern| seen.insert((file.path, step.point, *pattern)));
+                    entries.extend(new.flat_map(|pattern| trace.written_in_data(at, pattern, &file)));
+                }
+            }
+        }
+        for (path, (text, entries)) in found.into_iter().filter(|(_, (_, entries))| !entries.is_empty()) {
+            self.add_code((path, None), Script::of_data(path, text, entries), Home::File(files::resolved(path)), &[]);
+        }
+        self.name_from(first);
+    }
+
+    /// Takes out those in the parts of its libraries that it cannot call, and returns how many that was.
+    pub(super) fn leave_out_uncalled(&mut self, code: &Code, reach: &Reach) -> usize {
+        let is_a_library = |script: &Script| !code.entries.contains(&script.path);
+        let unused =
+            definitions::unreachable(&code.scripts, is_a_library, |script, bytes| reach.has_run(script, bytes));
+        let is_uncalled = |mutant: &mut Mutant| {
+            let own = code.scripts.iter().position(|script| script.path == mutant.file).zip(mutant.place());
+            own.is_some_and(|(at, place)| unused[at].iter().any(|own| own.bytes.contains(&place.bytes.start)))
+        };
+        self.all.extract_if(.., is_uncalled).count()
+    }
+
+    fn name_from(&mut self, first: usize) {
         let mut seen = HashMap::new();
-        for mutant in &mut mutants.all {
+        for mutant in &mut self.all[first..] {
             let name = format!("{}: {}{}", files::name(&mutant.file), mutant.what, mutant.name);
             let number = seen.entry(name.clone()).and_modify(|number| *number += 1).or_insert(1);
             mutant.name = if *number == 1 { name } else { format!("{name} ({number})") };
         }
-        mutants
     }
 
     fn add_code(&mut self, (file, inline_at): (&Path, Option<usize>), script: Script, home: Home, refusals: &[i32]) {
         let changes = changes::of(&script, refusals);
-        let Script { language, source: text, unparsed, .. } = script;
-        let ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let ends: Vec<_> = script.source.match_indices('\n').map(|(at, _)| at).collect();
         let line = |at: usize| inline_at.unwrap_or_else(|| ends.partition_point(|end| *end < at) + 1);
-        self.unexamined.extend(unparsed.iter().map(|bytes| {
+        self.unexamined.extend(script.unparsed.iter().map(|bytes| {
             (
                 file.to_owned(),
                 line(bytes.start),
                 format!("the code from here to line {} could not be parsed", line(bytes.end)),
             )
         }));
-        let source = Arc::new(MutatedCode { language, errors: language.errors(&text), text, home });
+        let source = Arc::new(MutatedCode { errors: script.language.errors(&script.source), script, home });
         let patterns: Vec<_> = changes.iter().filter(|change| change.kind == ChangeKind::Alternative).collect();
         for change in &changes {
             let above = &patterns[..patterns.partition_point(|pattern| pattern.bytes.start < change.bytes.end)];

@@ -19,7 +19,7 @@ pub(super) fn of(suite: &Suite, target: &Target, receipt: Receipt) -> Reading {
         question: "Would its controls notice if it broke?".into(),
         broken_when: "All its controls pass on a broken copy, or a dismissal is stale.".into(),
         blind_spots: vec![
-            "Patterns in data files, and code that is loaded by a computed name, are not mutated.".into(),
+            "Code that is loaded by a computed name, and data that no control compares, are not mutated.".into(),
         ],
         ..Reading::new(&target.name, receipt)
     };
@@ -52,6 +52,11 @@ pub(super) fn receipt(
             results.len(),
             count(tester.mutants.all.len(), "mutant")
         ));
+    }
+    if tester.uncalled > 0 {
+        receipt
+            .notes
+            .push(format!("left out, in library code that it cannot call: {}", count(tester.uncalled, "mutant")));
     }
 
     let mut saved = HashMap::new();

@@ -31,7 +31,7 @@ pub(crate) fn probe(sandbox: &Sandbox) -> io::Result<Promises> {
     let layer = sandbox.scratch.folder_in(&sandbox.scratch.quick)?;
     mounts::whiteout(&layer.join("hidden"))?;
     let kind = MountKind::Overlay { layers: vec![layer], without: Vec::new() };
-    sandbox.run(&Walls::Namespaces(vec![Mount { target: "/tmp".into(), kind }]), &[])?;
+    sandbox.run(&Walls::Namespaces(vec![Mount { target: "/tmp".into(), kind }]), false, &[])?;
     Ok(Promises {
         real_files_unwritable: true,
         real_files_hidden: true,

@@ -36,10 +36,10 @@ impl Pool {
         Ok(Self { keeper: Mutex::new(ours), keeper_pid, idle: Mutex::default() })
     }
 
-    pub(super) fn run(&self, walls: &Walls, request: &[u8]) -> io::Result<Vec<u8>> {
+    pub(super) fn run(&self, walls: &Walls, records_lookups: bool, request: &[u8]) -> io::Result<Vec<u8>> {
         let in_namespaces = matches!(walls, Walls::Namespaces(_));
         let mut worker = self.worker(in_namespaces)?;
-        wire::send(&mut worker, &[&serde_json::to_vec(walls)?, request])?;
+        wire::send(&mut worker, &[&serde_json::to_vec(&(walls, records_lookups))?, request])?;
         let served = wire::receive_result(&mut worker)?;
         lock(&self.idle).push((in_namespaces, worker));
         served

@@ -110,9 +110,12 @@ pub(crate) fn filter_calls(steps: &[libc::sock_filter]) -> io::Result<std::os::f
     Ok(unsafe { std::os::fd::FromRawFd::from_raw_fd(fd as i32) })
 }
 
-/// Waits for a filtered call, does `first`, and has the call fail with `errno`. A caller that has gone is no error.
+/// Waits for a filtered call, which fails with the error that `decide` gives or else goes on. A caller that has gone is no error.
 #[cfg(target_os = "linux")]
-pub(crate) fn refuse_next_call(listener: BorrowedFd, errno: i32, first: impl FnOnce()) -> io::Result<()> {
+pub(crate) fn answer_next_call(
+    listener: BorrowedFd,
+    decide: impl FnOnce(&libc::seccomp_notif) -> Option<i32>,
+) -> io::Result<()> {
     let data = libc::seccomp_data { nr: 0, arch: 0, instruction_pointer: 0, args: [0; 6] };
     let mut call = libc::seccomp_notif { id: 0, pid: 0, flags: 0, data };
     // SAFETY: this request fills one `seccomp_notif`, which it wants zeroed.
@@ -120,8 +123,8 @@ pub(crate) fn refuse_next_call(listener: BorrowedFd, errno: i32, first: impl FnO
     if let Err(cause) = checked(received.into()) {
         return if matches!(cause.raw_os_error(), Some(libc::ENOENT | libc::EINTR)) { Ok(()) } else { Err(cause) };
     }
-    first();
-    let answer = libc::seccomp_notif_resp { id: call.id, val: 0, error: -errno, flags: 0 };
+    let (error, flags) = decide(&call).map_or((0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32), |errno| (-errno, 0));
+    let answer = libc::seccomp_notif_resp { id: call.id, val: 0, error, flags };
     // SAFETY: this request reads one `seccomp_notif_resp`.
     unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw const answer) };
     Ok(())

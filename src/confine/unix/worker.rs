@@ -8,7 +8,7 @@ use rustix::process::{Resource, Rlimit, WaitOptions};
 
 use super::{capture, sys, wire};
 #[cfg(target_os = "linux")]
-use crate::confine::linux::{connections, landlock, namespaces, orphans};
+use crate::confine::linux::{calls, calls::Watched, landlock, namespaces, orphans};
 use crate::confine::{Serve, Walls};
 
 const LARGEST_FILE: u64 = 2 << 30;
@@ -35,17 +35,22 @@ pub(super) fn run(mut caller: &UnixStream, prepared: io::Result<()>, in_namespac
 
 fn answer(caller: &UnixStream, walls: &[u8], request: &[u8], serve: Serve) -> io::Result<Vec<u8>> {
     let work = || if request.is_empty() { Vec::new() } else { serve(request) };
-    match serde_json::from_slice(walls)? {
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    let (walls, lookups): (Walls, bool) = serde_json::from_slice(walls)?;
+    match walls {
         #[cfg(target_os = "linux")]
-        Walls::Namespaces(mounts) => namespaces::in_cell(&mounts, work),
+        Walls::Namespaces(mounts) => {
+            namespaces::in_cell(&mounts, || calls::watching(Watched { connections: false, lookups }, work))?
+        }
+        // Where the filter is not allowed, Landlock still denies the network, unseen.
         #[cfg(target_os = "linux")]
         Walls::Landlock(writable, port) => in_fork(caller, || {
-            // Where the filter is not allowed, Landlock still denies the network, unseen.
-            if port == 0 {
-                let _ = connections::watch();
-            }
-            landlock::restrict(&writable, port).map(|()| work())
+            let watched = Watched { connections: port == 0, lookups };
+            calls::watching(watched, || landlock::restrict(&writable, port).map(|()| work()))?
         }),
+        #[cfg(target_os = "linux")]
+        Walls::Open => in_fork(caller, || calls::watching(Watched { connections: false, lookups }, work)),
+        #[cfg(not(target_os = "linux"))]
         Walls::Open => in_fork(caller, || Ok(work())),
         #[cfg(not(target_os = "linux"))]
         _ => Err(io::Error::other("these walls need Linux")),

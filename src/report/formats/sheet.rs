@@ -139,7 +139,13 @@ impl<'a> Shown<'a> {
             let source = source.as_ref().map(|source| shorten(source.trim(), 400)).filter(|source| !source.is_empty());
             (line.map_or(file.into(), |line| format!("{file}:{line}")), source, what)
         };
-        let own = finding.file.as_ref().map(|file| place(file, finding.line, &finding.source, ""));
+        let has_a_label =
+            |file: &&String| finding.labels.iter().any(|own| own.file == **file && Some(own.line) == finding.line);
+        let own = finding
+            .file
+            .as_ref()
+            .filter(|file| !has_a_label(file))
+            .map(|file| place(file, finding.line, &finding.source, ""));
         let others =
             finding.labels.iter().map(|label| place(&label.file, Some(label.line), &label.source, &label.message));
         let (places, message) = (own.into_iter().chain(others).collect(), super::headline(finding));

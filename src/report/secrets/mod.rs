@@ -174,6 +174,12 @@ impl Secrets {
                     self.mask_field(key, item);
                 }
             }
+            // A label quotes the values that a run had.
+            Value::Object(fields) if key == "labels" => {
+                for (key, field) in fields.iter_mut() {
+                    self.mask_field(if key == "message" { "source" } else { key }, field);
+                }
+            }
             Value::Object(fields) => {
                 for (key, field) in fields.iter_mut() {
                     self.mask_field(key, field);

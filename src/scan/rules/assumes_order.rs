@@ -33,7 +33,8 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let message = format!("it reads {name}, which {} writes at the same moment", hook.project.show(&script.path));
         Some(
             Finding::advisory(RULE.code, message, "Run the two in one command, one after the other.")
-                .at(&handler.file, handler.line()),
+                .at(&handler.file, handler.line())
+                .about(name),
         )
     };
     hook.live().filter_map(finding).collect()

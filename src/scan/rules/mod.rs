@@ -46,6 +46,7 @@ mod unset_switch;
 
 use std::path::Path;
 
+use super::Bearing;
 use super::hook::Hook;
 use super::probe::{Probe, Probed};
 use crate::agents::{Deed, DefectKind, EventKind, Handler};
@@ -117,7 +118,7 @@ pub(super) enum Find {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Symptom {
+pub(crate) enum Symptom {
     Silent,
     Loud,
     Crash,
@@ -128,6 +129,18 @@ pub(super) fn what_ifs(hook: &Hook, probe: &Probe, repository: &Outline) -> Vec<
     let supplies = [unknown_field::what_ifs, unknown_variable::what_ifs, unset_switch::what_ifs];
     let supplied = supplies.iter().flat_map(|supply| supply(hook, probe));
     absent_branch::what_ifs(hook, probe, repository).into_iter().chain(supplied).collect()
+}
+
+pub(super) fn bearing(rule: &Rule) -> Bearing {
+    let is_among = |rules: &[&Rule]| rules.iter().any(|other| other.code == rule.code);
+    let of_answers = [&ignored_output::RULE, &halts_too_late::RULE, &says_blocked::RULE, &unseen_text::RULE];
+    if is_among(&of_answers) {
+        Bearing::Answer
+    } else if is_among(&[&crlf::RULE, &not_executable::RULE]) {
+        Bearing::File
+    } else {
+        Bearing::Line
+    }
 }
 
 pub(super) fn is_a_crash(finding: &Finding) -> bool {

@@ -20,7 +20,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let (handler, _) = hook.live().find(|(handler, _)| handler.text().contains(&*name))?;
         let failed = hook.probes.iter().find(|probed| {
             probed.run.end != End::Exit(0) && probed.printed().contains(&*name)
-                || matches!(probed.run.end, End::NotStarted(_))
+                || matches!(probed.run.end, End::NotStarted(_)) && handler.args.is_some()
         });
         // A command with more to it may make the file, test for it, or change folder first.
         let is_plain = !handler.command.contains(['&', '|', ';', '\n'])

@@ -1,7 +1,7 @@
 //! Registrations in a file that the client does not load.
 
 use super::{Find, Rule};
-use crate::agents::{Key, Settings};
+use crate::agents::Settings;
 use crate::report::{Finding, Severity};
 use crate::run::Source;
 use crate::scan::hook::Hook;
@@ -30,7 +30,7 @@ fn find(source: &Source, _: &[&Hook]) -> Vec<Finding> {
         };
         Some(
             Finding::new(severity, RULE.code, "the client does not load this file, so its hooks never run", fix)
-                .at(&settings.path, handler.line_of(Key::Event).saturating_sub(1).max(1)),
+                .at(&settings.path, handler.line_above_its_event()),
         )
     };
     unread.filter_map(|path| finding(agent.load_file(&path)?)).collect()

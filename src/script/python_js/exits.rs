@@ -63,6 +63,6 @@ fn numbers_in(node: Node, source: &str) -> impl Iterator<Item = i32> {
     numbers.filter_map(|number| source[number.bytes()].parse().ok())
 }
 
-pub(super) fn is_an_exit(callee: &str) -> bool {
+pub(crate) fn is_an_exit(callee: &str) -> bool {
     matches!(callee, "sys.exit" | "exit" | "process.exit" | "SystemExit" | "os._exit" | "Deno.exit")
 }

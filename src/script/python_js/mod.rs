@@ -8,6 +8,7 @@ mod payload;
 
 use std::collections::HashSet;
 
+pub(crate) use exits::is_an_exit;
 use flow::{access, callee_and_argument, literal};
 use payload::{Payloads, joined};
 

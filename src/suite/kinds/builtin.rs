@@ -82,7 +82,7 @@ impl Input for Builtin {
         let site = &copied.site;
         let _alive = attempt.spec.scene.plant(site).map_err(|cause| attempt.unplantable(site, &cause))?;
         let subject = Subject::new(&site.project, &site.home, site.env.clone());
-        let mut seen = attempt.observation(site, &[])?;
+        let mut seen = attempt.observation(site, &[], None)?;
         match subject.read_by(&*self.0).map(Receipt::explained) {
             Ok(receipt) => {
                 seen.summary = Some(Summary::of(&receipt));

@@ -25,6 +25,7 @@ use crate::config::project::Project;
 use crate::monitors::instrument::Subject;
 use crate::report::{Card, Environment, Finding, Reading, Receipt, Summary};
 use crate::run::{Context, Events, Source};
+use crate::scan::{Suspect, Symptom};
 use crate::script::Script;
 use crate::util::error::Malformed;
 use crate::world::Needs;
@@ -43,6 +44,16 @@ pub(super) trait Kind: Any + Send + Sync {
     /// The files that it starts, and those of them and of their imports that can be read. `None` if it is no program.
     fn code(&self, _: &Needs, _: &Project) -> Option<(Vec<PathBuf>, Vec<Script>)> {
         None
+    }
+
+    /// The commands that start those files.
+    fn inline_code(&self) -> Vec<Script> {
+        Vec::new()
+    }
+
+    /// The exit codes by which it fires.
+    fn refusals(&self) -> &[i32] {
+        &[2]
     }
 
     /// Whether it is a program of the user's, with code to read and to break.
@@ -81,9 +92,9 @@ pub(super) trait Input: Send + Sync {
         None
     }
 
-    /// `failure` at its cause, as far as that can be found.
-    fn diagnose(&self, _: &Attempt, failure: Finding) -> Finding {
-        failure
+    /// What the scan's rules find that could cause such a failure.
+    fn suspects(&self, _: &Attempt, _: Symptom) -> Vec<Suspect> {
+        Vec::new()
     }
 }
 

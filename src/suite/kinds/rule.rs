@@ -62,7 +62,7 @@ impl Input for ScanRule {
             )
         };
         let told: String = findings.iter().map(describe).collect();
-        let mut seen = attempt.observation(site, &[])?;
+        let mut seen = attempt.observation(site, &[], None)?;
         seen.result.ending = Ending::Decided;
         seen.result.outcome.effects.extend((!findings.is_empty()).then_some(Effect::Block));
         seen.result.finished = Some(Finished { stdout: told.clone(), ..Finished::never(End::Exit(0)) });

@@ -91,6 +91,8 @@ fn receipt(target: &Target, command: &CommandInstrument, run: &Finished, wanted_
         end: Some(run.end.to_string()),
         stdout: run.stdout.clone(),
         stderr: run.stderr.clone(),
+        path: None,
+        not_found: Vec::new(),
     };
     receipt.findings.insert(0, Finding { evidence: Some(Box::new(evidence)), ..finding });
     let (file, line) = &command.place;

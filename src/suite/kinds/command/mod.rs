@@ -78,11 +78,6 @@ impl CommandInstrument {
             .collect()
     }
 
-    #[cfg(feature = "cli")]
-    pub(crate) fn firing_codes(&self) -> &[i32] {
-        &self.codes.fires
-    }
-
     pub(in crate::suite) fn needs_says(&self) -> bool {
         self.fires.is_none()
     }
@@ -156,6 +151,14 @@ impl Kind for CommandInstrument {
         true
     }
 
+    fn inline_code(&self) -> Vec<Script> {
+        vec![Script::parse(&self.place.0, Language::Shell, self.text.clone(), Some(self.place.1))]
+    }
+
+    fn refusals(&self) -> &[i32] {
+        &self.codes.fires
+    }
+
     fn live(&self) -> Option<&dyn Live> {
         Some(self)
     }
@@ -163,10 +166,13 @@ impl Kind for CommandInstrument {
 
 impl Input for CommandInstrument {
     fn observe(&self, attempt: &Attempt) -> Result<Observation, Obstacle> {
-        let (program, spec) = (InControl { command: self, attempt }, attempt.spec_with_code()?);
+        let (program, mut spec) = (InControl { command: self, attempt }, attempt.spec_with_code()?);
+        if let Some(tracing) = &attempt.plan.variation.tracing {
+            tracing.apply_to(&mut spec);
+        }
         let (mut done, site, difference) = run::perform(attempt.context, attempt.needs, &spec, &program)
             .map_err(|failure| attempt.obstacle(failure))?;
-        let mut seen = attempt.observation(&site, &done.missed)?;
+        let mut seen = attempt.observation(&site, &done.missed, done.recording.as_ref())?;
         let (_, run) = done.dispatch.runs.remove(0);
         let says =
             |printed: &str| done.recorded || seen.wanted_text.as_ref().is_some_and(|text| printed.contains(text));
@@ -210,10 +216,7 @@ impl Program for InControl<'_> {
     }
 
     fn code(&self) -> Vec<Script> {
-        let (file, line) = &self.command.place;
-        let mut scripts = self.attempt.target.code(&self.attempt.context.project).scripts;
-        scripts.push(Script::parse(file, Language::Shell, self.command.text.clone(), Some(*line)));
-        scripts
+        [self.attempt.target.code(&self.attempt.context.project).scripts, self.command.inline_code()].concat()
     }
 
     fn input(&self) -> String {

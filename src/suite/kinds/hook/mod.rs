@@ -3,19 +3,21 @@
 mod coverage;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Input, Inputs, Kind};
 #[cfg(feature = "cli")]
 use crate::agents::command_names;
-use crate::agents::{Anchors, Event, EventKind, Handler, Key, Route};
+use crate::agents::{Anchors, Event, EventKind, Handler, Route};
 use crate::config::fixture::{Case, Expectation, InstrumentFile};
 use crate::config::project::Project;
+use crate::confine::Scratch;
 use crate::report::{Card, Effect, Environment, Finding, secrets};
 use crate::run::{self, Context, Delivery, Ending, Events, HookCode, Run, RunResult, Source, lost, registration};
-use crate::scan::{self, Probe, Prober, Purpose};
+use crate::scan::{self, Probe, Prober, Purpose, Suspect, Symptom};
 use crate::script::Script;
+use crate::suite::Patch;
 use crate::suite::coverage::Coverage;
 use crate::suite::observation::{Attempt, Observation, Obstacle};
 use crate::util::error::Malformed;
@@ -115,7 +117,10 @@ impl HookInstrument {
         let (context, executes) = (attempt.context, attempt.plan.case.keys.execute == Some(true));
         let real_client = context.real_client.as_ref().map(|client| (client, executes));
         let must_fire = attempt.plan.case.expectation == Expectation::MustFire;
-        let delivery = Delivery { real_client, must_fire, ..self.delivery(attempt, events)? };
+        let mut delivery = Delivery { real_client, must_fire, ..self.delivery(attempt, events)? };
+        if let Some(tracing) = &attempt.plan.variation.tracing {
+            delivery = delivery.traced(tracing);
+        }
         let run = run::send(context, &delivery).map_err(|failure| attempt.obstacle(failure))?;
         let mut result = run.result(|_| true);
         if matches!(result.ending, Ending::NotReached(None)) {
@@ -135,6 +140,18 @@ impl HookInstrument {
         Ok(Observation { earlier_crash, ..observation(attempt, &run, result, &events.event)? })
     }
 
+    /// Its registrations in the settings `file`, if that had this `text`.
+    pub(in crate::suite) fn registered_as(&self, file: &Path, text: &str, scratch: &Scratch) -> Option<Vec<Patch>> {
+        let copy = scratch.folder_in(&scratch.quick).ok()?.join(file.file_name()?);
+        std::fs::write(&copy, text).ok()?;
+        let edited = self.source.stack.agent.load_file(&copy)?.handlers;
+        let in_the_file = self.source.stack.handlers.iter().enumerate().filter(|(_, own)| own.file == file);
+        let patch = |((index, own), new): ((usize, &Handler), Handler)| {
+            Patch::Handler(index, Box::new(Handler { file: own.file.clone(), plugin: own.plugin.clone(), ..new }))
+        };
+        Some(in_the_file.zip(edited).map(patch).collect())
+    }
+
     /// Why no registration names the hook.
     fn unregistered(&self, project: &Project) -> Finding {
         let source = &self.source;
@@ -150,7 +167,7 @@ impl HookInstrument {
         if let Some(handler) = folders.never_read.iter().find_map(|unread| holder(source.project.join(unread))) {
             let message = format!("`{name}` is registered in a file that the client does not load");
             let fix = format!("Move the registration into {}.", folders.project_settings);
-            return Finding::blocking("not-registered", message, fix).at(&handler.file, handler.line_of(Key::Event));
+            return Finding::blocking("not-registered", message, fix).at(&handler.file, handler.line_above_its_event());
         }
         let [_, private @ ..] = folders.settings(&source.project, &project.home);
         let labels: Vec<_> = source
@@ -164,6 +181,21 @@ impl HookInstrument {
                 None => "Register it, or correct `hook` in instrument.yaml.".into(),
             },
         };
+        let is_misspelt = |index: &usize| {
+            let absent = source.paths[*index].iter().filter(|path| files::is_code(path) && !path.exists());
+            absent
+                .into_iter()
+                .any(|path| suggest::nearest(&files::name(name.as_ref()), [&*files::name(path)]).is_some())
+        };
+        if let Some(handler) = source.registered().find(is_misspelt).map(|index| &source.stack.handlers[index]) {
+            let message = format!("no registration names `{name}`, and this one names a script that does not exist");
+            return Finding::blocking(
+                "not-registered",
+                message,
+                format!("Correct its path, so that it starts {name}."),
+            )
+            .at(&handler.file, handler.line());
+        }
         let file = source.files.iter().find(|file| file.exists()).unwrap_or(&source.files[0]);
         Finding::blocking("not-registered", format!("no registration in {} names `{name}`", project.show(file)), fix)
             .at(file, 1)
@@ -184,6 +216,10 @@ impl Kind for HookInstrument {
     fn code(&self, _: &Needs, project: &Project) -> Option<(Vec<PathBuf>, Vec<Script>)> {
         let code = HookCode::of(&self.source, &self.chosen, &project.home);
         Some((code.entries, code.scripts.into_iter().filter(|script| script.inline_at.is_none()).collect()))
+    }
+
+    fn inline_code(&self) -> Vec<Script> {
+        HookCode::inline(&self.source, &self.chosen)
     }
 
     fn is_a_program(&self) -> bool {
@@ -228,9 +264,9 @@ impl Input for HookInput {
         Some(&self.events)
     }
 
-    fn diagnose(&self, attempt: &Attempt, failure: Finding) -> Finding {
+    fn suspects(&self, attempt: &Attempt, symptom: Symptom) -> Vec<Suspect> {
         let Self { hook, events } = self;
-        let Some(handler) = hook.reached_by([&events.event], &attempt.context.project).pop() else { return failure };
+        let Some(handler) = hook.reached_by([&events.event], &attempt.context.project).pop() else { return Vec::new() };
         let purpose = match (attempt.plan.case.expectation, attempt.spec.without.first()) {
             (Expectation::MustStayQuiet, _) => Purpose::Ordinary,
             (_, Some(program)) => Purpose::Without(program.clone()),
@@ -243,7 +279,7 @@ impl Input for HookInput {
             earlier: Some(events),
         };
         let hook = scan::Hook::new(&hook.source, &attempt.context.project, hook.chosen.clone());
-        scan::diagnose(&prober, hook, Probe::new(handler, events.event.clone(), purpose), failure)
+        scan::suspects(&prober, hook, Probe::new(handler, events.event.clone(), purpose), symptom)
     }
 }
 
@@ -258,5 +294,5 @@ pub(in crate::suite) fn observation(
     let outcome = &result.outcome;
     let heard = outcome.model_sees.iter().chain(outcome.user_sees.iter().filter(|_| tells_the_user)).cloned();
     let told = heard.chain(outcome.rewrite.iter().map(ToString::to_string)).collect::<Vec<_>>().join("\n");
-    Ok(Observation { told, result, ..attempt.observation(&run.site, &run.missed)? })
+    Ok(Observation { told, result, ..attempt.observation(&run.site, &run.missed, run.recording.as_ref())? })
 }

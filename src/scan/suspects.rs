@@ -1,0 +1,43 @@
+//! What the rules find in a hook whose control has failed. The trace of that control shows which of it is the cause.
+
+use super::hook::Hook;
+use super::probe::Probe;
+use super::prober::Prober;
+use super::rules::{self, Find, Symptom};
+use crate::report::Finding;
+
+pub(crate) struct Suspect {
+    pub finding: Finding,
+    pub bearing: Bearing,
+}
+
+/// What a finding is about, and so what a run has to show for it to be the cause.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Bearing {
+    Registration,
+    File,
+    Line,
+    /// What the hook printed. The rule knows what is wrong with that, and only guesses the line.
+    Answer,
+}
+
+/// `probe` is the control's event.
+pub(crate) fn suspects(prober: &Prober, mut hook: Hook, probe: Probe, symptom: Symptom) -> Vec<Suspect> {
+    hook.probes.extend(prober.try_once(&hook, probe.clone()).ok().flatten());
+    if symptom == Symptom::Silent {
+        let _ = prober.what_if(&mut hook, &[probe]);
+    }
+    let mut suspects = Vec::new();
+    for rule in rules::RULES.iter().filter(|rule| rule.explains.contains(&symptom)) {
+        let Find::InHook(find) = rule.find else { continue };
+        for finding in find(&hook) {
+            let is_in_the_settings = hook.handlers().any(|own| finding.file.as_deref() == own.file.to_str());
+            let bearing = match rules::bearing(rule) {
+                Bearing::Line if is_in_the_settings => Bearing::Registration,
+                other => other,
+            };
+            suspects.push(Suspect { finding, bearing });
+        }
+    }
+    suspects
+}
