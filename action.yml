@@ -32,8 +32,8 @@ runs:
       if: steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: |
-        rustup toolchain install 1.95 --profile minimal --no-self-update
-        cargo +1.95 install --locked --force --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/mustfire"
+        rustup toolchain install 1.100 --profile minimal --no-self-update
+        cargo +1.100 install --locked --force --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/mustfire"
     # Saved before the run, so that a failing gate does not cost the build.
     - uses: actions/cache/save@v4
       if: steps.cache.outputs.cache-hit != 'true'

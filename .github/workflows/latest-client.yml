@@ -16,6 +16,6 @@ jobs:
       - uses: actions/checkout@v4
       - name: Allow user namespaces, which Ubuntu 24.04 restricts
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: rustup default 1.95
+      - run: rustup default 1.100
       - run: .ci/install-client latest
       - run: cargo test --locked --test cli -- --ignored real_client

@@ -22,7 +22,7 @@ jobs:
       - uses: PyO3/maturin-action@v1
         with:
           target: ${{ matrix.target }}
-          rust-toolchain: "1.95"
+          rust-toolchain: "1.100"
           manylinux: "2_28"
           args: --profile dist --out wheels
       - name: Pack the wheel's binary, and see it prove an example

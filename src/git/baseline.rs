@@ -141,8 +141,8 @@ fn read(path: &Path, top: &Path) -> io::Result<(Content, IndexEntry)> {
     let relative = path.strip_prefix(top).map_err(io::Error::other)?;
     let name = relative.iter().map(|part| part.as_encoded_bytes()).collect::<Vec<_>>().join(&b'/');
     let mut entry = index_entry(name, mode, Oid::from_bytes(id).map_err(io::Error::other)?);
-    let modified = filetime::FileTime::from_last_modification_time(&meta);
-    entry.mtime = IndexTime::new(modified.unix_seconds() as i32, modified.nanoseconds());
+    let modified = meta.modified()?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default();
+    entry.mtime = IndexTime::new(modified.as_secs() as i32, modified.subsec_nanos());
     entry.file_size = meta.len() as u32;
     Ok((content, entry))
 }

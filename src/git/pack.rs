@@ -8,6 +8,7 @@ use std::fs;
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
+use digest_io::IoWrapper;
 use flate2::{Crc, CrcWriter};
 use sha1::{Digest, Sha1};
 
@@ -41,9 +42,9 @@ impl Object {
 
 /// The id of the `size` bytes of a file that is too large to hold.
 pub(super) fn id_of_file(path: &Path, size: u64) -> io::Result<Id> {
-    let mut hasher = hasher(ObjectKind::Blob, size);
+    let mut hasher = IoWrapper(hasher(ObjectKind::Blob, size));
     io::copy(&mut BufReader::with_capacity(1 << 16, files::open(path)?.take(size)), &mut hasher)?;
-    Ok(hasher.finalize().into())
+    Ok(hasher.0.finalize().into())
 }
 
 fn hasher(kind: ObjectKind, size: u64) -> Sha1 {
@@ -117,9 +118,9 @@ impl Pack {
         file.seek(io::SeekFrom::Start(8))?;
         file.write_all(&(self.objects.len() as u32).to_be_bytes())?;
         file.rewind()?;
-        let mut hasher = Sha1::new();
+        let mut hasher = IoWrapper(Sha1::new());
         io::copy(&mut BufReader::with_capacity(1 << 16, &file), &mut hasher)?;
-        let checksum = hasher.finalize();
+        let checksum = hasher.0.finalize();
         file.write_all(&checksum)?;
 
         let ids: Vec<_> = self.objects.keys().collect();

@@ -144,7 +144,9 @@ impl Reading {
     /// The letter keeps YAML from reading an id as a number.
     #[cfg(feature = "cli")]
     pub(crate) fn id(check: &str, code: &str, about: &str) -> String {
-        format!("f{:.11x}", Sha1::digest([check, code, about].join("\n")))
+        let digits: String =
+            Sha1::digest([check, code, about].join("\n")).iter().map(|byte| format!("{byte:02x}")).collect();
+        format!("f{digits:.11}")
     }
 
     /// Gives each blocking finding an id that is the same on every run, and finishes all of them.

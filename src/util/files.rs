@@ -205,7 +205,7 @@ pub(crate) fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
 }
 
 pub(crate) fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
-    filetime::set_symlink_file_times(path, time.into(), time.into())
+    fs::set_times_nofollow(path, fs::FileTimes::new().set_accessed(time).set_modified(time))
 }
 
 pub(crate) fn symlink(target: &Path, link: &Path) -> io::Result<()> {

@@ -85,7 +85,11 @@ impl Lab {
     pub(crate) fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         // The system's own programs come first, because a version manager's shims are slow.
-        let path = format!("{}:/usr/bin:/bin:{}", self.home.join("bin").display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:/usr/local/bin:/usr/bin:/bin:{}",
+            self.home.join("bin").display(),
+            std::env::var("PATH").unwrap()
+        );
         command.current_dir(&self.project).env_clear();
         command.env("HOME", &self.home).env("TMPDIR", self.top.join("tmp")).env("PATH", path);
         command

@@ -131,7 +131,7 @@ pub(crate) fn refused_connections() -> u64 {
     let mut table = String::with_capacity(4096);
     let _ = fs::File::open("/proc/self/net/snmp").and_then(|mut file| file.read_to_string(&mut table));
     let rows: Vec<_> = table.lines().collect();
-    let cells = rows.chunks_exact(2).flat_map(|pair| pair[0].split(' ').zip(pair[1].split(' ')));
+    let cells = rows.as_chunks().0.iter().flat_map(|[names, counts]| names.split(' ').zip(counts.split(' ')));
     cells
         .filter(|(name, _)| matches!(*name, "OutNoRoutes" | "AttemptFails" | "NoPorts"))
         .filter_map(|(_, count)| count.parse::<u64>().ok())

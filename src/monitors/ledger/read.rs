@@ -206,7 +206,7 @@ impl<'de> Visitor<'de> for &mut Items<'_> {
             let item = items.next_element::<Box<RawValue>>();
             self.room.set(LONGEST_ROW);
             if let Ok(Some(item)) = &item {
-                block.bytes.extend(item.get().bytes().filter(|byte| *byte != b'\n').chain([b'\n']));
+                block.bytes.extend(item.get().bytes().filter(|byte| *byte != b'\n').chain(*b"\n"));
                 if block.bytes.len() < 256 << 10 {
                     continue;
                 }

@@ -181,7 +181,7 @@ impl<'a> Invocation<'a> {
         let ask: Vec<_> = tool
             .filter(|_| name == "PreToolUse")
             .into_iter()
-            .chain(Some("Bash").filter(|_| !self.scenario.executes || name == "PreToolUse"))
+            .chain((!self.scenario.executes || name == "PreToolUse").then_some("Bash"))
             .collect();
         let ours = json!({
             "hooks": {name: [{"hooks": [printing(WITNESS, refuses_once)]}]},
