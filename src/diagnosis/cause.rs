@@ -11,7 +11,6 @@ use crate::report::Finding;
 use crate::trace::Trace;
 use crate::util::files;
 
-const LONGEST_VALUE: usize = 60;
 const MOST_RANGES: usize = 30;
 
 pub(crate) struct Cause {
@@ -56,19 +55,6 @@ impl Cause {
     /// `finding` with these notes as its labels.
     pub(super) fn told_on(&self, finding: Finding) -> Finding {
         self.notes.iter().fold(finding, |finding, note| finding.also_at(&note.place.0, note.place.1, &note.text))
-    }
-}
-
-/// A value for a sentence. Half a credential would not be masked, so a cut falls between words.
-pub(super) fn shown(value: &str) -> String {
-    let value = value.trim_matches(['\n', '\r']);
-    let line = value.lines().next().unwrap_or_default();
-    let cut = line.match_indices(' ').map(|(at, _)| at).find(|at| *at > LONGEST_VALUE).unwrap_or(line.len());
-    match &line[..cut] {
-        "" => "`\"\"`".into(),
-        start if start.len() > 4 * LONGEST_VALUE => "a long text".into(),
-        start if start.len() < value.len() => format!("`{start} …`"),
-        whole => format!("`{whole}`"),
     }
 }
 

@@ -76,12 +76,11 @@ impl Failed<'_> {
         let mut tests: Vec<_> = self.ranked(trace, &HashSet::new()).iter().map(|decision| decision.step).collect();
         tests.sort_by_key(|step| Reverse((trace.steps[*step].until, *step)));
         let is_confirmed = |step: &usize| self.run(&[trace.steps[*step].flip()], &runs).is_some_and(|(_, is)| is);
-        // Every check that the hook got past could have ended it, as `cd "$DIR" || exit 0` could.
-        let frames: Vec<_> = answer.into_iter().flat_map(|answer| trace.callers(answer)).collect();
         let feeders = |later: usize| self.feeders(later, &tests);
+        // Every check that the hook got past could have ended it, as `cd "$DIR" || exit 0` could.
         let is_a_rule = |step: &usize| {
             trace.steps[*step].comparison.as_ref().is_some_and(|own| own.relation != Relation::Truth)
-                || frames.iter().any(|frame| trace.steers(*step, *frame))
+                || answer.is_some_and(|answer| self.leads_to(*step, answer))
                 || self.file_missed_by(*step).is_some()
                 || !feeders(*step).is_empty()
         };

@@ -1,6 +1,5 @@
 //! Exceptions that the hook caught. Most are harmless, so one counts only where it cut a rule short or fed a test.
 
-use super::cause::shown;
 use super::decision::Decision;
 use super::{Cause, Failed};
 use crate::trace::{Point, Role};
@@ -70,7 +69,7 @@ impl Failed<'_> {
             let was_to_be_set = |step: usize| {
                 let mut skipped = trace.tracer.points.iter().filter(|point| point.is_within(own, tried));
                 step < *catch
-                    && tried.start > 0
+                    && *tried != (0..trace.script(*catch).source.len())
                     && skipped.any(|point| point.writes.iter().any(|name| trace.point(step).writes.contains(name)))
                     && steps[0] > *catch
                     && !trace.point(step).is_within(own, tried)
@@ -84,7 +83,7 @@ impl Failed<'_> {
 
     pub(super) fn exception(&self, catch: usize) -> Cause {
         let (trace, raiser) = (self.trace, self.raiser(catch).unwrap_or(catch));
-        let error = shown(trace.steps[catch].value.as_deref().unwrap_or_default());
+        let error = self.quoted(trace.steps[catch].value.as_deref().unwrap_or_default());
         let fix = "Remove the error, and have the handler refuse or report what it does not expect.";
         let cause = Cause::new("swallowed-exception", format!("it swallowed {error}"), fix);
         let cause = self.blaming_what_was_absent(cause, raiser);

@@ -1,5 +1,6 @@
 //! Names the cause of a failed control from its trace. It states only what the run showed.
 
+mod absent;
 mod cause;
 mod crash;
 mod decision;
@@ -7,8 +8,10 @@ mod exception;
 mod input;
 mod origin;
 mod packages;
+mod pattern;
 mod suspects;
 mod unheard;
+mod words;
 
 pub(crate) use cause::{Cause, not_found, path_of};
 pub(crate) use input::Input;
@@ -47,7 +50,7 @@ impl Failed<'_> {
         let cause = match self.symptom {
             Symptom::Crash => self.dropped_answer().or_else(|| self.crash()),
             Symptom::Loud => self.why_it_fired(),
-            Symptom::Silent => self.lost_exit().or_else(|| self.dropped_answer()).or_else(|| self.why_it_was_silent()),
+            Symptom::Silent => self.why_it_was_silent(),
         }?;
         // A command that only starts a program knows nothing of why that failed.
         let only_starts =
@@ -64,8 +67,12 @@ impl Failed<'_> {
     }
 
     fn why_it_was_silent(&self) -> Option<Cause> {
+        if let Some(cause) = self.lost_exit().or_else(|| self.dropped_answer()) {
+            return Some(cause);
+        }
         let decision = self.turned_away();
-        self.unheard_text(decision.as_ref())
+        self.other_answer(decision.as_ref())
+            .or_else(|| self.unheard_text(decision.as_ref()))
             .or_else(|| self.swallowed_exception(decision.as_ref()))
             .or_else(|| self.empty_loop(decision.as_ref()))
             .or_else(|| decision.map(|decision| self.followed_back(decision.step)))

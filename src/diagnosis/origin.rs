@@ -1,15 +1,10 @@
 //! Follows a decision back to where a wrong or empty value arose.
 
-use std::path::PathBuf;
-
-use super::cause::{is_empty, shown};
+use super::cause::is_empty;
+use super::decision::Decision;
 use super::{Cause, Failed};
-use crate::confine::Access;
-use crate::report::secrets;
 use crate::scan::Symptom;
-use crate::script;
-use crate::trace::{Absent, Comparison, Relation, Role};
-use crate::util::files;
+use crate::trace::{Relation, Role};
 
 impl Failed<'_> {
     /// The cause that the test at `step` comes down to.
@@ -21,7 +16,9 @@ impl Failed<'_> {
         let is_of_the_input = own.subject().is_some_and(|subject| self.is_of_the_input(subject, &sources));
         let cause = match own.status {
             Some(141) => self.broken_pipe(step),
-            _ => (self.empty_operand(step))
+            _ => self
+                .lost_value(step)
+                .or_else(|| self.empty_operand(step))
                 .or_else(|| self.absent_among(step, &sources).filter(|_| !is_of_the_input))
                 .or_else(|| self.damaged_subject(step, &sources).filter(|_| !matched))
                 .or_else(|| self.other_value(step, &sources).filter(|_| !is_of_the_input))
@@ -45,6 +42,24 @@ impl Failed<'_> {
             self.input.is_whole(own) && own.to_lowercase().contains(&value.trim().to_lowercase())
         };
         self.input.is_whole(value) || self.input.has_part(value) && sources.iter().any(holds_it)
+    }
+
+    /// A variable that was set in a subshell, and tested outside it.
+    fn lost_value(&self, step: usize) -> Option<Cause> {
+        let (trace, test) = (self.trace, self.trace.point(step));
+        let subject = trace.steps[step].subject()?;
+        let lost_in = |source: usize| {
+            let (point, value) = (trace.point(source), trace.steps[source].value.as_deref()?);
+            let subshell =
+                point.subshell.as_ref().filter(|own| !test.is_within(point, own) && !subject.contains(value))?;
+            Some((source, point.writes.iter().find(|name| test.reads.contains(name))?, subshell.start))
+        };
+        let (source, name, start) = trace.sources(step).into_iter().find_map(lost_in)?;
+        let (script, fix) =
+            (trace.script(source), "Run it in the main shell, with `< <(…)` or `<<<` in place of a pipe.");
+        let cause = Cause::new("lost-value", format!("`{name}` is set in a subshell, and tested outside it"), fix)
+            .note((script.path.clone(), script.line_at(start)), "this starts a subshell");
+        Some(cause.note(trace.place(source), format!("this gave {}", self.value_of(source)?)))
     }
 
     fn empty_operand(&self, step: usize) -> Option<Cause> {
@@ -123,7 +138,7 @@ impl Failed<'_> {
         self.input.texts.iter().find(|text| comparison.would_match(text) == Some(true))?;
         let origin = self.first_to_give(subject, sources)?;
         let line = self.line_from(origin, step);
-        let message = format!("the input has what {line} looks for, and that line got only {}", shown(subject));
+        let message = format!("the input has what {line} looks for, and that line got only {}", self.quoted(subject));
         let cause = Cause::new("wrong-value", message, format!("Have this give {line} the whole text."));
         Some(cause.note(self.trace.place(origin), format!("this gave {}", self.value_of(origin)?)))
     }
@@ -147,7 +162,8 @@ impl Failed<'_> {
         }
         let (line, value) = (self.line_from(origin, step), self.value_of(origin)?);
         let fix = format!(
-            "Have this give the value that is meant, or change the test on {line}. If it is right, give the case the state that it needs."
+            "Have this give the value that is meant, or change the test on {line}. If both are right, give the case \
+             the state that it needs."
         );
         let cause = Cause::new("wrong-value", format!("it tested {value}"), fix);
         Some(cause.note(trace.place(origin), format!("this gave {value}")))
@@ -166,169 +182,8 @@ impl Failed<'_> {
             .note(self.trace.place(step), "the writer was killed")
     }
 
-    /// The values are as they should be, so it is the test or its pattern.
-    fn at_the_test(&self, step: usize) -> Cause {
-        let (trace, own) = (self.trace, &self.trace.steps[step]);
-        let (place, matched) = (trace.place(step), trace.matched(step));
-        let pattern =
-            own.comparison.as_ref().filter(|own| own.is_of_text()).and_then(|own| self.telling_pattern(own, matched));
-        let (Some(pattern), Some(0 | 1)) = (pattern, own.status) else {
-            let fix = match own.status {
-                Some(0 | 1) => format!("Change this condition, so that it is {} for this input.", !own.is_true()),
-                _ => "Correct this command, or treat its failure apart from a plain no.".into(),
-            };
-            let message = match own.status {
-                Some(0 | 1) => format!("the test on line {} was {}", place.1, own.is_true()),
-                _ => format!("the test on line {} ended in an error", place.1),
-            };
-            return Cause::new("wrong-branch", message, fix);
-        };
-        let subject = own.subject().map_or("its input".into(), shown);
-        let has_rivals = !matched && self.nearness(trace, step) == 0 && self.patterns_tried() > 1;
-        let (message, fix) = match matched {
-            true => (format!("{} matches {subject}", shown(pattern)), "Narrow it, so that it leaves this input alone."),
-            false if has_rivals => (format!("no pattern matches {subject}"), "Add a pattern for this input."),
-            false => {
-                (format!("{} does not match {subject}", shown(pattern)), "Widen it, or add a pattern for this input.")
-            }
-        };
-        let cause = Cause::new("wrong-pattern", message, fix);
-        match self.place_of_pattern(step, pattern).filter(|written| *written != place) {
-            Some(written) if has_rivals => cause.note(written, "its patterns are here"),
-            Some(written) => cause.note(written, if matched { "this is the pattern" } else { "this is the nearest" }),
-            None => cause,
-        }
-    }
-
-    fn patterns_tried(&self) -> usize {
-        let unmatched = self.trace.own().filter(|step| !self.trace.matched(*step));
-        let comparisons = unmatched.filter_map(|step| self.trace.steps[step].comparison.as_ref());
-        comparisons.filter(|own| own.is_of_text()).map(|own| own.patterns.len()).sum()
-    }
-
-    /// The one that matched, or else the nearest.
-    fn telling_pattern<'c>(&self, comparison: &'c Comparison, matched: bool) -> Option<&'c str> {
-        let matching = comparison.subject.as_deref().filter(|_| matched).and_then(|own| comparison.matching(own));
-        matching.or_else(|| Some(comparison.nearest(&self.input.subject)?.0))
-    }
-
-    /// Where `pattern` is written: in the test, in a statement that it came from, or in a file that was read.
-    fn place_of_pattern(&self, step: usize, pattern: &str) -> Option<(PathBuf, usize)> {
-        let trace = self.trace;
-        if let Some((source, at)) = trace.written_in_code(step, pattern) {
-            return Some((trace.script(source).path.clone(), trace.script(source).line_at(at)));
-        }
-        trace.data_files(|path| self.is_the_users(path)).iter().find_map(|file| {
-            let (bytes, _) = trace.written_in_data(step, pattern, file).into_iter().next()?;
-            Some((file.path.to_owned(), file.text[..bytes.start].matches('\n').count() + 1))
-        })
-    }
-
-    /// Such as "`topic` is not `main`, so this was false".
-    fn outcome_of(&self, step: usize) -> String {
-        let (own, matched) = (&self.trace.steps[step], self.trace.matched(step));
-        let result = match own.status {
-            Some(status @ 2..) => return format!("this failed with status {status}"),
-            _ => format!("this was {}", own.is_true()),
-        };
-        let missed = self.file_missed_by(step).map(|path| format!("{path} does not exist, so {result}"));
-        let Some(comparison) = own.comparison.as_ref().filter(|_| !self.is_secret(step)) else {
-            return missed.unwrap_or(result);
-        };
-        let subject = comparison.subject.as_deref().map_or("its input".into(), shown);
-        let verbs = match &comparison.relation {
-            Relation::Truth => return missed.unwrap_or(format!("with {subject}, {result}")),
-            Relation::Order => return format!("with {subject} and {}, {result}", shown(&comparison.patterns.concat())),
-            Relation::Equals => ["is", "is not"],
-            Relation::Contains | Relation::Has => ["contains", "does not contain"],
-            Relation::Starts => ["starts with", "does not start with"],
-            Relation::Ends => ["ends with", "does not end with"],
-            Relation::Glob | Relation::Regex(_) => ["matches", "does not match"],
-        };
-        let pattern = match (self.telling_pattern(comparison, matched), comparison.patterns.len()) {
-            (_, 2..) if !matched => "any of them".into(),
-            (pattern, _) => shown(pattern.or(comparison.patterns.first().map(String::as_str)).unwrap_or_default()),
-        };
-        format!("{subject} {} {pattern}, so {result}", verbs[usize::from(!matched)])
-    }
-
-    /// What `step` read in vain, and the fix for that.
-    pub(super) fn what_was_absent(&self, step: usize) -> Option<(String, String)> {
-        let missing_file = || {
-            let path = self.file_missed_by(step)?;
-            Some((format!("{path} does not exist"), "Correct the path, or plant that file in the case.".into()))
-        };
-        let told = |absent: &Absent| match absent {
-            Absent::Variable(name) => (
-                format!("`{name}` is not set"),
-                format!("Set {name} in the `env` block of the settings, or get the value in another way."),
-            ),
-            Absent::Field(name) => (
-                format!("there is no field `{name}`"),
-                "Read a field that is there; `mustfire try` shows what a hook gets.".into(),
-            ),
-        };
-        self.absent_at(step).first().map(told).or_else(missing_file)
-    }
-
-    /// Also the fields that a shell script asks jq for.
-    pub(super) fn absent_at(&self, step: usize) -> Vec<Absent> {
-        let (trace, (_, line)) = (self.trace, self.trace.place(step));
-        let is_asked = |name: &str| trace.point(step).words.is_some() && trace.text(step).contains(&format!(".{name}"));
-        let asked: Vec<_> =
-            trace.script(step).fields.iter().filter(|own| own.line == line && is_asked(&own.text)).collect();
-        let lacks_all = asked.iter().all(|field| (self.input.lacks)(&field.text));
-        let fields = asked.iter().filter(|_| lacks_all).map(|field| Absent::Field(field.text.clone()));
-        trace.steps[step].absent.iter().cloned().chain(fields).collect()
-    }
-
-    /// A file that it names, as against one that an interpreter looked for.
-    pub(super) fn file_missed_by(&self, step: usize) -> Option<String> {
-        let trace = self.trace;
-        let sources = trace.ancestry([step]);
-        let is_named = |path: &&PathBuf| {
-            let name = files::name(path);
-            let values = sources
-                .iter()
-                .flat_map(|own| trace.steps[*own].value.as_deref().into_iter().chain(trace.steps[*own].subject()));
-            values.chain([trace.text(step)]).any(|text| text.contains(&*name))
-        };
-        let parts = (step..trace.steps[step].until).flat_map(|part| &trace.steps[part].missing_files);
-        let path = parts
-            .filter(|path| !trace.opened(&[Access::Read]).iter().any(|own| own.file_name() == path.file_name()))
-            .rfind(is_named)?;
-        Some(self.project.show(path))
-    }
-
-    fn is_the_users(&self, path: &std::path::Path) -> bool {
-        let is_beside_its_code =
-            |script: &script::Script| script.path.parent().is_some_and(|own| path.starts_with(own));
-        path.starts_with(&self.project.root) || self.trace.tracer.scripts.iter().any(is_beside_its_code)
-    }
-
-    pub(super) fn value_of(&self, step: usize) -> Option<String> {
-        let value = self.trace.steps[step].value.as_deref()?;
-        Some(if self.is_secret(step) && !is_empty(value) { "a secret".into() } else { shown(value) })
-    }
-
-    fn is_secret(&self, step: usize) -> bool {
-        let point = self.trace.point(step);
-        let of_the_pattern = point.test().into_iter().flat_map(|test| &test.pattern_reads);
-        let is_one = |name: &String| secrets::names_a_secret(name);
-        let names = if matches!(point.role, Role::Test(_)) { &point.reads } else { &point.writes };
-        names.iter().chain(of_the_pattern).any(is_one)
-    }
-
-    /// What to call the line of `step` in a sentence about `from`.
-    pub(super) fn line_from(&self, from: usize, step: usize) -> String {
-        match self.trace.place(step) {
-            (file, line) if file == self.trace.place(from).0 => format!("line {line}"),
-            (file, line) => format!("line {line} of {}", files::name(&file)),
-        }
-    }
-
     /// A loop that held the rules, and had nothing to go through.
-    pub(super) fn empty_loop(&self, decision: Option<&super::decision::Decision>) -> Option<Cause> {
+    pub(super) fn empty_loop(&self, decision: Option<&Decision>) -> Option<Cause> {
         let (trace, passed) = (self.trace, self.trace.passed());
         let skipped_a_rule = |step: &usize| {
             let point = trace.point(*step);

@@ -7,8 +7,9 @@ use super::{Cause, Failed};
 use crate::confine::process::End;
 use crate::report::Effect;
 use crate::script::Language;
-use crate::trace::{Role, Stream};
+use crate::trace::{Comparison, Role, Stream};
 
+const ANSWER_KEYS: [&str; 3] = ["permissionDecision", "decision", "additionalContext"];
 pub(super) const DROPPED_ANSWER: &str = "ignored-output";
 
 impl Failed<'_> {
@@ -97,22 +98,23 @@ impl Failed<'_> {
         (!is_asked_for).then(|| cause.resting_on(vec![step, call]))
     }
 
-    /// JSON that was printed, and that has no effect or not the wanted one.
-    pub(super) fn dropped_answer(&self) -> Option<Cause> {
-        let (answer, run) = (&self.result.answer, self.result.finished.as_ref()?);
-        let (stdout, why) = (run.stdout.trim(), answer.ignored_output.as_ref().or(answer.failure.as_ref()));
-        let is_another_effect =
-            self.result.outcome.effects.iter().any(|effect| effect.is_firing() && *effect != Effect::Notify);
-        if !self.answer_was_dropped {
-            let step = self.last_answer().filter(|_| is_another_effect && self.result.crash().is_none())?;
-            let cause =
-                Cause::new("wrong-answer", "this is its answer", format!("Make that answer `{}`.", self.wanted));
-            return Some(
-                cause
-                    .note(self.place_of_key(step, &["ecision", "additionalContext"]), "it answered here")
-                    .resting_on(vec![step]),
-            );
+    /// An answer that was heard, and that has another effect than the wanted one.
+    pub(super) fn other_answer(&self, decision: Option<&Decision>) -> Option<Cause> {
+        let effects = &self.result.outcome.effects;
+        let step =
+            self.last_answer().filter(|_| effects.iter().any(|own| own.is_firing() && *own != Effect::Notify))?;
+        if !self.is_meant_for_the_input(step, decision) {
+            return None;
         }
+        let fix = format!("Make that answer `{}`, or declare the effect that it has.", self.wanted);
+        let cause = Cause::new("wrong-answer", "that is the answer which it gives", fix);
+        Some(cause.note(self.place_of_key(step, &ANSWER_KEYS), "it answered here").resting_on(vec![step]))
+    }
+
+    /// JSON that was printed, and that has no effect.
+    pub(super) fn dropped_answer(&self) -> Option<Cause> {
+        let (answer, run) = (&self.result.answer, self.result.finished.as_ref().filter(|_| self.answer_was_dropped)?);
+        let (stdout, why) = (run.stdout.trim(), answer.ignored_output.as_ref().or(answer.failure.as_ref()));
         let is_json = |line: &&str| line.trim_start().starts_with(['{', '}', '"', '[', ']']);
         let noise = stdout
             .lines()
@@ -120,7 +122,7 @@ impl Failed<'_> {
             .filter(|_| serde_json::from_str::<serde_json::Value>(stdout).is_err());
         let step = self.printer_of(noise.unwrap_or(stdout), Stream::Stdout)?;
         let named = why.into_iter().flat_map(|why| why.split('`').skip(1).step_by(2));
-        let keys: Vec<_> = named.chain(["hookSpecificOutput", "ecision"]).filter(|_| noise.is_none()).collect();
+        let keys: Vec<_> = named.chain(["hookSpecificOutput"]).chain(ANSWER_KEYS).filter(|_| noise.is_none()).collect();
         let cause =
             Cause::new(DROPPED_ANSWER, "the client drops its answer", "Print one JSON object in the client's form.");
         let note = if noise.is_some() { "this is printed beside the answer" } else { "this is the answer" };
@@ -139,26 +141,12 @@ impl Failed<'_> {
             (_, stderr) => (stderr, Stream::Stderr, "it printed its text to stderr, which nobody sees with exit 0"),
         };
         let step = self.printer_of(text, stream).filter(|_| !text.is_empty() && run.end == End::Exit(0))?;
-        let is_of_text = |own: &usize| trace.steps[*own].comparison.as_ref().is_some_and(|own| own.is_of_text());
-        let frames: Vec<_> = trace.callers(step).collect();
-        let steers_it = |test: &usize| frames.iter().any(|frame| trace.steers(*test, *frame));
-        let before = trace.own().filter(|test| *test < step && is_of_text(test));
-        let last = before.clone().rfind(steers_it).or(before.clone().next_back());
-        let nearness = last.filter(|test| trace.matched(*test)).map_or(0, |test| self.nearness(trace, test));
-        let is_the_answer = match decision {
-            None => true,
-            Some(decision) if decision.step < step => {
-                last.is_some_and(|own| steers_it(&own)) && nearness >= decision.nearness && nearness > 0
-                    || last.is_some_and(|own| decision.step < own && trace.matched(own))
-            }
-            Some(decision) => nearness > decision.nearness,
-        };
-        if !is_the_answer || !self.is_for_an_agent {
+        if !self.is_for_an_agent || !self.is_meant_for_the_input(step, decision) {
             return None;
         }
         let left = (step..trace.steps.len()).find(|later| matches!(trace.point(*later).role, Role::Exit));
-        let left =
-            left.filter(|exit| last.is_some_and(|test| trace.steers(test, *exit)) && self.wanted == Effect::Block);
+        let is_of_the_same_rule = |exit: &usize| self.test_before(step).is_some_and(|test| trace.steers(test, *exit));
+        let left = left.filter(|exit| is_of_the_same_rule(exit) && self.wanted == Effect::Block);
         let fix = match self.wanted {
             Effect::Block => "Print it to stderr, and exit 2.",
             _ => "Send it as `additionalContext`, inside `hookSpecificOutput`.",
@@ -166,6 +154,33 @@ impl Failed<'_> {
         let cause = Cause::new("unseen-text", message, fix);
         let cause = left.into_iter().fold(cause, |cause, exit| cause.note(trace.place(exit), "it leaves here with 0"));
         Some(cause.note(self.place_of_key(step, &["systemMessage"]), "this is the text").resting_on(vec![step]))
+    }
+
+    /// Whether what `step` printed is its answer to this input, as against a log or what it says of any input.
+    fn is_meant_for_the_input(&self, step: usize, decision: Option<&Decision>) -> bool {
+        let (trace, last) = (self.trace, self.test_before(step));
+        let matched = last.filter(|test| trace.matched(*test));
+        let nearness = matched.map_or(0, |test| self.nearness(trace, test));
+        match decision {
+            // Advice may be for every input. A refusal is not.
+            None => self.wanted != Effect::Block || last.is_some() || trace.own().any(|test| self.leads_to(test, step)),
+            Some(decision) if decision.step < step => matched.is_some() && nearness >= decision.nearness,
+            Some(decision) => nearness > decision.nearness,
+        }
+    }
+
+    /// The last comparison of text that leads to `step`, or else that comes before it.
+    fn test_before(&self, step: usize) -> Option<usize> {
+        let is_of_text = |own: &usize| self.trace.steps[*own].comparison.as_ref().is_some_and(Comparison::is_of_text);
+        let before = || self.trace.own().filter(|test| *test < step && is_of_text(test));
+        let matched = |test: &usize| self.trace.matched(*test);
+        let leading = || before().filter(|test| self.leads_to(*test, step));
+        leading().rfind(matched).or(leading().next_back()).or(before().next_back())
+    }
+
+    /// Whether the test at `test` steers `step`, or a call on the way there.
+    pub(super) fn leads_to(&self, test: usize, step: usize) -> bool {
+        self.trace.callers(step).any(|frame| self.trace.steers(test, frame))
     }
 
     /// The step that gave the answer which the client heard.
@@ -203,7 +218,7 @@ impl Failed<'_> {
 
     pub(super) fn unwanted_answer(&self, step: usize) -> Cause {
         let fix = "Give this answer only to the inputs that it is meant for, and print nothing otherwise.";
-        let cause = Cause::new("wrong-answer", "no one test leads to this answer or keeps it away", fix);
+        let cause = Cause::new("wrong-answer", "no single test decides whether it gives this answer", fix);
         cause.note(self.trace.place(step), "it answered here").resting_on(vec![step])
     }
 

@@ -64,6 +64,11 @@ impl Attempt<'_> {
     /// The doubt about the one of `paths` with which a run without tracing has another result.
     fn changed_by(&self, paths: &[PathBuf], seen: &Observation) -> Result<Option<Doubt>, Obstacle> {
         let stage = self.context.worlds.stage(self.needs)?;
+        // Without walls no run gets the user's files. Interpreters look into HOME whatever the hook does.
+        if !self.context.worlds.sandbox.confines() {
+            let may_count = |path: &&PathBuf| path.starts_with(&self.needs.project) && !stage.is_state(path);
+            return Ok(paths.iter().find(may_count).map(|path| stage.left_out(path).into()));
+        }
         let result = |seen: &Observation| (shortfall(self.plan, seen).is_some(), seen.result.outcome.effects.clone());
         let changes = |kept: &[PathBuf]| {
             let needs = Needs { keep: self.needs.keep.iter().chain(kept).cloned().collect(), ..self.needs.clone() };

@@ -74,6 +74,17 @@ impl Comparison {
         Some(matches)
     }
 
+    /// Whether the subject has `pattern` somewhere, and the test itself looks only at its start, its end or all of it.
+    pub(crate) fn is_anchored_away_from(&self, pattern: &str) -> bool {
+        let relation = match &self.relation {
+            Relation::Equals | Relation::Starts | Relation::Ends => Relation::Contains,
+            Relation::Regex(flags) if flags.contains('^') => Relation::Regex(flags.replace(['^', '$'], "")),
+            _ => return false,
+        };
+        let anywhere = Self { relation, subject: None, patterns: Vec::new() };
+        self.subject.as_deref().is_some_and(|subject| anywhere.matches(pattern, subject) == Some(true))
+    }
+
     /// The first pattern that `text` matches.
     pub(crate) fn matching(&self, text: &str) -> Option<&str> {
         self.patterns.iter().map(String::as_str).find(|pattern| self.matches(pattern, text) == Some(true))

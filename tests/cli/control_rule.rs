@@ -57,7 +57,7 @@ fn a_missing_script_that_blocks_by_exit_2_has_not_fired() {
     lab.settings(&json!({"hooks": {"PreToolUse": [group("Bash", "python3 gone/gate.py")]}}))
         .case("must-stay-quiet/good", READ);
     lab.write("fixtures/gate/instrument.yaml", "hook: gate.py\nunconditional: true");
-    assert_card(&lab.card(), "NEEDS_FIX", &["crashed"]);
+    assert_card(&lab.card(), "NEEDS_FIX", &["crashed", "relative-path"]);
 }
 
 #[test]

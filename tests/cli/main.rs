@@ -106,6 +106,13 @@ impl Lab {
         proven_by(self.mustfire(&["prove", "--format", "json"]).env("MUSTFIRE_CONFINEMENT", level))["cards"][0].take()
     }
 
+    /// A file for its owner only. A pass is never tried again with such a one.
+    fn write_private(&self, path: &str) -> &Self {
+        let mode = std::os::unix::fs::PermissionsExt::from_mode(0o600);
+        std::fs::set_permissions(self.write(path, "x").path(path), mode).unwrap();
+        self
+    }
+
     /// Puts on PATH a program that `.ci/run` installs into the build folder.
     fn with_tool(&self, name: &str) -> &Self {
         let installed = support::repository().join("target/tools/js/node_modules/.bin").join(name);

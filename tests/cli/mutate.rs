@@ -228,3 +228,68 @@ fn a_loaded_file_that_is_too_large_to_read_is_unexamined() {
     lab.write(".claude/hooks/gate.sh", GATE.replacen('\n', "\n. \"$CLAUDE_PROJECT_DIR\"/.claude/hooks/large.sh\n", 1));
     assert_card(&lab.reading(&["mutate"]), "CANNOT_TELL", &["unexamined"]);
 }
+
+#[test]
+fn only_the_controls_that_reach_a_mutant_are_run() {
+    let lab = Lab::with_gate();
+    let rules = listed("case $c in *'WORD'*) echo No. >&2; exit 2;; esac", "\n");
+    lab.write(".claude/hooks/gate.sh", format!("#!/bin/sh\nc=$(cat)\n{rules}\n"));
+    // Each has the words of every rule but in another case, so that only a trace tells them apart.
+    for (number, word) in WORDS.iter().enumerate() {
+        lab.case(&format!("must-fire/{number}"), &bash(&format!("{word} {}", listed("WORD", " ").to_uppercase())));
+    }
+    let corpus = &lab.reading(&["mutate"])["corpus"];
+    assert_eq!((&corpus["missed"], &corpus["runs_to_catch"]), (&json!(0), &corpus["caught"]));
+}
+
+#[test]
+fn library_code_that_the_hook_cannot_call_is_left_out() {
+    let lab = Lab::with_gate();
+    let hook = "#!/usr/bin/env python3\nimport sys\nfrom common import check\ncheck(sys.stdin.read())\n";
+    let library = "import sys\ndef check(text):\n    if 'forbidden' in text:\n        sys.exit(2)\n    if 'rare' in text:\n        \
+        rare(text)\ndef rare(text):\n    sys.exit(2)\ndef unused(text):\n    sys.exit(2)\n";
+    let reading =
+        lab.write(".claude/hooks/gate.sh", hook).write(".claude/hooks/common.py", library).reading(&["mutate"]);
+    let lines: Vec<_> =
+        reading["findings"].as_array().unwrap().iter().map(|own| own["line"].as_u64().unwrap()).collect();
+    assert_eq!(lines, [5, 8, 8]);
+    assert_holds(&reading["notes"][0], "cannot call: 2 mutants");
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux shows the files that are read")]
+fn patterns_in_data_files_are_mutated() {
+    let python = |rules: &str| {
+        format!(
+            "#!/usr/bin/env python3\nimport json, re, sys\nc = sys.stdin.read()\nfor rule in {rules}:\n    if re.search(rule, c): sys.exit(2)\n"
+        )
+    };
+    let entry = r#"{"name": "alpha", "pattern": "\\bWORD"}"#;
+    for (script, data) in [
+        ("#!/bin/sh\ngrep -qf rules && exit 2\nexit 0\n".into(), listed("WORD\n", "")),
+        (
+            "#!/bin/bash\nc=$(cat)\nwhile read -r w; do [[ $c == *\"$w\"* ]] && exit 2; done < rules\nexit 0\n".into(),
+            listed("WORD\n", ""),
+        ),
+        (python("[own['pattern'] for own in json.load(open('rules'))]"), format!("[{}]", listed(entry, ",\n"))),
+        (python("['|'.join(re.escape(line[2:].strip()) for line in open('rules'))]"), listed("- WORD\n", "")),
+    ] {
+        let reading =
+            Lab::with_gate().write(".claude/hooks/gate.sh", &script).write("rules", data).reading(&["mutate"]);
+        let in_the_data = reading["findings"].as_array().unwrap().iter().filter(|own| own["file"] == "rules");
+        let lines: Vec<_> = in_the_data.map(|own| own["line"].as_u64().unwrap()).collect();
+        assert_eq!(lines, Vec::from_iter(2..=10), "{script}");
+    }
+}
+
+#[test]
+fn each_result_is_printed_as_it_comes() {
+    let lab = Lab::with_gate();
+    let ran = lab.write(".claude/hooks/gate.sh", GATE.replace("*forbidden*", "*forbidden*|*rare*")).run(&["mutate"]);
+    for line in [
+        "MISSED .claude/hooks/gate.sh:2: the pattern `*rare*` is dropped",
+        "caught .claude/hooks/gate.sh:2: exit 2 becomes exit 0",
+    ] {
+        assert!(ran.stderr.lines().any(|own| own == line), "{}", ran.stderr);
+    }
+}

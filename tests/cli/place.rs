@@ -62,7 +62,7 @@ fn a_project_in_a_subfolder_has_the_rest_of_its_repository_above_it() {
 #[test]
 fn a_project_in_a_home_that_is_a_repository_is_a_subfolder_of_it() {
     let lab = gate_in("home/work");
-    lab.write("~/private", "x").git("-C .. init -b main");
+    lab.write_private("~/private").git("-C .. init -b main");
     assert_ready_at_both(doing(&lab, "test \"$(git rev-parse --show-toplevel)\" = \"$HOME\" -a ! -e ~/private"));
 }
 

@@ -18,7 +18,7 @@ error[crashed]: it failed (exit 1): exit 1 does not refuse: the action goes ahea
  --> .claude/hooks/gate.sh:4:1
   |
 4 | exit 1
-  | ^^^^^^
+  | ^^^^^^ it chose that code here
   |
   = control: must-fire::bad
   = expected: block

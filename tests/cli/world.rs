@@ -188,7 +188,7 @@ fn uv_runs_a_script_from_its_cache_under_home() {
 #[test]
 fn a_linked_claude_folder_is_writable_and_without_state() {
     let lab = Lab::new();
-    lab.write("~/dotfiles/claude/calls.log", "old").write("~/dotfiles/private", "x");
+    lab.write("~/dotfiles/claude/calls.log", "old").write_private("~/dotfiles/private");
     symlink(lab.path("~/dotfiles/claude"), lab.path(".claude")).unwrap();
     inside(&lab, "Stop", "", "test ! -e .claude/calls.log\ntest ! -e ~/dotfiles/private\necho new > .claude/calls.log");
     assert_eq!(std::fs::read_to_string(lab.path(".claude/calls.log")).unwrap(), "old");

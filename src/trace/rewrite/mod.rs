@@ -109,3 +109,54 @@ fn is_unclear(node: Node) -> bool {
 fn distinct(names: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
     names.into_iter().map(Into::into).collect::<indexmap::IndexSet<String>>().into_iter().collect()
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::fs;
+    use std::process::Command;
+
+    use super::*;
+    use crate::trace::{FOLDER_VARIABLE, RUNTIMES};
+
+    /// `program` prints the same, and ends in the same way, for the sample `name` and for that rewritten.
+    fn assert_unchanged(program: &str, language: Language, name: &str) {
+        let folder = tempfile::tempdir().unwrap();
+        let sample = format!("{}/tests/data/rewriting/{name}", env!("CARGO_MANIFEST_DIR"));
+        let (source, mut points) = (fs::read_to_string(sample).unwrap(), Vec::new());
+        let rewritten = rewrite(language, &source, &mut points).unwrap();
+        for (name, text) in RUNTIMES.into_iter().chain([("log", "")]) {
+            fs::write(folder.path().join(name), text).unwrap();
+        }
+        let run = |text: &str| {
+            fs::write(folder.path().join(name), text).unwrap();
+            let mut command = Command::new(program);
+            command.arg(name).current_dir(&folder).env_clear().env("PATH", "/usr/local/bin:/usr/bin:/bin");
+            let output = command.env("HOME", folder.path()).env(FOLDER_VARIABLE, folder.path()).output().unwrap();
+            (output.status.code(), String::from_utf8(output.stdout).unwrap())
+        };
+        let plain = run(&source);
+        assert!(plain.1.ends_with("the end\n"), "{plain:?}");
+        pretty_assertions::assert_eq!(run(&rewritten), plain, "{rewritten}");
+        let log = fs::read_to_string(folder.path().join("log")).unwrap();
+        assert!(log.matches("\x1eat\0").count() > points.len() / 2, "{log:?}");
+    }
+
+    #[test]
+    fn a_rewritten_shell_script_does_what_it_did() {
+        assert_unchanged("sh", Language::Shell, "posix.sh");
+        assert_unchanged("bash", Language::Shell, "posix.sh");
+        assert_unchanged("bash", Language::Shell, "bash.sh");
+    }
+
+    #[test]
+    fn rewritten_python_does_what_it_did() {
+        assert_unchanged("python3", Language::Python, "sample.py");
+    }
+
+    #[test]
+    #[ignore = "needs node"]
+    fn rewritten_javascript_does_what_it_did() {
+        assert_unchanged("node", Language::JavaScript, "sample.cjs");
+        assert_unchanged("node", Language::TypeScript, "sample.cts");
+    }
+}

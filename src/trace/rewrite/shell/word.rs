@@ -96,9 +96,14 @@ fn expansion_length(text: &str) -> usize {
 fn expansion(source: &str) -> PieceKind {
     let inner = source[1..].trim_start_matches(['(', '{']);
     let has_an_effect = ["$(", "`", "=", ":?", "++", "--", "'", "RANDOM"].iter().any(|sign| inner.contains(sign));
-    match has_an_effect || !source.matches('"').count().is_multiple_of(2) {
-        true => PieceKind::Unknown,
-        false => PieceKind::Expansion(source.replace("[@]", "[*]").replace("$@", "$*").replace("${@", "${*")),
+    let name = source[1..].trim_matches(['{', '}']);
+    if has_an_effect || !source.matches('"').count().is_multiple_of(2) {
+        PieceKind::Unknown
+    } else if super::is_a_name(name) {
+        // An earlier part of the command may be what sets it, so under `set -u` it must be safe to ask.
+        PieceKind::Expansion(format!("${{{name}-}}"))
+    } else {
+        PieceKind::Expansion(source.replace("[@]", "[*]").replace("$@", "$*").replace("${@", "${*"))
     }
 }
 
