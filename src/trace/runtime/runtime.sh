@@ -36,7 +36,8 @@ _mf_test() {
 # POINT: it has ended.
 _mf_end() {
   set -- "$?" "$1"
-  set -- "$((_mf_flips_$2 ? $1 == 0 : $1))" "$2"
+  eval "set -- \$1 \$2 \$_mf_flips_$2"
+  set -- "$(($3 ? $1 == 0 : $1))" "$2"
   command printf 'end\000%s\000%s\000\036' "$2" "$1" >>"$MUSTFIRE_TRACE/log"
   return "$1"
 }
