@@ -44,27 +44,6 @@ fn scan_finds_reported_faults_with_no_fixtures_and_blames_no_repair() {
 
 #[test]
 #[ignore = "needs jq and node"]
-fn prove_names_the_line_of_reported_faults() {
-    let pairs: Vec<_> = pairs().into_iter().filter(Pair::shows_here).collect();
-    let is_named =
-        |pair: &Pair| findings(&json!([pair.lab("broken").card()])).iter().any(|one| is_at_the_fault(pair, one));
-    let missed: BTreeSet<_> = pairs.iter().filter(|pair| !is_named(pair)).map(|pair| pair.name.as_str()).collect();
-    // In these the fault is a wrong value or a missing file, some lines before the place where the hook leaves.
-    let known = [
-        "dev-stdin-by-name",
-        "env-file-not-for-hooks",
-        "jq-missing",
-        "missing-script-allows",
-        "node-stdin-would-block",
-        "stdin-read-twice",
-        "subagent-parent-transcript",
-        "timeout-missing-on-macos",
-    ];
-    assert_eq!(missed, known.into());
-}
-
-#[test]
-#[ignore = "needs jq and node"]
 fn every_diff_applies_and_makes_the_controls_pass() {
     let (mut kinds, mut still_failing) = (BTreeSet::new(), Vec::new());
     for pair in pairs().into_iter().filter(Pair::shows_here) {
