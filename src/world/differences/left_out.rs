@@ -89,7 +89,7 @@ impl Stage {
         // Keeping a folder of HOME would bring in all that it holds, where one file was wanted.
         let is_wanted_whole =
             |path: &Path| path.is_file() || self.view_of(path).is_some_and(|view| view.sorting != Sorting::Home);
-        paths.retain(|path| !self.is_a_record(path) && is_wanted_whole(path));
+        paths.retain(|path| !self.is_private(path) && is_wanted_whole(path));
         paths
     }
 
