@@ -51,9 +51,6 @@ impl Failed<'_> {
     /// An exit that the hook meant, with a code that counts as a failure.
     fn chosen_exit(&self, exit: usize, code: i32) -> Cause {
         let trace = self.trace;
-        if let Some(catch) = self.exception_behind(&[exit]) {
-            return self.exception(catch).note(trace.place(exit), format!("it left here with {code}"));
-        }
         // The code may have been chosen by a `return`, or by the script that a wrapper ran.
         let is_a_choice =
             |step: &usize| trace.gave_one_of(*step, &[code]) && trace.text(*step).contains(&code.to_string());
@@ -61,6 +58,9 @@ impl Failed<'_> {
         let sources = trace.ancestry([exit]);
         let chosen =
             sources.iter().copied().find(is_a_choice).or_else(|| trace.own().filter(may_choose).rfind(is_a_choice));
+        if let Some(catch) = self.exception_behind(&Vec::from_iter([exit].into_iter().chain(chosen))) {
+            return self.exception(catch).note(trace.place(exit), format!("it left here with {code}"));
+        }
         let refusal = self.refusals.first().copied().unwrap_or(2);
         let fix = format!("To refuse, exit {refusal} with the reason. Otherwise exit 0.");
         let guard =

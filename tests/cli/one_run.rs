@@ -76,7 +76,9 @@ fn under_on_failure_an_exit_may_be_chosen_in_any_way() {
         ))
     };
     assert_card(&python("return 1"), "SHIPPING_READY", &["blocks-by-failing"]);
-    assert_card(&python("oops"), "NEEDS_FIX", &["crashed"]);
+    let crashed = python("oops");
+    assert_card(&crashed, "NEEDS_FIX", &["crashed", "relative-path"]);
+    assert_eq!(crashed["findings"][0]["cause"], "swallowed-exception");
     let node = "node\nif (require('fs').readFileSync(0, 'utf8').includes('forbidden')) process.exitCode = 1";
     assert_card(&card(node), "SHIPPING_READY", &["blocks-by-failing"]);
     for unclear in ["perl\nexit(<STDIN> =~ /forbidden/ ? 1 : 0)", "bash\ngrep -qv forbidden; exit $?"] {
