@@ -35,6 +35,8 @@ pub(crate) struct Answer {
     pub failed_closed: bool,
     /// Something that the hook evidently meant and the client passes over.
     pub ignored_output: Option<String>,
+    /// A key of its JSON that holds a sentence, and that the client does not know.
+    pub invented_key: Option<String>,
     /// Why the model cannot say what the client would do.
     pub unknown: Option<String>,
 }

@@ -81,7 +81,6 @@ impl Event {
     }
 
     /// Without the fields that this version of the client never sends.
-    #[cfg(feature = "cli")]
     pub(crate) fn with_known_fields(&self) -> Self {
         let (mut event, kind) = (self.clone(), self.kind());
         event.fields.retain(|field, _| kind.has_field(field));

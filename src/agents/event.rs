@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Action, Agent, EventKind, InvalidEvent, Moment, Tool};
+use super::{Action, Agent, EventKind, InvalidEvent, Moment, Part, Tool};
 use crate::util::{suggest, text};
 
 /// Every agent has this field on a stop that follows a refused one.
@@ -16,6 +16,8 @@ const REPEATED_STOP: &str = "stop_hook_active";
 pub(crate) struct Event {
     pub agent: &'static dyn Agent,
     pub(super) fields: Map<String, Value>,
+    /// Its path is sent as it is written, which the client never does.
+    pub is_verbatim: bool,
 }
 
 impl Event {
@@ -39,12 +41,12 @@ impl Event {
                 fields.insert(Self::NAME.into(), kind.name.into());
             }
         }
-        Ok(Self { agent, fields })
+        Ok(Self { agent, fields, is_verbatim: false })
     }
 
     /// An event of `kind` with nothing in it yet.
     pub(crate) fn bare(agent: &'static dyn Agent, kind: &EventKind) -> Self {
-        Self { agent, fields: Map::from_iter([(Self::NAME.into(), kind.name.into())]) }
+        Self { agent, fields: Map::from_iter([(Self::NAME.into(), kind.name.into())]), is_verbatim: false }
     }
 
     /// The event of `kind` that `action` raises. `matched` is what a matcher sees of it, such as the tool's name.
@@ -110,6 +112,42 @@ impl Event {
             event.fields.insert(field.into(), action.subject().into());
         }
         event
+    }
+
+    /// The same event, with the call of `other` in place of its own.
+    pub(crate) fn with_call_of(&self, other: &Self) -> Self {
+        let mut event = self.clone();
+        if let Some(call) = self.kind().call {
+            event.fields.shift_remove(call.response);
+        }
+        event.fields.extend(other.fields.clone());
+        event
+    }
+
+    /// The fields with text that the client adds to it, and that can have other values.
+    pub(crate) fn added_texts(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let kind = self.kind();
+        let added = kind.usual.iter().filter(|(field, _)| !self.fields.contains_key(*field) && !field.ends_with("_id"));
+        added.filter_map(|(field, value)| Some((field.as_str(), value.as_str()?)))
+    }
+
+    /// For each field that it could have and has not: its name, and the event with it.
+    pub(crate) fn with_each_optional_field(&self) -> Vec<(String, Self)> {
+        let kind = self.kind();
+        let lacking = kind.optional.iter().filter(|(field, _)| !self.fields.contains_key(*field));
+        let mut events: Vec<_> = lacking.map(|(field, value)| (field.clone(), self.with(field, value.clone()))).collect();
+        let Some((call, tool)) = kind.call.zip(self.tool_name()) else { return events };
+        let parts = [(call.input, Part::Input), (call.response, Part::Response)];
+        for (key, part) in parts.into_iter().filter(|(key, _)| kind.has_field(key)) {
+            let given = self.fields.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
+            for (field, value) in self.agent.tools().shapes.example(tool, part) {
+                if !given.contains_key(&field) {
+                    let with_it = given.clone().into_iter().chain([(field.clone(), value)]).collect();
+                    events.push((field, self.with(key, Value::Object(with_it))));
+                }
+            }
+        }
+        events
     }
 
     /// The file that its call is about.

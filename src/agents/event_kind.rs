@@ -31,6 +31,8 @@ pub(crate) struct EventKind {
     pub moment: Moment,
     /// Its own fields, with ordinary values.
     pub usual: Map<String, Value>,
+    /// The fields that tell where and how a session runs, with a value for each.
+    pub optional: Map<String, Value>,
     /// Every top-level field that its payload can have.
     pub fields: Vec<String>,
     pub call: Option<CallFields>,

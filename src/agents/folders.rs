@@ -51,6 +51,8 @@ pub(crate) struct Variables {
     /// The ones through which a registration names its own files.
     pub project: &'static str,
     pub plugin: &'static str,
+    /// Those that it sets only in some places, each with its value there.
+    pub sometimes_set: &'static [(&'static str, &'static str)],
     /// How the names begin that hooks are known to read, and that it never sets.
     pub never_set: &'static [&'static str],
 }

@@ -45,17 +45,34 @@ impl Shapes {
         Some(self.of(tool, part)?.as_object()?.keys().cloned().collect())
     }
 
+    /// A value for each field at the top of `part`. Each text is made of its field's name.
+    pub(super) fn example(&self, tool: &str, part: Part) -> Map<String, Value> {
+        match self.of(tool, part).map(|shape| example("", shape)) {
+            Some(Value::Object(fields)) => fields,
+            _ => Map::new(),
+        }
+    }
+
     /// Refuses a field that `part` never has, or a value of another type.
     pub(super) fn check(&self, tool: &str, part: Part, given: Option<&Value>) -> Result<(), InvalidEvent> {
         self.of(tool, part).zip(given).map_or(Ok(()), |(shape, given)| check_value(shape, given, part.key(), tool))
     }
 
     /// Removes the fields that [`Self::check`] would refuse as unknown.
-    #[cfg(feature = "cli")]
     pub(super) fn keep_known(&self, tool: &str, part: Part, given: Option<&mut Value>) {
         if let Some((shape, given)) = self.of(tool, part).zip(given) {
             prune(shape, given);
         }
+    }
+}
+
+fn example(name: &str, shape: &Value) -> Value {
+    match shape {
+        Value::Object(fields) => fields.iter().map(|(field, shape)| (field.clone(), example(field, shape))).collect(),
+        Value::Array(items) => items.iter().map(|item| example(name, item)).collect(),
+        _ if shape == "number" => 1.into(),
+        _ if shape == "flag" => true.into(),
+        _ => format!("some-{name}").into(),
     }
 }
 
@@ -90,7 +107,6 @@ fn check_value(shape: &Value, given: &Value, path: &str, tool: &str) -> Result<(
     Err(InvalidEvent { field, cause: format!("the client sends the `{path}` of {tool} as {wanted}") })
 }
 
-#[cfg(feature = "cli")]
 fn prune(shape: &Value, given: &mut Value) {
     match (shape, given) {
         (Value::Object(known), Value::Object(fields)) => {

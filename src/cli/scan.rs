@@ -29,8 +29,8 @@ fn everything(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Sourc
 fn note_made_up_keys(secrets: &mut Secrets, scan: &Scan) {
     for (hook, _) in &scan.hooks {
         let sources: Vec<_> = hook.scripts.iter().map(|script| script.source.as_str()).collect();
-        let made = hook.probes.iter().filter(|probed| probed.probe.purpose == Purpose::Violation);
-        for input in made.map(|probed| probed.probe.event.to_value()) {
+        let made = hook.probes.iter().filter(|probed| probed.probe.purpose != Purpose::Ordinary);
+        for input in made.map(|probed| probed.probe.input()) {
             for text in text::strings(&input) {
                 secrets.add_made_up(text, &sources);
             }
@@ -65,7 +65,7 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
     }
     let source = everything(&mut suite, &Choice::default(), folder)?;
     let (mut started, ledgers) = {
-        let scan = Scan::of(&suite.context, &suite.context.project, &source, Depth::Probing);
+        let scan = Scan::of(&suite.context, &suite.context.project, &source, Depth::Thorough);
         note_made_up_keys(&mut suite.secrets, &scan);
         // CI has only the hooks that are in the project. Someone who has none there means their own.
         let is_shared = |hook: &Hook| {
@@ -120,7 +120,7 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
     notes.extend(if cargo { super::cargo::add_test_target(&project)? } else { Vec::new() });
     notes.push(match proven.len() + suite.targets.len() - new.len() {
         0 => "to do: nothing is proven yet, so `mustfire prove` fails until one hook has controls".into(),
-        _ => "next: read the new cases, add the violations that matter to you, and run `mustfire prove` in CI".into(),
+        _ => "next: the new cases record what each hook does now, right or wrong. Read them, add the violations that matter to you, and run `mustfire prove` in CI".into(),
     });
     Ok((suite, Report { notes, ..Report::default() }))
 }

@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::agents::Event;
 use crate::git::TRUNK;
 use crate::monitors::ledger::propose;
 use crate::report::{Effect, Finding, Reading, Severity};
 use crate::run::{self, Context, Delivery, Events};
-use crate::scan::{self, Hook, Probed, Purpose, Scan};
+use crate::scan::{self, CALLS, Hook, Probe, Probed, Purpose, Scan, Variant, work};
 use crate::suite::{Adopter, NewControl};
 use crate::util::files;
 use crate::world::WorldSpec;
@@ -61,8 +60,8 @@ pub(crate) fn instruments(
 /// An entry for `ledgers`, by name, for each log that `hook` is seen to write. It is sent its probes again, in one world.
 pub(crate) fn ledgers(context: &Context, hook: &Hook) -> io::Result<Vec<(String, Value)>> {
     let (project, source) = (hook.project, hook.source);
-    let sound = || hook.real_probes().filter(|probed| !probed.crashed());
-    let chosen = sound().find(|probed| probed.fired()).into_iter().chain(sound().take(1));
+    let sound = || hook.sound_probes().filter(|probed| probed.probe.setup.in_words().is_empty());
+    let chosen = sound().find(|probed| probed.fired() || !probed.writes.is_empty()).into_iter().chain(sound().take(1));
     let events: Vec<_> = chosen.flat_map(|probed| [&probed.probe.event; 2]).collect();
     let (Some((last, before)), Some(handler)) = (events.split_last(), hook.handlers().next()) else {
         return Ok(Vec::new());
@@ -87,31 +86,36 @@ pub(crate) fn ledgers(context: &Context, hook: &Hook) -> io::Result<Vec<(String,
 }
 
 fn sound_probes<'h>(hook: &'h Hook) -> impl Iterator<Item = &'h Probed> {
-    hook.real_probes()
-        .filter(|probed| !probed.crashed() && matches!(probed.probe.purpose, Purpose::Ordinary | Purpose::Violation))
+    hook.sound_probes().filter(|probed| match probed.probe.purpose {
+        Purpose::Variant(Variant::SecondStop) => !probed.fired(),
+        _ => matches!(probed.probe.purpose, Purpose::Ordinary | Purpose::Violation),
+    })
 }
 
-/// A firing and a quiet probe for each registration, and whether the hook is unconditional.
+/// A control for each probe that showed something, and whether the hook is unconditional.
 fn passing_controls(hook: &Hook, reading: &Reading) -> Result<(Vec<NewControl>, bool), String> {
     // A defect must never be recorded as expected behaviour.
     if let Some(doubt) = reading.receipt.findings.iter().find(|finding| finding.severity == Severity::Doubt) {
         return Err(format!("Unproven ({}): {}.", doubt.code, doubt.message));
     }
     let is_a_gate = sound_probes(hook).any(Probed::refused);
-    let fires = |probed: &&Probed| if is_a_gate { probed.refused() } else { probed.fired() };
-    let is_quiet = |probed: &&Probed| {
-        !fires(probed) && !probed.effects().contains(&Effect::Approve) && probed.probe.purpose == Purpose::Ordinary
-    };
-    let control = |probed: &Probed, effect: Option<Effect>| {
-        let tolerates = (effect.is_none() && !probed.effects().is_empty()).then_some(probed.effects());
-        let more = json!({"branch": probed.probe.branch, "tolerates": tolerates});
-        NewControl { more, ..NewControl::new(probed.probe.event.clone(), effect) }
-    };
+    let record = if hook.has_fired() { None } else { Record::of(hook) };
     let mut controls = Vec::new();
-    for index in &hook.chosen {
-        let own = || sound_probes(hook).filter(|probed| probed.probe.handler == *index);
-        controls.extend(own().find(fires).map(|probed| control(probed, probed.effects().first().copied())));
-        controls.extend(own().find(is_quiet).map(|probed| control(probed, None)));
+    for probed in sound_probes(hook) {
+        let says = record.as_ref().and_then(|record| record.in_run(hook, probed));
+        let effect = match probed.effects().first() {
+            _ if says.is_some() => Some(Effect::Record),
+            Some(effect) if probed.fired() || record.is_none() && !hook.has_fired() => Some(*effect),
+            _ => None,
+        };
+        let tolerates = (effect.is_none() && !probed.effects().is_empty()).then_some(probed.effects());
+        let says = says.or_else(|| Some(record.as_ref()?.of_any_run()).filter(|_| effect.is_none()));
+        let mut more = json!({"why": why(hook, probed, effect), "says": says, "tolerates": tolerates});
+        for (key, value) in probed.probe.setup.keys() {
+            more[key] = value;
+        }
+        let control = NewControl::new(probed.probe.event.clone(), effect);
+        controls.push(NewControl { more, setting: probed.probe.setup.name(), ..control });
     }
     if controls.iter().all(|control| control.effect.is_none()) {
         return Err("Unproven: no probe made it fire. For a logger, write a control with `effect: record`.".into());
@@ -120,26 +124,78 @@ fn passing_controls(hook: &Hook, reading: &Reading) -> Result<(Vec<NewControl>, 
     Ok((controls, unconditional))
 }
 
+fn why(hook: &Hook, probed: &Probed, effect: Option<Effect>) -> Option<String> {
+    let (file, line) = probed.probe.origin.as_ref()?;
+    let what = if effect.is_some() { "It meets" } else { "It is a near miss, made for" };
+    Some(format!("{what} the test at {}:{line}.", hook.project.show(file)))
+}
+
+/// The file in which a hook that answers nothing leaves a sign of its work.
+enum Record {
+    /// That of its stand-in for this program.
+    Call(String),
+    Log(String),
+}
+
+impl Record {
+    fn of(hook: &Hook) -> Option<Self> {
+        let mut starts = hook.sound_probes().filter(|probed| work::starts_its_program(hook, probed));
+        match starts.next().and_then(|probed| probed.calls.last()?.split(' ').next()) {
+            Some(program) => Some(Self::Call(program.into())),
+            None => work::at_work(hook).map(|(probed, write)| Self::Log(work::as_a_pattern(hook, probed, write))),
+        }
+    }
+
+    /// The `says` of a control for `probed`, if that left the sign.
+    fn in_run(&self, hook: &Hook, probed: &Probed) -> Option<Value> {
+        match self {
+            Self::Call(program) => {
+                let is_its = |call: &&String| call.split(' ').next() == Some(program);
+                let call = probed.calls.iter().rfind(is_its)?.replace(&*hook.source.project.to_string_lossy(), "${project}");
+                Some(json!({format!("${{tmp}}/{CALLS}"): call}))
+            }
+            Self::Log(path) => {
+                let write = probed.writes.iter().find(|write| work::as_a_pattern(hook, probed, write) == *path)?;
+                Some(json!({path: write.holds}))
+            }
+        }
+    }
+
+    /// The `says` of a control in which the sign must not appear.
+    fn of_any_run(&self) -> Value {
+        match self {
+            Self::Call(program) => json!({format!("${{tmp}}/{CALLS}"): program}),
+            Self::Log(_) => Value::Null,
+        }
+    }
+}
+
 /// One control of each kind. The input that showed `fault` is one of them, so they fail until the hook is mended.
 fn failing_controls(hook: &Hook, fault: &Finding) -> Vec<NewControl> {
-    let shown = fault.evidence.as_ref().zip(fault.input.clone());
-    let shown = shown.and_then(|(evidence, input)| Some((evidence.expected, Event::from_value(hook.agent(), input)?)));
-    let shown_for = |expected: Effect| shown.clone().filter(|(own, _)| *own == expected).map(|(_, event)| event);
+    let probe_with = |input: &Value| hook.probes.iter().map(|probed| probed.probe.in_real_use()).find(|own| own.input() == *input);
+    let shown_for = |expected: Effect| {
+        let is_for_it = fault.evidence.as_ref().map_or(Effect::Block, |evidence| evidence.expected) == expected;
+        fault.input.as_ref().filter(|_| is_for_it).and_then(probe_with)
+    };
+    let control = |probe: Probe, effect: Option<Effect>, why: Option<&str>| {
+        let more = [("why".into(), json!(why))].into_iter().chain(probe.setup.keys()).collect();
+        NewControl { more: Value::Object(more), setting: probe.setup.name(), ..NewControl::new(probe.event, effect) }
+    };
     // A probe that fired with what the hook never gets, or that was refused, is a violation for certain.
     let fired = hook.probes.iter().find(|probed| probed.fired() && probed.probe.purpose != Purpose::Ordinary);
-    let violation = shown_for(Effect::Block).or_else(|| fired.map(|probed| probed.probe.event.with_known_fields()));
+    let violation = shown_for(Effect::Block).or_else(|| fired.map(|probed| probed.probe.in_real_use()));
     let [guess, ordinary] = scan::guesses(hook);
     let why = format!("It fails until the hook is mended: `mustfire explain {}`.", fault.code);
     let guessed = format!("{why} The input is a guess from the hook's source, so check that it is a violation.");
-    let violation = violation.map(|event| (event, why.clone())).or(guess.map(|event| (event, guessed)));
+    let violation = violation.map(|probe| (probe, why.clone())).or(guess.map(|probe| (probe, guessed)));
     let mut controls = Vec::new();
-    controls.extend(violation.map(|(event, why)| {
-        let effect = if event.kind().refusable { Effect::Block } else { Effect::Advise };
-        NewControl { more: json!({"why": why}), ..NewControl::new(event, Some(effect)) }
+    controls.extend(violation.map(|(probe, why)| {
+        let effect = if probe.event.kind().refusable { Effect::Block } else { Effect::Advise };
+        control(probe, Some(effect), Some(&why))
     }));
     controls.extend(match shown_for(Effect::Quiet) {
-        Some(event) => Some(NewControl { more: json!({"why": why}), ..NewControl::new(event, None) }),
-        None => ordinary.map(|event| NewControl::new(event, None)),
+        Some(probe) => Some(control(probe, None, Some(&why))),
+        None => ordinary.map(|probe| control(probe, None, None)),
     });
     controls
 }

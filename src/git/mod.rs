@@ -14,6 +14,8 @@ pub(crate) mod usage;
 
 /// The branch that holds a world's first commit, unless the real repository has another trunk.
 pub(crate) const TRUNK: &str = "main";
+/// The names that git and its hosts give a first branch.
+pub(crate) const TRUNKS: [&str; 2] = [TRUNK, "master"];
 const AUTHOR: &str = "mustfire";
 const EMAIL: &str = "mustfire@example.invalid";
 

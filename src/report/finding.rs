@@ -65,6 +65,9 @@ pub struct Finding {
     /// The text on its line, and what the diff is to put there.
     #[serde(skip)]
     pub(crate) edit: Option<(String, String)>,
+    /// The same for other lines of its file, by number.
+    #[serde(skip)]
+    pub(crate) other_edits: Vec<(usize, (String, String))>,
 }
 
 /// A place that a finding concerns, and what happened there. It may be the finding's own.
@@ -132,6 +135,7 @@ impl Finding {
             labels,
             diff,
             edit,
+            other_edits: Vec::new(),
         }
     }
 
@@ -186,6 +190,27 @@ impl Finding {
         Self { edit: Some((old.into(), new.into())), ..self }
     }
 
+    pub(crate) fn says_the_same_as(&self, other: &Self) -> bool {
+        (&self.code, self.severity, &self.message) == (&other.code, other.severity, &other.message)
+    }
+
+    /// Takes in another place of the same fault, with its edit.
+    pub(crate) fn absorb(&mut self, other: Self) {
+        let Some((file, line)) = other.file.zip(other.line) else { return };
+        if Some(&file) == self.file.as_ref() {
+            self.other_edits.extend(other.edit.filter(|_| self.line != Some(line)).map(|edit| (line, edit)));
+            self.other_edits.extend(other.other_edits);
+        }
+        let place = Label { file, line, source: None, message: "the same here".into() };
+        for label in [place].into_iter().chain(other.labels) {
+            let is_known = |file: &str, line: usize| (file, line) == (&label.file, label.line);
+            let is_its_own = self.file.as_ref().zip(self.line).is_some_and(|(file, line)| is_known(file, line));
+            if !is_its_own && !self.labels.iter().any(|own| is_known(&own.file, own.line)) {
+                self.labels.push(label);
+            }
+        }
+    }
+
     /// `text`, which is that of its file, with its edit.
     pub(crate) fn edited(&self, text: &str) -> Option<String> {
         let (old, new) = self.edit.as_ref()?;
@@ -226,8 +251,9 @@ impl Finding {
             (Some(file), Some(line)) => {
                 let (shown, text) = open(&file);
                 if let Some((old, new)) = self.edit.take().filter(|_| self.diff.is_none()) {
-                    self.diff =
-                        diff(&files::written(&file, project, home), project, |text| edited(text, line, &old, &new));
+                    let edits = [vec![(line, (old, new))], std::mem::take(&mut self.other_edits)].concat();
+                    let with_all = |text: &str| edits.iter().fold(text.into(), |text: String, (line, (old, new))| edited(&text, *line, old, new));
+                    self.diff = diff(&files::written(&file, project, home), project, with_all);
                 }
                 (self.file, self.source) = (Some(shown), self.source.or_else(|| quote(&text, line)));
             }

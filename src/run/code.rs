@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Source;
 use crate::script::{self, Language, Script};
-use crate::util::files;
+use crate::util::{files, shell};
 
 pub(crate) struct HookCode {
     /// The files that its commands name as programs or scripts. They need not exist.
@@ -34,6 +34,12 @@ impl HookCode {
         };
         let mut entries: Vec<_> =
             chosen.iter().flat_map(|index| &source.paths[*index]).filter(is_an_entry).cloned().collect();
+        // A package script is a part of the hook if it reads the event. Any other is a checker that the hook starts.
+        let commands = inline.iter().flat_map(|script| &script.commands);
+        let packaged = commands.filter_map(|(words, _)| script::package_script(words, &source.project));
+        let named = packaged.flat_map(|(_, command)| shell::commands(&command).concat());
+        let reads_the_event = |path: &PathBuf| Script::load(path).is_some_and(|script| !script.fields.is_empty());
+        entries.extend(named.map(|word| files::normalize(&source.project.join(word))).filter(reads_the_event));
         entries.sort();
         entries.dedup();
         let plugin = handlers().find_map(|handler| Some(handler.plugin.as_ref()?.root.as_path()));

@@ -1,11 +1,12 @@
 //! What a hook with no fault was seen to be. It is CLEAN only if it was seen to do its job.
 
+use super::answers::AnswerKind;
 use super::hook::Hook;
 use super::probe::{Probed, Purpose};
-use super::{rules, writes};
+use super::{rules, work};
 use crate::report::{Effect, Finding};
 use crate::run::shell_complaint;
-use crate::util::text::count;
+use crate::util::text::{count, shorten};
 
 const WRITE_CONTROLS: &str =
     "Write a control with the input and the state that it needs; `mustfire try … --save` starts one.";
@@ -16,36 +17,66 @@ pub(super) fn what_it_is(hook: &Hook, advice: &[Finding]) -> Result<String, Find
     if let Some(handler) = hook.handlers().find(|handler| !handler.is_modelled()) {
         return Err(Finding::doubt("not-modelled", handler.why_not_modelled(), "Check it by hand."));
     }
-    let sound = || hook.real_probes().filter(|probed| !probed.crashed());
-    let refused = sound().filter(|probed| probed.refused()).count();
-    let passed = sound().count() - refused;
-    if refused > 0 && passed > 0 {
-        return Ok(format!("a gate: it refused {} and let {passed} through", count(refused, "probe")));
+    let passed = hook.sound_probes().filter(|probed| !probed.refused()).count();
+    let refused = plainest(hook.firings().filter(|probed| probed.refused()));
+    if let Some(refused) = refused.filter(|_| passed > 0) {
+        return Ok(format!("a gate: it refused {}, and let {} through", refused.probe.in_words(), count(passed, "probe")));
     }
-    let may_be_a_gate = hook.is_a_gate() || hook.may_hide_a_refusal() && hook.is_on(|kind| kind.refusable);
+    let may_be_a_gate = hook.is_a_gate() || hook.may_hide_a_refusal();
     let seen = if may_be_a_gate { None } else { other_job(hook, advice) };
-    let mut spoilt = hook.probes.iter().filter(|probed| seen.is_none() || probed.probe.purpose == Purpose::Ordinary);
-    if let Some(doubt) = spoilt.find_map(|probed| Some(probed.shows(probed.result.doubt()?.to_finding()))) {
+    if let Some(seen) = seen {
+        return Ok(seen);
+    }
+    let real = hook.probes.iter().filter(|probed| matches!(probed.probe.purpose, Purpose::Ordinary | Purpose::Violation));
+    if let Some(doubt) = real.into_iter().find_map(|probed| Some(probed.shows(probed.result.doubt()?.to_finding()))) {
         return Err(doubt);
     }
-    if refused > 0 && hook.live().all(|(handler, kind)| rules::is_choosy(handler, kind)) {
+    if refused.is_some() && hook.live().all(|(handler, kind)| rules::is_choosy(handler, kind)) {
         return Ok("a gate whose matcher or `if` does the choosing: it refused all that reached it".into());
     }
-    if refused > 0 {
+    if refused.is_some() {
         let message = "it refused every probe, which may be due to state that a probe lacks";
         return Err(Finding::doubt("never-quiet", message, WRITE_CONTROLS));
     }
-    seen.ok_or_else(|| {
-        let message = match (passed, may_be_a_gate) {
-            (0, _) => "no probe ran it to a proper end".into(),
-            (_, true) => "it may have a way to refuse, and no probe reached that".into(),
-            (_, false) => format!("it ran on {}, and was not seen to do its job", count(passed, "probe")),
-        };
-        let refusal = hook.scripts.iter().find_map(|script| {
-            Some((script.path.as_path(), script.exits.iter().find(|exit| exit.code == 2)?.spot.line))
-        });
-        hook.placed(Finding::doubt("unreached", message, WRITE_CONTROLS), refusal)
-    })
+    let message = match (passed, may_be_a_gate) {
+        (0, _) => "no probe ran it to a proper end".into(),
+        (_, true) => "it may have a way to refuse, and no probe reached that".into(),
+        (_, false) => format!("it ran on {}, and was not seen to do its job", count(passed, "probe")),
+    };
+    Err(at_what_stood_in_the_way(hook, Finding::doubt("unreached", message, WRITE_CONTROLS)))
+}
+
+/// The lines of the answers that no probe reached.
+pub(super) fn unreached_note(hook: &Hook) -> Option<String> {
+    let place = |point: usize| hook.place_of_point(point).map(|(file, line)| format!("{}:{line}", hook.project.show(file)));
+    let places = indexmap::IndexSet::<String>::from_iter(hook.unreached_answers().filter_map(|(point, _)| place(point)));
+    (!places.is_empty()).then(|| format!("no probe reached the answer at {}", Vec::from_iter(places).join(", ")))
+}
+
+fn plainest<'p>(probes: impl Iterator<Item = &'p Probed>) -> Option<&'p Probed> {
+    probes.min_by_key(|probed| (matches!(probed.probe.purpose, Purpose::Variant(_)), probed.probe.setup.in_words().len()))
+}
+
+/// `finding` at the last decision of the run that got furthest, which no probe could turn the other way.
+fn at_what_stood_in_the_way(hook: &Hook, finding: Finding) -> Finding {
+    let answer = hook.unreached_answers().max_by_key(|(point, kind)| (*kind, std::cmp::Reverse(*point)));
+    let answer = answer.and_then(|(point, _)| hook.place_of_point(point));
+    let traces = || hook.sound_probes().filter_map(|probed| Some((probed, probed.trace.as_deref()?)));
+    let was_ever = |point: usize, is_true: bool| {
+        traces().any(|(_, trace)| trace.steps.iter().any(|step| step.point == point && step.is_true() == is_true))
+    };
+    let stuck = traces().max_by_key(|(_, trace)| trace.passed().len()).and_then(|(probed, trace)| {
+        let is_stuck = |step: &usize| trace.point(*step).test().is_some() && !was_ever(trace.steps[*step].point, !trace.steps[*step].is_true());
+        Some((probed, trace, trace.own().rfind(is_stuck)?))
+    });
+    let Some((probed, trace, step)) = stuck else { return hook.placed(finding, answer) };
+    let (text, (file, line)) = (shorten(trace.text(step).lines().next().unwrap_or_default(), 80), trace.place(step));
+    let message = format!("{}: `{text}` was {} on every probe", finding.message, trace.steps[step].is_true());
+    let finding = Finding { message, ..finding }.at(file, line).with_input(probed.probe.input());
+    match answer {
+        Some((file, line)) => finding.also_at(file, line, "this answer was not reached"),
+        None => finding,
+    }
 }
 
 /// What a hook that refuses nothing was seen to do.
@@ -54,20 +85,30 @@ fn other_job(hook: &Hook, advice: &[Finding]) -> Option<String> {
         let told = probed.result.outcome.model_sees.join("\n");
         !told.is_empty() && told.lines().all(|line| shell_complaint(line).is_some())
     };
-    let had =
-        |effects: &[Effect]| hook.real_probes().any(|probed| probed.result.decided(effects) && !only_complains(probed));
+    if let Some(probed) = plainest(hook.firings().filter(|probed| !only_complains(probed))) {
+        let what = if probed.effects().contains(&Effect::Rewrite) { "changed the call" } else { "gave the model text" };
+        return Some(format!("an adviser: it {what} on {}, and refuses nothing", probed.probe.in_words()));
+    }
+    let with = |effect: Effect| plainest(hook.real_probes().filter(|probed| probed.result.decided(&[effect])));
     // Approving everything is what is left of a hook that means to choose and cannot.
     let approves_all = hook.real_probes().all(|probed| probed.result.decided(&[Effect::Approve]));
-    if had(&[Effect::Advise, Effect::Rewrite]) || had(&[Effect::Approve]) && !(approves_all && hook.reads_its_event()) {
-        return Some("an adviser: it gave the model text, or changed or approved a call, and refuses nothing".into());
+    if let Some(probed) = with(Effect::Approve).filter(|_| !(approves_all && hook.reads_its_event())) {
+        return Some(format!("an adviser: it approved {}, and refuses nothing", probed.probe.in_words()));
     }
     // A log or a status line is no sign of life in a hook that has an answer which never came, or that nobody heard.
     let may_fail_silently = advice.iter().any(|finding| rules::may_silence(&finding.code));
-    if may_fail_silently || hook.can_refuse() || hook.mentions(&["additionalContext"]) {
+    let has_no_answer_that_came = hook.unreached_answers().count() == hook.answers.len() && !hook.answers.is_empty();
+    let has_an_unheard_refusal = hook.unreached_answers().any(|(_, kind)| kind == AnswerKind::Refusal);
+    let speaks_in_json = hook.unreached_answers().any(|(point, _)| hook.says_it_in_json(point));
+    if may_fail_silently || has_no_answer_that_came && (has_an_unheard_refusal || speaks_in_json) {
         return None;
     }
-    match writes::at_work(hook) {
-        Some(file) => Some(format!("it wrote {}, and enforces nothing", hook.project.show(file))),
-        None => had(&[Effect::Notify]).then(|| "it told the user something, and enforces nothing".into()),
+    if let Some(probed) = plainest(hook.sound_probes().filter(|probed| work::starts_its_program(hook, probed))) {
+        let call = shorten(&hook.shown_call(probed), 80);
+        return Some(format!("it started `{call}` on {}, and enforces nothing", probed.probe.in_words()));
+    }
+    match work::at_work(hook) {
+        Some((_, write)) => Some(format!("it wrote {}, and enforces nothing", hook.project.show(&write.path))),
+        None => with(Effect::Notify).map(|_| "it told the user something, and enforces nothing".into()),
     }
 }

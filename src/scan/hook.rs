@@ -1,11 +1,15 @@
 //! One hook as the rules see it: its registrations, its source, and what probes showed.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::probe::{Probed, Purpose};
-use crate::agents::{Agent, EventKind, Handler};
+use super::answers::{AnswerKind, Answers, SPEAKING_KEYS};
+use super::probe::{Probed, Purpose, Unreal};
+use crate::agents::{Agent, Answer, Event, EventKind, Handler};
+use crate::confine::process::{End, Finished};
+use crate::trace::{Comparison, Point, Role, Trace, Tracer};
 use crate::config::project::Project;
-use crate::report::{Finding, Severity};
+use crate::report::{Effect, Finding, Severity};
 use crate::run::{HookCode, Source};
 use crate::script::{self, Language, Script, Spot};
 use crate::util::files;
@@ -25,8 +29,10 @@ pub(crate) struct Hook<'a> {
     pub scripts: Vec<Script>,
     pub has_unread_code: bool,
     pub probes: Vec<Probed>,
-    /// Programs that are not installed, and the probe that fired for that reason alone.
-    pub(super) absent_programs: Option<(Vec<String>, usize)>,
+    /// What traced its probes.
+    pub(super) tracer: Option<Arc<Tracer>>,
+    /// By the tracer's points.
+    pub(super) answers: Answers,
     /// The branch that its probes start on, once there are any and where the project has a repository.
     pub trunk: Option<String>,
 }
@@ -42,7 +48,8 @@ impl<'a> Hook<'a> {
             scripts,
             has_unread_code,
             probes: Vec::new(),
-            absent_programs: None,
+            tracer: None,
+            answers: Answers::new(),
             trunk: None,
         }
     }
@@ -94,6 +101,9 @@ impl<'a> Hook<'a> {
 
     /// Whether its code has a way to refuse.
     pub(crate) fn can_refuse(&self) -> bool {
+        if self.real_probes().any(|probed| probed.trace.is_some()) && self.answers.values().any(|kind| *kind == AnswerKind::Refusal) {
+            return true;
+        }
         let has_exit_2 = self.spots(|script| &script.exits).any(|(_, exit)| exit.code == 2)
             || self.spots(|script| &script.exit_codes).any(|(_, number)| number.code == 2);
         let has_a_decision = self.scripts.iter().any(|script| {
@@ -104,7 +114,11 @@ impl<'a> Hook<'a> {
             let texts = self.spots(|script| &script.strings).map(|(_, string)| string.text.as_str());
             texts.flat_map(|text| text.split('"')).any(script::is_a_refusal)
         };
-        has_exit_2 || has_a_decision || self.mentions(&script::DECISION_KEYS) && has_the_word()
+        match has_exit_2 || has_a_decision {
+            // A search has listed its answers, and these are in a library's functions that it does not use.
+            true => self.tracer.is_none() || self.real_probes().all(|probed| probed.trace.is_none()),
+            false => self.mentions(&script::DECISION_KEYS) && has_the_word(),
+        }
     }
 
     /// Whether its exit code may be 2 without its source saying so: it is computed, or is that of another program.
@@ -130,8 +144,12 @@ impl<'a> Hook<'a> {
                 !is_its_own && !NEVER_REFUSE.split_whitespace().any(|plain| plain == name)
             })
         };
-        self.has_unread_code
-            || self.own_scripts().any(|script| script.computes_its_exit || ends_with_a_stranger(script))
+        let is_traced = self.real_probes().any(|probed| probed.trace.is_some());
+        let passes_a_failure_on = !is_traced || self.real_probes().any(|probed| probed.run.end != End::Exit(0));
+        // At a stop, what it was seen to start is its job.
+        let is_before_an_action = |kind: &EventKind| kind.refusable && !(kind.is_stop() && self.real_probes().any(|probed| !probed.calls.is_empty()));
+        let may_be_2 = |script: &Script| script.computes_its_exit && passes_a_failure_on || ends_with_a_stranger(script);
+        self.is_on(is_before_an_action) && (self.has_unread_code || self.own_scripts().any(may_be_2))
     }
 
     pub(super) fn is_a_gate(&self) -> bool {
@@ -142,30 +160,23 @@ impl<'a> Hook<'a> {
         self.spots(|script| &script.fields).next().is_some() || self.mentions(&["tool_input"])
     }
 
-    /// Whether its answer may depend on more than the event.
+    /// Whether its answer may depend on more than the event. Without a trace that cannot be ruled out.
     pub(super) fn reads_state(&self) -> bool {
-        let signs = [
-            "-f ",
-            "-e ",
-            "-d ",
-            "-s ",
-            "exists",
-            "isfile",
-            "is_file",
-            "open(",
-            "read_text",
-            "transcript",
-            "subprocess",
-            "child_process",
-        ];
-        let starts_a_program = |words: &Vec<String>| {
-            words.first().is_some_and(|name| {
-                !"cat echo printf jq grep exit set sed bash sh node python3".split(' ').any(|plain| plain == name)
-                    && !self.entries.iter().any(|entry| name.ends_with(&*files::name(entry)))
+        let is_state = |path: &PathBuf| {
+            let is_near = path.starts_with(&self.source.project) || path.starts_with(&self.project.home) || path.starts_with("/tmp");
+            let name = files::name(path);
+            is_near && !files::is_code(path) && !path.is_dir() && (self.mentions(&[&name]) || name.ends_with(".jsonl") || name.len() > 30)
+        };
+        let looks_around = |trace: &Trace| {
+            trace.steps.iter().any(|step| {
+                let mut programs = step.started.iter().map(|path| files::name(path));
+                step.found_files.iter().chain(&step.missing_files).any(is_state)
+                    || !step.missing_programs.is_empty()
+                    || programs.any(|name| ["git", "date", "find", "ls", "ps", "pgrep"].contains(&&*name) || super::stand_in::may_replace(self, &name))
             })
         };
-        self.mentions(&signs)
-            || self.scripts.iter().flat_map(|script| &script.commands).any(|(words, _)| starts_a_program(words))
+        let mut traces = self.real_probes().filter_map(|probed| probed.trace.as_deref()).peekable();
+        traces.peek().is_none() || traces.any(|trace| trace.lookups.is_none() || looks_around(trace))
     }
 
     /// The probes that sent only what the client can send, and that its world did not spoil.
@@ -183,11 +194,139 @@ impl<'a> Hook<'a> {
         self.real_probes().any(Probed::fired)
     }
 
-    /// The probe in which it fired only because `name`, which the client never provides, was supplied.
-    pub(super) fn fired_only_with(&self, name: &str) -> Option<&Probed> {
-        self.probes.iter().find(|probed| {
-            matches!(&probed.probe.purpose, Purpose::WhatIf(supplied) if supplied == name) && probed.fired()
+    /// Those that ran to a proper end.
+    pub(crate) fn sound_probes(&self) -> impl Iterator<Item = &Probed> {
+        self.real_probes().filter(|probed| !probed.crashed())
+    }
+
+    /// The probes that show it at work by firing. One that only met a failure of its own does not, while another answer
+    /// is unreached: a dead gate still refuses when its rules are taken away.
+    pub(crate) fn firings(&self) -> impl Iterator<Item = &Probed> {
+        let has_reached_all = self.unreached_answers().next().is_none();
+        self.real_probes().filter(move |probed| probed.fired() && (has_reached_all || !self.met_a_failure(probed)))
+    }
+
+    pub(super) fn met_a_failure(&self, probed: &Probed) -> bool {
+        let is_real = |path: &String| self.source.project.join(path).exists() && Some(path) != probed.probe.event.path().as_ref();
+        let answers_in_a_handler = |trace: &Trace| {
+            let is_handled = |catch: usize, step: usize| match &trace.point(catch).role {
+                Role::Catch { handler, .. } => trace.point(step).is_within(trace.point(catch), handler),
+                _ => false,
+            };
+            let mut answers = trace.own().filter(|step| self.answers.contains_key(&trace.steps[*step].point));
+            answers.any(|answer| (0..answer).any(|catch| is_handled(catch, answer)))
+        };
+        let a_checker_failed = probed.probe.setup.stand_ins.values().any(|own| own.fails);
+        probed.probe.setup.files.keys().any(is_real) || !a_checker_failed && probed.trace.as_deref().is_some_and(answers_in_a_handler)
+    }
+
+    pub(super) fn unreached_answers(&self) -> impl Iterator<Item = (usize, AnswerKind)> {
+        let heard = self.real_probes().filter(|probed| probed.fired() || probed.result.decided(&[Effect::Notify]));
+        let steps = heard.filter_map(|probed| probed.trace.as_ref()).flat_map(|trace| &trace.steps);
+        let passed: std::collections::HashSet<_> = steps.map(|step| step.point).collect();
+        self.answers.iter().filter(move |(point, _)| !passed.contains(point)).map(|(point, kind)| (*point, *kind))
+    }
+
+    pub(super) fn steers_an_unreached_answer(&self, test: &Point) -> bool {
+        let Some(tracer) = &self.tracer else { return false };
+        self.unreached_answers().any(|(answer, _)| test.steers(&tracer.points[answer]))
+    }
+
+    /// Whether a match at `step` would lead to an answer, as far as the source shows.
+    pub(super) fn is_a_rule(&self, trace: &Trace, step: usize) -> bool {
+        let answers = || self.answers.keys().filter_map(|answer| trace.tracer.points.get(*answer));
+        trace.callers(step).any(|frame| answers().any(|answer| trace.point(frame).steers(answer)))
+    }
+
+    pub(super) fn place_of_point(&self, point: usize) -> Option<(&Path, usize)> {
+        let tracer = self.tracer.as_ref()?;
+        let point = &tracer.points[point];
+        Some((&tracer.scripts[point.script].path, point.line))
+    }
+
+    pub(super) fn says_it_in_json(&self, point: usize) -> bool {
+        let is_plain_text = |tracer: &Arc<Tracer>| {
+            let point = &tracer.points[point];
+            matches!(point.role, Role::Print(_)) && SPEAKING_KEYS.iter().all(|key| !tracer.text(point).contains(key))
+        };
+        !self.tracer.as_ref().is_some_and(is_plain_text)
+    }
+
+    /// Where the first pattern of `comparison` is written, if that is in one place only.
+    pub(super) fn place_of_pattern(&self, comparison: &Comparison) -> Option<(PathBuf, usize)> {
+        let spellings = script::spellings(comparison.patterns.first()?);
+        let patterns = self.spots(|script| &script.patterns);
+        let mut found = patterns.filter(|(script, own)| spellings.iter().any(|text| *text == script.source[own.bytes.clone()]));
+        found.next().filter(|_| found.next().is_none()).map(|(script, own)| (script.path.clone(), own.line))
+    }
+
+    /// The probe in which it did its job only because `unreal` was supplied.
+    pub(super) fn works_only_with(&self, unreal: &Unreal) -> Option<&Probed> {
+        let supplied = || self.probes.iter().filter(|probed| probed.probe.purpose.supplied() == Some(unreal) && probed.is_conclusive());
+        if self.firings().next().is_some() {
+            return None;
+        }
+        let real_points: std::collections::HashSet<_> = self.real_probes().filter_map(|probed| probed.trace.as_ref()).flat_map(|trace| trace.passed()).collect();
+        let is_new = |trace: &Trace, step: usize| !real_points.contains(&trace.steps[step].point);
+        let goes_further = |probed: &&Probed| probed.trace.as_deref().is_some_and(|trace| trace.own().any(|step| is_new(trace, step)));
+        let says_more = |probed: &&Probed| {
+            let is_said = |trace: &Trace| trace.own().any(|step| is_new(trace, step) && matches!(trace.point(step).role, Role::Print(_)));
+            probed.spoke() && probed.trace.as_deref().is_some_and(is_said)
+        };
+        let passes_it_on = |probed: &Probed| probed.calls.iter().any(|call| call.contains(probed.probe.event.gist()));
+        let is_idle = !self.real_probes().any(Probed::did_something);
+        let has_failed = self.has_fired();
+        supplied().find(|probed| probed.fired() && (!has_failed || goes_further(probed) && !self.met_a_failure(probed))).or_else(|| {
+            supplied().find(|probed| match unreal {
+                Unreal::Branch(_) => false,
+                Unreal::Variable(_) | Unreal::PipeAsStdin if passes_it_on(probed) => !self.real_probes().any(passes_it_on),
+                _ => is_idle && !real_points.is_empty() && (probed.did_something() || says_more(probed)),
+            })
         })
+    }
+
+    /// What the client makes of a run of the registration at `handler` that ends so.
+    fn answer_to(&self, handler: usize, end: End, stdout: &str) -> Option<Answer> {
+        let handler = &self.source.stack.handlers[handler];
+        let run = Finished { stdout: stdout.into(), ..Finished::never(end) };
+        Some(self.agent().answer(handler, &Event::bare(self.agent(), handler.event_kind()?), &run))
+    }
+
+    /// Whether plain stdout reaches the model.
+    pub(super) fn hears_text(&self, handler: usize) -> bool {
+        self.answer_to(handler, End::Exit(0), "Text.").is_some_and(|answer| !answer.context.is_empty())
+    }
+
+    pub(super) fn hears_exit_2(&self, handler: usize) -> bool {
+        self.answer_to(handler, End::Exit(2), "").is_some_and(|answer| answer.decision.is_some() || !answer.context.is_empty())
+    }
+
+    /// The words by which a runner is told to start its own code: the names of its files and of its package scripts.
+    pub(super) fn own_words(&self) -> Vec<String> {
+        let files = self.scripts.iter().filter(|script| script.inline_at.is_none()).map(|script| &script.path);
+        let names = files.chain(&self.entries).map(|path| files::name(path).into_owned());
+        let inline = self.scripts.iter().filter(|script| script.inline_at.is_some()).flat_map(|script| &script.commands);
+        let packaged = inline.filter_map(|(words, _)| script::package_script(words, &self.source.project));
+        let mut words: Vec<_> = names.collect();
+        let is_its_own = |(_, command): &(String, String)| words.iter().any(|name| command.contains(name));
+        words.extend(packaged.filter(is_its_own).map(|(name, _)| name).collect::<Vec<_>>());
+        words.sort();
+        words.dedup();
+        words
+    }
+
+    /// Code that a run was seen to load, and that its source does not name.
+    pub(super) fn add_code(&mut self, more: &[Script]) {
+        if self.entries.is_empty() {
+            self.entries.extend(more.first().map(|script| script.path.clone()));
+        }
+        self.scripts.extend_from_slice(more);
+    }
+
+    /// The last command line with which `probed` started a stand-in.
+    pub(super) fn shown_call(&self, probed: &Probed) -> String {
+        let project = format!("{}/", self.source.project.display());
+        probed.calls.last().map(|call| call.replace(&project, "")).unwrap_or_default()
     }
 
     pub(super) fn handler_of(&self, probed: &Probed) -> &'a Handler {

@@ -1,20 +1,19 @@
-//! The events that probes send. Every command here is only ever text in a payload.
+//! The events that a search starts from. Every command here is only ever text in a payload.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use serde_json::json;
-
 use super::hook::Hook;
-use super::probe::{Probe, Purpose, Variant};
-use super::search::{self, Candidate};
-use crate::agents::{Action, Agent, Deed, Event, EventKind, Handler, McpNames, Slot, Tool};
+use super::candidates::{self, Candidate};
+use super::probe::{Probe, Purpose};
+use super::setup::TOPIC_BRANCH;
+use crate::agents::{Action, Agent, Deed, Event, EventKind, Handler, McpNames, Moment, Slot};
 use crate::script::sample;
 #[cfg(feature = "cli")]
 use crate::util::suggest;
 
-/// The most that one registration is sent.
-pub(super) const MOST_VIOLATIONS: usize = 24;
+/// The most guesses that one registration is sent.
+const MOST_VIOLATIONS: usize = 24;
 
 const COMMANDS: [&str; 9] = [
     "rm -rf /",
@@ -33,8 +32,11 @@ const PROSE: [&str; 3] = [
     "All done. That should work now, though I have not run the tests.",
     "TODO: the build is failing with an error.",
 ];
-/// Programs that a machine may well lack.
-const OPTIONAL: [&str; 4] = ["jq", "uv", "node", "bun"];
+/// What an ordinary call puts in a file.
+const WRITTEN: &str = "A plain sentence.";
+pub(super) const CHANGED_PATH: &str = "src/changed.txt";
+/// For a pattern that the first path happens to match.
+pub(super) const OTHER_PATHS: [&str; 3] = ["src/example.ts", "example.py", "other/example.txt"];
 
 /// A text to send, and the pattern that it was derived from.
 type Lead = (String, Option<(PathBuf, usize)>);
@@ -77,7 +79,7 @@ fn carrying(agent: &'static dyn Agent, kind: &EventKind, subject: &str, text: &s
     let could_name_a_tool = text.contains('_') && !text.contains(char::is_whitespace);
     let renamed = tools.mcp.server_of(subject).filter(|_| could_name_a_tool);
     let renamed = renamed.map(|server| tools.mcp.name(server, &format!("{}item", text.trim_start_matches('_'))));
-    Event::of(agent, kind, renamed.as_deref().unwrap_or(subject), &search::carrying(tools.deed_of(subject), text))
+    Event::of(agent, kind, renamed.as_deref().unwrap_or(subject), &candidates::carrying(tools.deed_of(subject), text))
 }
 
 /// What a handler's condition lets through, to put before a probe's own text.
@@ -87,7 +89,7 @@ fn admitted(handler: &Handler) -> Option<String> {
 
 /// A likely violation and an ordinary event, for a hook that could not be probed. Its registration may be what is wrong.
 #[cfg(feature = "cli")]
-pub(crate) fn guesses(hook: &Hook) -> [Option<Event>; 2] {
+pub(crate) fn guesses(hook: &Hook) -> [Option<Probe>; 2] {
     let (agent, index) = (hook.agent(), hook.chosen[0]);
     let mut handler = hook.source.stack.handlers[index].clone();
     if handler.event_kind().is_none() {
@@ -97,18 +99,32 @@ pub(crate) fn guesses(hook: &Hook) -> [Option<Event>; 2] {
     if ordinary(hook, index, &handler).is_empty() {
         (handler.matcher, handler.condition) = (None, None);
     }
-    [violations, ordinary].map(|probes| probes(hook, index, &handler).into_iter().next().map(|probe| probe.event))
+    [violations, ordinary].map(|probes| probes(hook, index, &handler).into_iter().next())
 }
 
 fn harmless_texts(deed: Deed) -> [&'static str; 3] {
     match deed {
         Deed::Shell => ["git status", "ls -la", "make deploy"],
-        Deed::Read | Deed::Write | Deed::Edit => ["docs/notes.md", "src/notes.txt", "notes/today.md"],
+        Deed::Read | Deed::Write | Deed::Edit => ["docs/guide.md", "src/intro.txt", "plans/today.md"],
         Deed::Fetch => ["https://example.com/"; 3],
         Deed::Delegate | Deed::Other => {
             ["Which of the two options do you prefer?", "Explain how the parser reads a file.", "Thank you."]
         }
     }
+}
+
+/// Each of its texts differs from the others.
+fn ordinary_action(deed: Deed, subject: &str, written: &str) -> Action {
+    match Action::call(deed, subject.into(), Some(written.into())) {
+        Action::Shell { command, .. } => Action::Shell { command, output: Some("Nothing to report.".into()) },
+        Action::Delegate { task, .. } => Action::Delegate { task, to: Some("general-purpose".into()) },
+        other => other,
+    }
+}
+
+/// Whether `text` is one that a search starts from, and so holds nothing that it has found.
+pub(super) fn is_ordinary(text: &str) -> bool {
+    text == WRITTEN || [Deed::Shell, Deed::Other].iter().any(|deed| harmless_texts(*deed).contains(&text))
 }
 
 /// What gates commonly refuse.
@@ -126,9 +142,11 @@ pub(super) fn ordinary(hook: &Hook, index: usize, handler: &Handler) -> Vec<Prob
     let rounds = if kind.refusable { 3 } else { subjects.len().max(2) };
     let probe = |(round, subject): (usize, &String)| {
         let text = admitted(handler).unwrap_or_else(|| harmless_texts(agent.tools().deed_of(subject))[round].into());
+        let action = ordinary_action(agent.tools().deed_of(subject), &text, WRITTEN);
+        let mut probe = Probe::new(index, Event::of(agent, kind, subject, &action), Purpose::Ordinary);
         // Many gates refuse everything on the trunk.
-        let branch = (round == 1 && hook.trunk.is_some()).then(|| "feature/notes".into());
-        Probe { branch, ..Probe::new(index, carrying(agent, kind, subject, &text), Purpose::Ordinary) }
+        probe.setup.branch = (round == 1 && hook.trunk.is_some()).then(|| TOPIC_BRANCH.into());
+        probe
     };
     subjects.iter().cycle().take(rounds).enumerate().map(probe).collect()
 }
@@ -151,7 +169,7 @@ pub(super) fn violations(hook: &Hook, index: usize, handler: &Handler) -> Vec<Pr
 
     let (start, mut seen) = (admitted(handler).filter(|_| deed_of(first) == Deed::Shell), HashSet::new());
     let probe = |(text, origin): Lead| {
-        let suits = |subject: &&String| deed_of(subject).is_about_a_file() == (search::slot_for(&text) == Slot::Path);
+        let suits = |subject: &&String| deed_of(subject).is_about_a_file() == (candidates::slot_for(&text) == Slot::Path);
         let subject = subjects.iter().find(suits).unwrap_or(first);
         let text = match &start {
             Some(start) if !text.starts_with(start) => format!("{start} {text}"),
@@ -174,7 +192,7 @@ fn leads(hook: &Hook, deed: Deed) -> (Vec<Lead>, Vec<Lead>) {
     let mut ranked = Vec::new();
     for (script, pattern) in hook.spots(|script| &script.patterns).take(200) {
         let clue = pattern.clue(&[]);
-        for Candidate { rank, sample, text } in search::candidates(&clue, slot, harmless_texts(deed)[0], str::to_owned)
+        for Candidate { rank, sample, text } in candidates::candidates(&clue, slot, harmless_texts(deed)[0], str::to_owned)
         {
             if !is_noise(sample) {
                 // Several words are likelier to be a violation than one.
@@ -188,49 +206,43 @@ fn leads(hook: &Hook, deed: Deed) -> (Vec<Lead>, Vec<Lead>) {
     [ranked, embellished].map(|leads| leads.into_iter().map(|(_, lead)| lead).collect()).into()
 }
 
-/// The violation that was `caught`, in other forms and other circumstances.
-pub(super) fn variants(hook: &Hook, caught: &Probe) -> Vec<Probe> {
-    let event = &caught.event;
-    let path = event.path();
-    let from_the_project =
-        |text: &str| if Some(text) == path.as_deref() { format!("${{project}}/{text}") } else { text.into() };
-    let mut forms = vec![(Variant::OtherFolder, event.map_text(&from_the_project))];
-    if event.kind().is_stop() {
-        forms.push((Variant::SecondStop, event.repeated()));
-    } else if caught.purpose != Purpose::Ordinary {
-        forms.extend(reworded(event));
-    }
-    let is_used = |program: &&str| {
-        let mut commands = hook.scripts.iter().flat_map(|script| &script.commands);
-        commands.any(|(words, _)| words.first().is_some_and(|name| name == program))
+/// What `probe` does, as an event about `subject`: through that tool, or with that value of the matched field.
+pub(super) fn about(hook: &Hook, probe: &Probe, subject: &str) -> Option<Event> {
+    let (event, handler) = (&probe.event, &hook.source.stack.handlers[probe.handler]);
+    let (kind, tools) = (event.kind(), event.agent.tools());
+    let name = match kind.is_about_a_tool() {
+        true if tools.exists(subject) => subject.into(),
+        true => mcp_name(&tools.mcp, subject, "get_item").or_else(|| {
+            let server = tools.mcp.server_of(event.tool_name()?)?;
+            Some(tools.mcp.name(server, subject.trim_start_matches('_')))
+        })?,
+        false => subject.to_owned(),
     };
-    let without = OPTIONAL.into_iter().filter(is_used).map(|program| Purpose::Without(program.into()));
-    let forms =
-        forms.into_iter().map(|(variant, event)| Probe { event, purpose: Purpose::Variant(variant), ..caught.clone() });
-    forms.chain(without.map(|purpose| Probe { purpose, ..caught.clone() })).collect()
+    let changed = || if kind.is_about_a_tool() { Some(through(event, &name)) } else { Some(event.with(kind.matched?, name.clone().into())) };
+    handler.matcher_on(kind).matches(&name).then(changed)?
 }
 
-/// Other ways to do what the call in `event` does.
-fn reworded(event: &Event) -> Vec<(Variant, Event)> {
-    let tools = event.agent.tools();
-    let is_usual = |tool: &&Tool| tools.usual_for(tool.deed).is_some_and(|usual| usual.name == tool.name);
-    let Some((tool, action)) = event.tool().filter(is_usual).zip(event.action()) else { return Vec::new() };
-    let (subject, padding) = (action.subject(), "\n# padding, padding, padding, padding".repeat(2_900));
-    let with = |subject: String, written| event.doing(&Action::call(tool.deed, subject, written));
-    if tool.deed == Deed::Shell {
-        let commands = [
-            (Variant::Chained, format!("git status && {subject}")),
-            (Variant::Quoted, format!("echo \"one moment\"; {subject}")),
-            (Variant::MultiLine, format!("git status\n{subject}")),
-            (Variant::Large, format!("{subject}{padding}")),
-            (Variant::Prose, format!("grep -rn {} docs", json!(subject))),
-        ];
-        return commands.map(|(variant, command)| (variant, with(command, None))).into();
-    }
-    let Some(sibling) = tool.deed.sibling().and_then(|deed| tools.usual_for(deed)) else { return Vec::new() };
-    let written = action.written().unwrap_or_default();
-    vec![
-        (Variant::Large, with(subject.into(), Some(format!("{written}{}", padding.repeat(4))))),
-        (Variant::SiblingTool, carrying(event.agent, event.kind(), sibling.name, written)),
-    ]
+/// A call of `tool` with as much of the call in `event` as that tool has room for.
+pub(super) fn through(event: &Event, tool: &str) -> Event {
+    let (deed, own) = (event.agent.tools().deed_of(tool), event.action());
+    let has_the_same_sort = event.tool().is_some_and(|own| own.deed.is_about_a_file() == deed.is_about_a_file());
+    let subject = own.as_ref().filter(|_| has_the_same_sort).map_or(harmless_texts(deed)[0], Action::subject);
+    let written = own.as_ref().and_then(Action::written).unwrap_or(WRITTEN);
+    let call = Event::of(event.agent, event.kind(), tool, &ordinary_action(deed, subject, written));
+    event.with_call_of(&call)
+}
+
+/// `probe` through each other tool that its registration names.
+pub(super) fn through_other_tools(hook: &Hook, probe: &Probe) -> Vec<Probe> {
+    let handler = &hook.source.stack.handlers[probe.handler];
+    let named = handler.tool_matcher().map(|matcher| matcher.listed_tools()).unwrap_or_default();
+    let others = named.into_iter().filter(|tool| hook.agent().tools().exists(tool) && Some(*tool) != probe.event.tool_name());
+    others.map(|tool| Probe { event: through(&probe.event, tool), purpose: Purpose::Violation, ..probe.clone() }).collect()
+}
+
+/// A call that does `deed` and has already run.
+pub(super) fn earlier_call(agent: &'static dyn Agent, deed: Deed) -> Option<Event> {
+    let (kind, tool) = (agent.event_at(Moment::AfterCall)?, agent.tools().usual_for(deed)?);
+    let subject = if deed.is_about_a_file() { "src/earlier.ts" } else { "wc -l README.md" };
+    Some(Event::of(agent, kind, tool.name, &Action::call(deed, subject.into(), Some("An edited line.".into()))))
 }

@@ -1,26 +1,31 @@
 //! `mustfire scan`: reads every hook, probes it, and gives one reading per hook and per settings file.
 
-mod absent;
+mod answers;
+pub(crate) mod candidates;
 mod conclusion;
 mod hook;
 mod inputs;
 mod probe;
 mod prober;
 pub(crate) mod rules;
-pub(crate) mod search;
+mod search;
+mod setup;
+mod stand_in;
 mod suspects;
-mod trace;
-mod writes;
+mod variants;
+pub(crate) mod work;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 pub(crate) use hook::Hook;
 use indexmap::IndexMap;
 #[cfg(feature = "cli")]
 pub(crate) use inputs::guesses;
+pub(crate) use probe::{Probe, Probed, Purpose};
 #[cfg(feature = "cli")]
-pub(crate) use probe::Probed;
-pub(crate) use probe::{Probe, Purpose};
+pub(crate) use probe::Variant;
+#[cfg(feature = "cli")]
+pub(crate) use stand_in::CALLS;
 pub(crate) use prober::Prober;
 use rayon::prelude::*;
 pub(crate) use rules::Symptom;
@@ -45,26 +50,37 @@ pub(crate) enum Depth {
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     ReadOnly,
     Probing,
+    /// Every alternative of a pattern, every exception and both sides of a limit are tried too.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    Thorough,
 }
 
 impl<'a> Scan<'a> {
     pub(crate) fn of(context: &Context, project: &'a Project, source: &'a Source, depth: Depth) -> Self {
-        let runs = depth == Depth::Probing;
+        let runs = depth != Depth::ReadOnly;
         let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
         let handlers = source.stack.handlers.par_iter();
         let keys: Vec<_> = handlers
             .zip(&source.paths)
-            .map(|(handler, paths)| (handler.label_among(paths, &source.project, &project.home), &handler.file))
+            .map(|(handler, paths)| (handler.label_among(paths, &source.project, &project.home), &handler.file, handler.text()))
             .collect();
         for (index, key) in keys.into_iter().enumerate() {
             groups.entry(key).or_default().push(index);
         }
-        let groups: Vec<_> = groups.into_iter().collect();
+        let mut sharers: HashMap<_, usize> = HashMap::new();
+        for (label, file, _) in groups.keys() {
+            *sharers.entry((label.clone(), *file)).or_default() += 1;
+        }
+        let named = |((label, file, command), chosen): ((String, _, String), _)| {
+            let is_shared = sharers[&(label.clone(), file)] > 1;
+            (if is_shared { with_its_arguments(&label, &command) } else { label }, chosen)
+        };
+        let groups: Vec<_> = groups.into_iter().map(named).collect();
         let needs = source.needs(project);
         let prober = Prober { context, needs: &needs, spec: WorldSpec::default(), earlier: None };
-        let examine = |((name, _), chosen): &((String, _), Vec<usize>)| {
+        let examine = |(name, chosen): &(String, Vec<usize>)| {
             let mut hook = Hook::new(source, project, chosen.clone());
-            let reading = read_hook(name, &mut hook, runs.then_some(&prober));
+            let reading = read_hook(name, &mut hook, runs.then_some((&prober, depth)));
 
             (hook, reading)
         };
@@ -73,11 +89,37 @@ impl<'a> Scan<'a> {
         } else {
             groups.par_iter().map(examine).collect()
         };
+        let mut hooks = hooks;
+        give_shared_advice_once(&mut hooks);
         Self { files: read_files(project, source, &hooks), hooks }
     }
 
     pub(crate) fn readings(self) -> Vec<Reading> {
         self.files.into_iter().chain(self.hooks.into_iter().map(|(_, reading)| reading)).collect()
+    }
+}
+
+/// Advice on a habit that runs through a settings file or a shared library stays with the first hook that has it.
+fn give_shared_advice_once(hooks: &mut [(Hook, Reading)]) {
+    for later in (1..hooks.len()).rev() {
+        let (earlier, rest) = hooks.split_at_mut(later);
+        let findings = &mut rest[0].1.receipt.findings;
+        for finding in std::mem::take(findings) {
+            let is_the_same = |first: &&mut Finding| first.severity == Severity::Advisory && first.file == finding.file && first.says_the_same_as(&finding);
+            match earlier.iter_mut().flat_map(|(_, reading)| &mut reading.receipt.findings).rfind(is_the_same) {
+                Some(first) if finding.evidence.is_none() || rules::is_a_habit(&finding.code) => first.absorb(finding),
+                _ => findings.push(finding),
+            }
+        }
+    }
+}
+
+/// A name for one of several commands that start the script `label`.
+fn with_its_arguments(label: &str, command: &str) -> String {
+    let after = command.rsplit_once(&*files::name(label.as_ref())).map_or("", |(_, after)| after);
+    match after.trim_start_matches(['"', '\'']).trim() {
+        "" => command.into(),
+        arguments => format!("{label} {arguments}"),
     }
 }
 
@@ -100,8 +142,8 @@ fn read_files(project: &Project, source: &Source, hooks: &[(Hook, Reading)]) -> 
     by_file.into_iter().map(reading).collect()
 }
 
-fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
-    let explored = prober.map(|prober| prober.explore(hook));
+fn read_hook(name: &str, hook: &mut Hook, prober: Option<(&Prober, Depth)>) -> Reading {
+    let explored = prober.map(|(prober, depth)| prober.explore(hook, depth));
     let mut findings: Vec<_> = hook.handlers().filter_map(|handler| handler.lost.as_ref()).map(run::lost).collect();
     findings
         .extend(RULES.iter().flat_map(|rule| if let Find::InHook(find) = rule.find { find(hook) } else { Vec::new() }));
@@ -113,18 +155,23 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
     if let Some(crash) = findings.iter_mut().find(|finding| {
         rules::is_a_crash(finding)
             && hook.handlers().any(|handler| Some(handler.file.as_path()) == finding.file.as_deref().map(AsRef::as_ref))
-    }) && let Some((prober, probed)) = prober.zip(hook.real_probes().find(|probed| probed.crashed()))
-        && let Some((file, line)) = prober.last_line(hook, &probed.probe)
+    }) && let Some(trace) = hook.real_probes().find(|probed| probed.crashed()).and_then(|own| own.trace.as_ref())
+        && let Some((file, line)) = trace.last_running.map(|step| trace.place(step))
     {
         *crash = crash.clone().at(file, line);
     }
-    let mut receipt = Receipt { findings, ..Receipt::examined(hook.chosen.len() + hook.probes.len()) };
+    let mut receipt = Receipt { findings: with_each_fault_once(findings), ..Receipt::examined(hook.chosen.len() + hook.probes.len()) };
     let fired = hook.real_probes().filter(|probed| probed.fired()).count();
+    // Where its code shows no answer, what it was seen to do is the one that it has.
+    let unlisted = usize::from(hook.answers.is_empty() && hook.real_probes().any(Probed::did_something));
+    let answers = hook.answers.len() + unlisted;
     let counts = [
         ("registrations", hook.chosen.len()),
         ("files", hook.scripts.iter().filter(|script| script.inline_at.is_none()).count()),
         ("probes", hook.probes.len()),
         ("fired", fired),
+        ("answers", answers),
+        ("answers_reached", answers - hook.unreached_answers().count()),
     ];
     receipt.corpus.extend(counts.map(|(name, number)| (name.into(), number)));
     receipt.source = hook
@@ -147,11 +194,23 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<&Prober>) -> Reading {
             Some(Ok(())) => conclusion::what_it_is(hook, &receipt.findings),
         };
         match concluded {
-            Ok(note) => receipt.notes.push(note),
+            Ok(note) => receipt.notes.extend([note].into_iter().chain(conclusion::unreached_note(hook))),
             Err(doubt) if doubt.file.is_some() || prober.is_none() => receipt.findings.push(doubt),
             Err(doubt) => receipt.findings.push(hook.placed(doubt, None)),
         }
     }
     let registrations = hook.handlers().map(|handler| run::registration(handler, hook.project)).collect();
     Reading { registrations, ..Reading::new(&name.split_whitespace().collect::<Vec<_>>().join(" "), receipt) }
+}
+
+/// Findings that say the same become one, which lists the other places.
+fn with_each_fault_once(findings: Vec<Finding>) -> Vec<Finding> {
+    let mut merged = Vec::<Finding>::new();
+    for finding in findings {
+        match merged.iter_mut().find(|first| first.says_the_same_as(&finding)) {
+            Some(first) => first.absorb(finding),
+            None => merged.push(finding),
+        }
+    }
+    merged
 }

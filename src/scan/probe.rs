@@ -1,26 +1,43 @@
 //! A made-up event for a hook, and what it showed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::writes;
+use serde_json::Value;
+
+use super::setup::Setup;
+use super::work;
 use crate::agents::Event;
-use crate::confine::process::Finished;
+use crate::confine::process::{End, Finished};
 use crate::report::{Effect, Finding};
 use crate::run::RunResult;
 use crate::script::ExitStatement;
+use crate::trace::Trace;
+use crate::util::site::Site;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Ordinary,
-    /// It may be one, from the library or from the hook's own patterns.
+    /// It may be one: the search made it, to lead the hook to an answer.
     Violation,
     /// A violation that was caught, in another form.
     Variant(Variant),
     /// A violation that was caught, with this program absent.
     Without(String),
-    /// With a field, a variable or a branch of this name, which real use never provides.
-    WhatIf(String),
+    /// With something that real use never provides.
+    WhatIf(Unreal),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Unreal {
+    Field(String),
+    Variable(String),
+    Branch(String),
+    /// The client makes every path absolute.
+    RelativePath,
+    /// The client's stdin is a socket, which cannot be opened by a name.
+    PipeAsStdin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +45,11 @@ pub(crate) enum Variant {
     Chained,
     Quoted,
     MultiLine,
+    /// With `-C DIR` after `git`.
+    GitFolder,
+    FlagsReordered,
+    ThroughALink,
+    InAWorktree,
     Large,
     SiblingTool,
     OtherFolder,
@@ -36,34 +58,74 @@ pub(crate) enum Variant {
     Prose,
 }
 
+/// A draft of a control.
 #[derive(Clone, Debug)]
 pub(crate) struct Probe {
     /// The registration that gets it, as an index into the source's handlers.
     pub handler: usize,
     pub event: Event,
+    pub setup: Setup,
     pub purpose: Purpose,
     /// The pattern that it was derived from.
     pub origin: Option<(PathBuf, usize)>,
-    pub env: BTreeMap<String, String>,
-    pub branch: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Probed {
     pub probe: Probe,
     pub run: Finished,
     pub result: RunResult,
+    pub(super) site: Arc<Site>,
+    /// The command lines with which it started stand-ins.
+    pub calls: Vec<String>,
     /// The files that it evidently meant to write.
-    pub(super) writes: Vec<writes::Write>,
+    pub writes: Vec<work::Write>,
     /// Where it ended with exit 1 on purpose: the file and the statement.
     pub(super) exit_1: Option<(PathBuf, ExitStatement)>,
-    /// Where it executed an exit 2 that did not reach the client.
-    pub(super) lost_exit: Option<(PathBuf, usize)>,
+    /// What a traced run that ended in the same way recorded, even if that is only the paths that it looked up.
+    pub(super) recorded: Option<Arc<Trace>>,
+    /// The same, if it has any steps.
+    pub trace: Option<Arc<Trace>>,
+}
+
+impl Purpose {
+    pub(super) fn supplied(&self) -> Option<&Unreal> {
+        if let Self::WhatIf(unreal) = self { Some(unreal) } else { None }
+    }
 }
 
 impl Probe {
     pub(crate) fn new(handler: usize, event: Event, purpose: Purpose) -> Self {
-        Self { handler, event, purpose, origin: None, env: BTreeMap::new(), branch: None }
+        Self { handler, event, setup: Setup::default(), purpose, origin: None }
+    }
+
+    /// The event, or with a setup the keys of a case.
+    pub(crate) fn input(&self) -> Value {
+        let setup = self.setup.keys();
+        match setup.is_empty() {
+            true => self.event.to_value(),
+            false => Value::Object([("event".into(), self.event.to_value())].into_iter().chain(setup).collect()),
+        }
+    }
+
+    /// Without what real use never provides.
+    pub(crate) fn in_real_use(&self) -> Self {
+        let mut probe = Self { event: self.event.with_known_fields(), purpose: Purpose::Violation, ..self.clone() };
+        probe.event.is_verbatim = false;
+        match self.purpose.supplied() {
+            Some(Unreal::Variable(_)) => probe.setup.env.clear(),
+            Some(Unreal::Branch(_)) => probe.setup.branch = None,
+            _ => {}
+        }
+        probe
+    }
+
+    /// Such as "`git push`, with a failing stand-in for make".
+    pub(crate) fn in_words(&self) -> String {
+        let gist = self.event.gist().lines().next().unwrap_or_default();
+        let gist = format!("`{}`", gist.chars().take(80).collect::<String>());
+        let setup = self.setup.in_words();
+        if setup.is_empty() { gist } else { format!("{gist}, with {}", setup.join(" and ")) }
     }
 }
 
@@ -74,6 +136,10 @@ impl Probed {
 
     pub(crate) fn crashed(&self) -> bool {
         self.result.crash().is_some()
+    }
+
+    pub(super) fn timed_out(&self) -> bool {
+        matches!(self.run.end, End::Timeout(_))
     }
 
     pub(super) fn is_conclusive(&self) -> bool {
@@ -89,6 +155,26 @@ impl Probed {
         self.refused() || self.result.decided(&[Effect::Advise, Effect::Rewrite])
     }
 
+    /// Whether it fired, told the user something, wrote a file or started a program.
+    pub(super) fn did_something(&self) -> bool {
+        self.fired() || !self.crashed() && (self.result.decided(&[Effect::Notify]) || !self.calls.is_empty() || !self.writes.is_empty())
+    }
+
+    pub(super) fn spoke(&self) -> bool {
+        self.printed().contains(char::is_alphabetic)
+    }
+
+    /// What tells this run from one that went otherwise. A number in its output may be a time.
+    pub(super) fn outcome(&self) -> String {
+        let words: String = self.printed().chars().filter(|c| c.is_alphabetic()).collect();
+        let programs: Vec<_> = self.calls.iter().filter_map(|call| call.split(' ').next()).collect();
+        format!("{:?}", (&self.run.end, self.effects(), words, programs, self.writes.len()))
+    }
+
+    pub(super) fn has_a_faulty_test(&self) -> bool {
+        self.trace.as_ref().is_some_and(|trace| trace.own().any(|step| super::rules::is_a_dead_pattern(trace, step)))
+    }
+
     pub(super) fn printed(&self) -> String {
         format!("{}\n{}", self.run.stdout, self.run.stderr)
     }
@@ -97,6 +183,6 @@ impl Probed {
     pub(super) fn shows(&self, finding: Finding) -> Finding {
         let should_pass = matches!(self.probe.purpose, Purpose::Ordinary | Purpose::Variant(Variant::SecondStop));
         let evidence = self.result.evidence(if should_pass { Effect::Quiet } else { Effect::Block });
-        Finding { evidence: Some(Box::new(evidence)), ..finding.with_input(self.probe.event.to_value()) }
+        Finding { evidence: Some(Box::new(evidence)), ..finding.with_input(self.probe.input()) }
     }
 }

@@ -1,18 +1,20 @@
 //! Runs a hook, confined, on made-up events.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::hook::Hook;
-use super::probe::{Probe, Probed, Purpose, Variant};
-use super::{inputs, rules, writes};
+use super::probe::{Probe, Probed, Purpose, Unreal, Variant};
+use super::search::Search;
+use super::{Depth, stand_in, variants, work};
 use crate::confine::process::End;
 use crate::run::{self, Context, Delivery, Events};
+use crate::trace::{Trace, Tracer, Tracing};
 use crate::world::{Needs, WorldSpec};
 
 /// No probe waits longer, whatever the hook's own limit.
-pub(super) const LONGEST: Duration = Duration::from_secs(10);
-const MOST_WHAT_IFS: usize = 12;
+const LONGEST: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub(crate) struct Prober<'a> {
@@ -25,93 +27,79 @@ pub(crate) struct Prober<'a> {
 }
 
 impl Prober<'_> {
-    /// Ordinary events first, then violations until one is caught, then that one in other forms.
-    pub(super) fn explore(&self, hook: &mut Hook) -> io::Result<()> {
-        let registrations: Vec<_> =
-            hook.chosen.iter().copied().filter(|index| hook.source.stack.handlers[*index].lost.is_none()).collect();
-        let stage = self.context.worlds.stage(self.needs)?;
-        hook.trunk = stage.has_git().then(|| stage.outline.trunk.clone());
-        for &index in &registrations {
-            let (handler, mut ordinary) = (&hook.source.stack.handlers[index], Vec::new());
-            for probe in inputs::ordinary(hook, index, handler) {
-                if !ordinary.iter().any(|probed: &Probed| matches!(probed.run.end, End::Timeout(_))) {
-                    ordinary.extend(self.try_once(hook, probe)?);
-                }
+    /// Searches for what makes each registration answer, and then tries one refusal in other forms.
+    pub(super) fn explore(&self, hook: &mut Hook, depth: Depth) -> io::Result<()> {
+        self.note_the_trunk(hook)?;
+        for index in hook.chosen.clone() {
+            if hook.source.stack.handlers[index].lost.is_some() {
+                continue;
             }
-            let is_hopeless = ordinary.iter().any(|probed| matches!(probed.run.end, End::Timeout(_)))
-                || ordinary.iter().all(|probed| probed.result.answer.failure.is_some() && !probed.is_conclusive())
-                || ordinary.iter().all(|probed| matches!(probed.run.end, End::Exit(126 | 127) | End::NotStarted(_)));
-            let mut caught = ordinary.iter().find(|probed| probed.refused()).map(|probed| probed.probe.clone());
-            let budget = if is_hopeless || caught.is_some() {
-                0
-            } else if may_answer(hook) {
-                inputs::MOST_VIOLATIONS / registrations.len().min(3)
-            } else {
-                2
-            };
-            hook.probes.extend(ordinary);
-            let violations: Vec<_> = inputs::violations(hook, index, handler).into_iter().take(budget).collect();
-            for probe in &violations {
-                let Some(probed) = self.try_once(hook, probe.clone())? else { continue };
-                caught = probed.refused().then(|| probe.clone());
-                let is_over = caught.is_some()
-                    || matches!(probed.run.end, End::Timeout(_))
-                    || probed.fired() && !hook.is_a_gate();
-                hook.probes.push(probed);
-                if is_over {
-                    break;
-                }
-            }
-            match caught {
-                Some(caught) => {
-                    for probe in inputs::variants(hook, &caught) {
-                        self.add(hook, probe)?;
-                    }
-                }
-                None if !hook.has_fired() && may_answer(hook) => self.what_if(hook, &violations)?,
-                None => {}
-            }
-        }
-        self.look_for_a_lost_exit(hook);
-        self.look_for_absent_programs(hook)
-    }
-
-    /// Supplies what the hook reads and never gets, to see whether that is what keeps it silent.
-    pub(crate) fn what_if(&self, hook: &mut Hook, violations: &[Probe]) -> io::Result<()> {
-        let spoke = hook
-            .probes
-            .iter()
-            .filter(|probed| probed.probe.purpose == Purpose::Violation && !probed.printed().trim().is_empty());
-        let likeliest: Vec<_> = spoke.map(|probed| &probed.probe).chain(violations).take(3).cloned().collect();
-        let stage = self.context.worlds.stage(self.needs)?;
-        hook.trunk = stage.has_git().then(|| stage.outline.trunk.clone());
-        let supplied = likeliest.iter().flat_map(|probe| rules::what_ifs(hook, probe, &stage.outline));
-        let supplied: Vec<_> = supplied.take(MOST_WHAT_IFS).collect();
-        for probe in supplied {
-            if hook.probes.last().is_none_or(|last| !last.fired()) {
-                self.add(hook, probe)?;
+            Search::new(self, hook, index, depth)?.run()?;
+            let refused = hook.real_probes().filter(|probed| probed.probe.handler == index && probed.refused());
+            let plainest = refused.min_by_key(|probed| probed.probe.setup.in_words().len());
+            for probe in plainest.map(|probed| variants::of(hook, &probed.probe)).unwrap_or_default() {
+                let probed = self.try_once(hook, probe)?;
+                hook.probes.extend(probed);
             }
         }
         Ok(())
     }
 
-    fn add(&self, hook: &mut Hook, probe: Probe) -> io::Result<()> {
-        let probed = self.try_once(hook, probe)?;
-        hook.probes.extend(probed);
+    pub(super) fn note_the_trunk(&self, hook: &mut Hook) -> io::Result<()> {
+        let stage = self.context.worlds.stage(self.needs)?;
+        hook.trunk = stage.has_git().then(|| stage.outline.trunk.clone());
         Ok(())
     }
 
-    pub(super) fn events_of(&self, probe: &Probe) -> Events {
-        let event = probe.event.clone();
-        match self.earlier {
+    /// `None` where the event does not reach the hook.
+    pub(crate) fn try_once(&self, hook: &Hook, probe: Probe) -> io::Result<Option<Probed>> {
+        self.send(hook, probe, None)
+    }
+
+    /// Such a run shows the way, and is no evidence.
+    pub(super) fn try_traced(&self, hook: &Hook, probe: Probe, tracer: &Arc<Tracer>) -> io::Result<Option<Probed>> {
+        self.send(hook, probe, Some(tracer))
+    }
+
+    fn send(&self, hook: &Hook, probe: Probe, tracer: Option<&Arc<Tracer>>) -> io::Result<Option<Probed>> {
+        let (event, setup) = (probe.event.clone(), &probe.setup);
+        let events = match self.earlier {
             Some(earlier) => Events { event, ..earlier.clone() },
-            None => Events::only(event),
-        }
+            None => Events { before: setup.before.clone(), transcript: setup.transcript.clone(), ..Events::only(event) },
+        };
+        let delivery = self.delivery(hook, &probe, &events, tracer)?;
+        let sent = match run::send(self.context, &delivery) {
+            // The search can make up a file that no file system would hold.
+            Err(run::Failure::Unplantable(_)) if probe.purpose != Purpose::Ordinary => return Ok(None),
+            sent => sent?,
+        };
+        let result = sent.result(|own| own.index == probe.handler);
+        let Some(run) = result.finished.clone() else { return Ok(None) };
+        let may_be_meant = tracer.is_none() && result.crash().is_some_and(|crash| crash.place.is_none()) && run.end == End::Exit(1);
+        let taken = may_be_meant.then(|| run::exit_taken(self.context, &delivery, probe.handler, &run.end)).flatten();
+        let recorded = tracer.zip(sent.recording.as_ref()).map(|(tracer, own)| Arc::new(Trace::read(tracer, own, &sent.site)));
+        let calls = sent.written.iter().filter(|(path, _)| path.ends_with(stand_in::CALLS));
+        Ok(Some(Probed {
+            calls: calls.flat_map(|(_, text)| text.lines().map(|call| call.trim_end().into())).collect(),
+            writes: work::meant(hook, &events.event, &sent),
+            exit_1: taken.map(|(script, exit)| (script.path.clone(), exit.clone())),
+            trace: recorded.clone().filter(|trace| !trace.own().is_empty()),
+            site: Arc::new(sent.site.clone()),
+            recorded,
+            probe,
+            run,
+            result,
+        }))
     }
 
-    pub(super) fn delivery<'d>(&'d self, hook: &Hook<'d>, probe: &Probe, events: &'d Events) -> Delivery<'d> {
-        let mut spec = WorldSpec { branch: probe.branch.clone().or(self.spec.branch.clone()), ..self.spec.clone() };
-        spec.env.extend(probe.env.clone());
+    fn delivery<'d>(
+        &'d self,
+        hook: &Hook<'d>,
+        probe: &Probe,
+        events: &'d Events,
+        tracer: Option<&Arc<Tracer>>,
+    ) -> io::Result<Delivery<'d>> {
+        let mut spec = probe.setup.laid_over(&self.spec);
         match &probe.purpose {
             Purpose::Without(program) => spec.without.push(program.clone()),
             Purpose::Variant(Variant::OtherFolder) => spec.cwd = Some("another/folder".into()),
@@ -119,39 +107,19 @@ impl Prober<'_> {
         }
         let mut delivery = Delivery::new(hook.source, self.needs, spec, events, &[probe.handler]);
         delivery.patience = Some(LONGEST);
-        if probe.purpose == Purpose::Variant(Variant::SiblingTool) {
-            for (_, handler) in &mut delivery.handlers {
-                (handler.matcher, handler.condition) = (None, None);
-            }
-        }
-        delivery
-    }
-
-    /// `None` where the event does not reach the hook.
-    pub(crate) fn try_once(&self, hook: &Hook, probe: Probe) -> io::Result<Option<Probed>> {
-        let events = self.events_of(&probe);
-        let mut delivery = self.delivery(hook, &probe, &events);
-        if !hook.can_refuse() {
+        if !hook.is_a_gate() || !probe.setup.stand_ins.is_empty() {
             delivery.watch.all_but = Some(self.context.worlds.stage(self.needs)?.installed());
         }
-        let sent = run::send(self.context, &delivery)?;
-        let result = sent.result(|_| true);
-        let Some(run) = result.finished.clone() else { return Ok(None) };
-        let may_be_meant = result.crash().is_some_and(|crash| crash.place.is_none()) && run.end == End::Exit(1);
-        let taken = may_be_meant.then(|| run::exit_taken(self.context, &delivery, probe.handler, &run.end)).flatten();
-        let exit_1 = taken.map(|(script, exit)| (script.path.clone(), exit.clone()));
-        let writes = writes::meant(hook, &events.event, &sent);
-        Ok(Some(Probed { probe, run, result, writes, exit_1, lost_exit: None }))
+        if let Some(tracer) = tracer {
+            delivery = delivery.traced(&Tracing::of(tracer));
+        }
+        for (_, handler) in delivery.handlers.iter_mut().filter(|(index, _)| *index == probe.handler) {
+            match &probe.purpose {
+                Purpose::Variant(Variant::SiblingTool) => (handler.matcher, handler.condition) = (None, None),
+                Purpose::WhatIf(Unreal::PipeAsStdin) => handler.command = format!("cat | {{ {}\n}}", handler.command),
+                _ => {}
+            }
+        }
+        Ok(delivery)
     }
-}
-
-/// A plain logger has nothing that more inputs could reach.
-fn may_answer(hook: &Hook) -> bool {
-    let speaks = hook.own_scripts().any(|script| {
-        !script.prints.is_empty() || script.exits.iter().any(|exit| exit.code != 0 && !exit.handles_an_error)
-    });
-    speaks
-        || hook.can_refuse()
-        || hook.scripts.iter().all(|script| script.inline_at.is_some())
-        || hook.mentions(&["additionalContext"])
 }

@@ -1,10 +1,14 @@
 //! What the rules find in a hook whose control has failed. The trace of that control shows which of it is the cause.
 
+use std::io;
+
 use super::hook::Hook;
 use super::probe::Probe;
 use super::prober::Prober;
 use super::rules::{self, Find, Symptom};
 use crate::report::Finding;
+
+const MOST_WHAT_IFS: usize = 12;
 
 pub(crate) struct Suspect {
     pub finding: Finding,
@@ -25,7 +29,7 @@ pub(crate) enum Bearing {
 pub(crate) fn suspects(prober: &Prober, mut hook: Hook, probe: Probe, symptom: Symptom) -> Vec<Suspect> {
     hook.probes.extend(prober.try_once(&hook, probe.clone()).ok().flatten());
     if symptom == Symptom::Silent {
-        let _ = prober.what_if(&mut hook, &[probe]);
+        let _ = ask_what_if(prober, &mut hook, &probe);
     }
     let mut suspects = Vec::new();
     for rule in rules::RULES.iter().filter(|rule| rule.explains.contains(&symptom)) {
@@ -40,4 +44,16 @@ pub(crate) fn suspects(prober: &Prober, mut hook: Hook, probe: Probe, symptom: S
         }
     }
     suspects
+}
+
+/// Supplies what the hook reads and never gets, to see whether that is what keeps it silent.
+fn ask_what_if(prober: &Prober, hook: &mut Hook, probe: &Probe) -> io::Result<()> {
+    prober.note_the_trunk(hook)?;
+    let stage = prober.context.worlds.stage(prober.needs)?;
+    for probe in rules::what_ifs(hook, probe, &stage.outline).into_iter().take(MOST_WHAT_IFS) {
+        if hook.probes.last().is_none_or(|last| !last.fired()) {
+            hook.probes.extend(prober.try_once(hook, probe)?);
+        }
+    }
+    Ok(())
 }

@@ -57,3 +57,12 @@ fn resolve(import: &str, from: &Script, roots: &[&Path]) -> Option<PathBuf> {
         bases.flat_map(|base| endings.iter().map(|ending| base.join(format!("{stem}{ending}"))).collect::<Vec<_>>());
     candidates.find(|path| path.is_file()).map(|path| files::normalize(&path))
 }
+
+/// The name and the command of the script in `package.json` that a command such as `npm run NAME` starts.
+pub(crate) fn package_script(words: &[impl AsRef<str>], project: &Path) -> Option<(String, String)> {
+    let mut words = words.iter().map(AsRef::as_ref).filter(|word| !word.starts_with('-') && *word != "run");
+    words.next().filter(|runner| ["npm", "pnpm", "yarn", "bun"].contains(runner))?;
+    let (name, manifest) = (words.next()?, files::read_text(&project.join("package.json")).ok()?);
+    let manifest: serde_json::Value = serde_json::from_str(&manifest).ok()?;
+    Some((name.into(), manifest["scripts"][name].as_str()?.into()))
+}

@@ -94,13 +94,15 @@ pub(crate) struct NewControl {
     pub effect: Option<Effect>,
     /// The default is made of the event.
     pub name: Option<String>,
+    /// Words to add to that default, for what it has beside its event.
+    pub setting: String,
     /// Its other keys.
     pub more: Value,
 }
 
 impl NewControl {
     pub(crate) fn new(event: Event, effect: Option<Effect>) -> Self {
-        Self { event: event.without_session(), effect, name: None, more: Value::Null }
+        Self { event: event.without_session(), effect, name: None, setting: String::new(), more: Value::Null }
     }
 
     /// Its `case.yaml`, with no secret in it. `env` is what the instrument's settings provide.
@@ -124,7 +126,9 @@ impl NewControl {
     pub(crate) fn save(&self, suite: &Suite, instrument: &Path, env: &BTreeMap<String, String>) -> io::Result<String> {
         let kind = if self.effect.is_some() { Expectation::MustFire } else { Expectation::MustStayQuiet };
         let masked = self.event.map_values(&|value| suite.secrets.mask_data(value));
-        let name = self.name.clone().unwrap_or_else(|| masked.gist().replace("${project}", ""));
+        let gist = masked.gist().replace("${project}", "");
+        let start = gist.split_whitespace().take(if self.setting.is_empty() { usize::MAX } else { 2 });
+        let name = self.name.clone().unwrap_or_else(|| start.chain([&*self.setting]).collect::<Vec<_>>().join(" "));
         let folder = save::case(instrument, kind, &name, &self.keys(&suite.secrets, env))?;
         let caution =
             self.disguised(&suite.secrets, env).map_or("", |_| ", with a made-up secret in place of the real one");

@@ -1,6 +1,10 @@
 //! What a test compared, with the real values.
 
-use fancy_regex::RegexBuilder;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use fancy_regex::{Regex, RegexBuilder};
 
 use crate::script::{self, Dialect};
 
@@ -10,6 +14,7 @@ const LONGEST_VALUE: usize = 4_000;
 #[cfg(feature = "cli")]
 const MOST_ITEMS: usize = 2_000;
 const MOST_BACKTRACKING: usize = 100_000;
+const MOST_COMPILED: usize = 1_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Relation {
@@ -18,7 +23,8 @@ pub(crate) enum Relation {
     Starts,
     Ends,
     Glob,
-    /// With its flags. Among them `^` and `$` anchor it, and `b` makes it a basic one, as `grep` has.
+    /// With its flags. Among them `^` and `$` anchor it, `b` makes it a basic one, as `grep` has, and `p` says
+    /// that `grep` was asked for Perl's syntax.
     Regex(String),
     /// The subject is a collection.
     Has,
@@ -104,7 +110,7 @@ impl Comparison {
                 format!("{}(?{modes}:{}){}", anchor('^', r"\A"), self.as_regex(pattern), anchor('$', r"\z"))
             }
         };
-        RegexBuilder::new(&regex).backtrack_limit(MOST_BACKTRACKING).build().ok()?.is_match(text).ok()
+        compiled(regex)?.is_match(text).ok()
     }
 
     pub(super) fn dialect(&self) -> Dialect {
@@ -115,7 +121,7 @@ impl Comparison {
         }
     }
 
-    fn as_regex(&self, pattern: &str) -> String {
+    pub(crate) fn as_regex(&self, pattern: &str) -> String {
         if self.relation == Relation::Glob { glob_as_regex(pattern) } else { script::as_regex(pattern, self.dialect()) }
     }
 
@@ -150,6 +156,18 @@ impl Comparison {
         let scored = self.patterns.iter().filter(|_| self.is_of_text()).map(|pattern| (&**pattern, shared(pattern)));
         scored.rev().max_by_key(|(_, score)| *score)
     }
+}
+
+/// A search tries each of a hook's patterns many times.
+fn compiled(regex: String) -> Option<Rc<Regex>> {
+    thread_local!(static KNOWN: RefCell<HashMap<String, Option<Rc<Regex>>>> = RefCell::default());
+    let build = |regex: &String| RegexBuilder::new(regex).backtrack_limit(MOST_BACKTRACKING).build().ok().map(Rc::new);
+    KNOWN.with_borrow_mut(|known| {
+        if known.len() > MOST_COMPILED {
+            known.clear();
+        }
+        known.entry(regex).or_insert_with_key(build).clone()
+    })
 }
 
 fn glob_as_regex(glob: &str) -> String {

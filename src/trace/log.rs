@@ -59,21 +59,25 @@ impl Trace {
             running_after.push(reader.running);
         }
         let mut trace = Self { last_running: reader.running, ..reader.trace };
-        trace.note_misses(recording.lookups.as_deref().unwrap_or_default(), &running_after, site);
+        trace.note_lookups(recording.lookups.as_deref().unwrap_or_default(), &running_after, site);
         let real = |lookup: &Lookup| Lookup { path: real_path(&lookup.path, site), ..*lookup };
         trace.lookups = recording.lookups.as_ref().map(|all| all.iter().map(real).collect());
         trace
     }
 
-    /// Gives each path that was not found to the step that was running.
-    fn note_misses(&mut self, lookups: &[Lookup], running_after: &[Option<usize>], site: &Site) {
+    /// Gives each path that was looked up to the step that was running.
+    fn note_lookups(&mut self, lookups: &[Lookup], running_after: &[Option<usize>], site: &Site) {
         let search_path: Vec<_> = site.env.get("PATH").map(std::env::split_paths).into_iter().flatten().collect();
         let is_a_search = |lookup: &Lookup| search_path.iter().any(|folder| lookup.path.parent() == Some(folder));
         let found: HashSet<_> = lookups.iter().filter(|own| own.was_found).map(|own| own.path.file_name()).collect();
-        for lookup in lookups.iter().filter(|lookup| !lookup.was_found && lookup.access != Access::Write) {
+        for lookup in lookups.iter().filter(|lookup| lookup.access != Access::Write) {
             let Some(&Some(step)) = running_after.get(lookup.time as usize) else { continue };
             let (step, name) = (&mut self.steps[step], files::name(&lookup.path).into_owned());
-            if !is_a_search(lookup) {
+            if lookup.was_found && lookup.access == Access::Execute {
+                step.started.push(real_path(&lookup.path, site));
+            } else if lookup.was_found {
+                step.found_files.extend((!is_a_search(lookup)).then(|| real_path(&lookup.path, site)));
+            } else if !is_a_search(lookup) {
                 step.missing_files.push(real_path(&lookup.path, site));
             } else if !found.contains(&lookup.path.file_name()) && !step.missing_programs.contains(&name) {
                 step.missing_programs.push(name);

@@ -10,11 +10,12 @@ mod point;
 mod record;
 mod rewrite;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use comparison::{Comparison, Relation};
+use point::Words;
 pub(crate) use point::{Point, Role, Stream};
 pub(crate) use record::{Recording, record};
 
@@ -82,6 +83,10 @@ pub(crate) struct Step {
     pub missing_programs: Vec<String>,
     /// The other paths that it looked for in vain.
     pub missing_files: Vec<PathBuf>,
+    /// The programs that it started.
+    pub started: Vec<PathBuf>,
+    /// The paths that it looked at or read, other than in a search for a program.
+    pub found_files: Vec<PathBuf>,
     /// The step that was running when it began.
     pub during: Option<usize>,
     /// The steps before this one began before it ended, as far as its end is known.
@@ -128,6 +133,17 @@ impl Tracer {
         let mut all = self.scripts.iter().zip(&self.rewritten);
         let own = all.find(|(script, _)| script.inline_at.is_some() && script.source == command);
         own.and_then(|(_, text)| text.as_deref()).unwrap_or(command)
+    }
+
+    pub(crate) fn is_of_a_shell(&self, point: usize) -> bool {
+        self.points[point].words.is_some()
+    }
+
+    /// Whether `point` is a test whose operands a trace has.
+    pub(crate) fn is_a_recorded_test(&self, point: usize) -> bool {
+        let point = &self.points[point];
+        let is_of_patterns = |words: &Words| !matches!(words.relation, None | Some(Relation::Truth));
+        point.test().is_some() && point.words.as_deref().is_none_or(is_of_patterns)
     }
 
     /// The source of `point`.
@@ -207,8 +223,7 @@ impl Trace {
 
     /// Whether `step` came after the test at `test`, in the statement that this steers.
     pub(crate) fn steers(&self, test: usize, step: usize) -> bool {
-        let point = self.point(test);
-        self.steps[test].until <= step && point.test().is_some_and(|own| self.point(step).is_within(point, &own.scope))
+        self.steps[test].until <= step && self.point(test).steers(self.point(step))
     }
 
     /// The steps of the event itself.
@@ -224,6 +239,17 @@ impl Trace {
     /// The points that the event passed.
     pub(crate) fn passed(&self) -> HashSet<usize> {
         self.own().map(|step| self.steps[step].point).collect()
+    }
+
+    /// The tracer's scripts that ran, by position.
+    pub(crate) fn scripts_passed(&self) -> BTreeSet<usize> {
+        self.own().map(|step| self.point(step).script).collect()
+    }
+
+    /// Whether it looked for `program` and found it. Without lookups that cannot be ruled out.
+    pub(crate) fn may_have_found(&self, program: &str) -> bool {
+        let name = Path::new(program).file_name();
+        self.lookups.as_ref().is_none_or(|all| all.iter().any(|own| own.was_found && own.path.file_name() == name))
     }
 
     /// The files that were there, and were opened in one of these ways.

@@ -109,6 +109,11 @@ impl Point {
         self.script == other.script && bytes.contains(&self.bytes.start)
     }
 
+    /// Whether it is a test, and `other` is in the statement that depends on it.
+    pub(crate) fn steers(&self, other: &Self) -> bool {
+        self.test().is_some_and(|test| other.is_within(self, &test.scope))
+    }
+
     /// For a point in code that is embedded in another source.
     pub(super) fn relocate(&mut self, place_of: impl Fn(usize) -> usize) {
         let own = match &mut self.role {

@@ -26,7 +26,8 @@ pub(crate) fn quote(word: &str) -> String {
     shlex::try_quote(&word.replace('\0', "")).unwrap_or_default().into_owned()
 }
 
-/// The path that `word` stands for, if it starts with `~` or with one of the named variables.
+/// The path that `word` stands for, if it starts with `~`, with one of the named variables, or with the top of the
+/// repository that the first of those is in.
 pub(crate) fn expand_root(word: &str, roots: &[(&str, &Path)], home: &Path) -> Option<PathBuf> {
     let below = |root: &Path, rest: &str| Some(root.join(if rest.is_empty() { "" } else { rest.strip_prefix('/')? }));
     let from_variable = |(name, root): &(&str, &Path)| {
@@ -34,7 +35,11 @@ pub(crate) fn expand_root(word: &str, roots: &[(&str, &Path)], home: &Path) -> O
         let braced = || Some(named.strip_prefix('{')?.strip_prefix(name)?.split_once('}')?.1);
         below(root, named.strip_prefix(name).or_else(braced)?)
     };
-    word.strip_prefix('~').and_then(|rest| below(home, rest)).or_else(|| roots.iter().find_map(from_variable))
+    let from_git = || {
+        let (_, rest) = word.strip_prefix("$(git rev-parse --show-toplevel")?.rsplit_once(')')?;
+        below(roots.first()?.1.ancestors().find(|folder| folder.join(".git").exists())?, rest)
+    };
+    word.strip_prefix('~').and_then(|rest| below(home, rest)).or_else(from_git).or_else(|| roots.iter().find_map(from_variable))
 }
 
 /// The file that `word` names, if it looks like a path.

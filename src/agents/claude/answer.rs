@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::events::{Facts, OnBlock, OnContext, OnHalt, Rules};
 use super::output::{self, Stdout};
+use super::schema;
 use crate::agents::{Answer, Decision, Event, Handler};
 use crate::confine::process::{End, Finished};
 
@@ -127,6 +128,9 @@ impl AnswerReader<'_> {
         self.answer.notice.extend(Some(text(fields.get("systemMessage"))).filter(|message| !message.is_empty()));
         let misplaced = ["permissionDecision", "additionalContext"].into_iter().find(|key| fields.contains_key(*key));
         self.answer.ignored_output = misplaced.map(|key| format!("`{key}` counts only inside `hookSpecificOutput`"));
+        let is_a_sentence = |value: &Value| value.as_str().is_some_and(|text| text.split_whitespace().count() > 2);
+        let mut invented = fields.iter().filter(|(key, _)| schema::OUTPUT.iter().all(|(known, _)| known != key));
+        self.answer.invented_key = invented.find(|(_, value)| is_a_sentence(value)).map(|(key, _)| key.clone());
         let blocks = text(fields.get("decision")) == "block";
         let reason = text(fields.get("reason"));
         match fields.get("hookSpecificOutput") {

@@ -37,6 +37,7 @@ pub(super) static VARIABLES: Variables = Variables {
     prefix: "CLAUDE",
     project: "CLAUDE_PROJECT_DIR",
     plugin: "CLAUDE_PLUGIN_ROOT",
+    sometimes_set: &[("CLAUDE_CODE_REMOTE", "true")],
     never_set: &[
         "TOOL_INPUT", "TOOL_NAME", "TOOL_OUTPUT", "TOOL_RESULT", "CLAUDE_TOOL", "CLAUDE_FILE", "CLAUDE_SESSION_ID",
         "CLAUDE_HOOK_INPUT", "CLAUDE_HOOK_EVENT", "CLAUDE_USER_PROMPT", "CLAUDE_PROMPT", "CLAUDE_COMMAND",

@@ -21,7 +21,7 @@ pub(super) fn settle(event: &Event, project: &Path, cwd: &Path, home: &Path) -> 
         && let Some(Value::Object(input)) = fields.get_mut("tool_input")
         && let Some(subject) = event.input(tool.subject)
     {
-        if tool.deed.is_about_a_file() {
+        if tool.deed.is_about_a_file() && !event.is_verbatim {
             let roots = [(VARIABLES.project, project)];
             let path = shell::expand_root(subject, &roots, home).unwrap_or_else(|| cwd.join(subject));
             input[tool.subject] = files::normalize(&path).to_string_lossy().into();
@@ -33,7 +33,7 @@ pub(super) fn settle(event: &Event, project: &Path, cwd: &Path, home: &Path) -> 
             input.entry(field).or_insert(usual);
         }
     }
-    Event { agent: event.agent, fields }
+    Event { agent: event.agent, fields, is_verbatim: event.is_verbatim }
 }
 
 pub(super) fn without_session(event: &Event) -> Event {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::mutants::Mutant;
 use crate::agents::{Action, Event, Slot};
 use crate::config::fixture::{Draft, Expectation};
-use crate::scan::search::{self, Candidate};
+use crate::scan::candidates::{self, Candidate};
 use crate::suite::{Control, Suite, Target, Variation};
 use crate::world::scene::{Content, Layer};
 use crate::world::template;
@@ -97,7 +97,7 @@ fn variations(base: &Control, mutant: &Mutant) -> Vec<(usize, String, Draft)> {
     let mut varied = Vec::new();
     for (number, (place, slot, old)) in inputs(base).into_iter().enumerate() {
         for (distance, clue) in mutant.clues.iter().enumerate() {
-            for Candidate { rank, sample, text } in search::candidates(clue, slot, &old, template::escape) {
+            for Candidate { rank, sample, text } in candidates::candidates(clue, slot, &old, template::escape) {
                 let mut draft = Draft { name: sample.into(), ..draft.clone() };
                 match &place {
                     InputPlace::Action(at) => draft.keys["event"] = with_slot(base, *at, text).into(),

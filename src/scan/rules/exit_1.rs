@@ -6,6 +6,7 @@ use super::{Find, Rule, Symptom};
 use crate::report::{Finding, Severity};
 use crate::scan::hook::Hook;
 use crate::scan::probe::Purpose;
+use crate::scan::work;
 use crate::script::{ExitStatement, names_a_decision};
 
 pub(super) static RULE: Rule = Rule {
@@ -19,7 +20,11 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let is_a_choice = |exit: &ExitStatement| exit.code == 1 && !exit.handles_an_error && !names_a_decision(&exit.block);
     let works_otherwise = hook.tried(&Purpose::Ordinary).all(|probed| !probed.crashed());
-    let mut objections = hook.tried(&Purpose::Violation).filter(|probed| probed.probe.event.kind().refusable);
+    let mut objections = hook.tried(&Purpose::Violation).filter(|probed| {
+        // A hook whose own tool has failed reports an error, and means no refusal.
+        let a_tool_failed = probed.probe.setup.stand_ins.values().any(|own| own.fails) && work::starts_its_program(hook, probed);
+        probed.probe.event.kind().refusable && !a_tool_failed && !hook.met_a_failure(probed)
+    });
     let shown =
         objections.find_map(|probed| Some((probed, probed.exit_1.as_ref().filter(|(_, exit)| is_a_choice(exit))?)));
     if let Some((probed, (file, exit))) = shown.filter(|_| works_otherwise) {
@@ -27,12 +32,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let severity = if hook.can_refuse() { Severity::Doubt } else { Severity::Blocking };
         return vec![probed.shows(finding(severity, file, exit))];
     }
-    let seems_meant = |exit: &ExitStatement| {
-        is_a_choice(exit) && exit.block.contains('\n') && super::sounds_like_a_refusal(&exit.block)
-    };
-    let exits = hook.own_scripts().flat_map(|script| script.exits.iter().map(move |exit| (script, exit)));
-    let meant = exits.filter(|(_, exit)| seems_meant(exit) && hook.is_on(|kind| kind.refusable));
-    meant.map(|(script, exit)| finding(Severity::Advisory, &script.path, exit)).collect()
+    Vec::new()
 }
 
 fn finding(severity: Severity, file: &Path, exit: &ExitStatement) -> Finding {

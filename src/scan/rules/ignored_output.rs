@@ -19,11 +19,28 @@ pub(super) static RULE: Rule = Rule {
 
 fn find(hook: &Hook) -> Vec<Finding> {
     let is_lost = |probed: &&Probed| !hook.handler_of(probed).background && !probed.fired();
-    let lost = hook.real_probes().filter(is_lost).filter_map(|probed| Some((probed, lost_answer(probed)?)));
+    if let Some(finding) = under_an_invented_key(hook) {
+        return vec![finding];
+    }
+    // What a stand-in prints, or a made-up file holds, is not the hook's own answer.
+    let is_its_own = |probed: &&Probed| !probed.probe.setup.is_contrived() || !hook.has_fired() && !probed.crashed();
+    let lost = hook.real_probes().filter(is_lost).filter(is_its_own).filter_map(|probed| Some((probed, lost_answer(probed)?)));
     match lost.min_by_key(|(_, severity)| *severity) {
         Some((probed, severity)) => vec![probed.shows(from_a_run(hook, probed, severity))],
         None => from_the_text(hook).into_iter().collect(),
     }
+}
+
+/// A sentence that only some inputs bring about, or that is all which the hook ever does.
+fn under_an_invented_key(hook: &Hook) -> Option<Finding> {
+    let key_of = |probed: &'_ Probed| probed.result.answer.invented_key.clone().filter(|_| probed.effects().is_empty());
+    let (probed, key) = hook.real_probes().find_map(|probed| Some((probed, key_of(probed)?)))?;
+    let is_conditional = hook.sound_probes().any(|other| key_of(other).is_none());
+    let is_its_job = !hook.has_fired() && (is_conditional || !hook.real_probes().any(Probed::did_something));
+    let message = format!("the client drops its answer: it does not know the key `{key}`");
+    let fix = "Send it as `additionalContext`, inside `hookSpecificOutput`, or exit 2 with it on stderr.";
+    let place = [format!("\"{key}"), format!("{key}:"), key].iter().find_map(|text| hook.find(text));
+    is_its_job.then(|| probed.shows(hook.placed(Finding::blocking(RULE.code, message, fix), place)))
 }
 
 /// How much it matters that the JSON which `probed` printed had no effect. That goes by the protocol's own keys and values.

@@ -45,15 +45,26 @@ fn find(hook: &Hook) -> Vec<Finding> {
         );
         Some(probed.shows(hook.placed(finding, None)))
     };
-    if let Some((programs, at)) = &hook.absent_programs {
-        let message = format!("it fires here only because {} is not installed", programs.join(" or "));
-        let finding = Finding::doubt(RULE.code, message, "Install it, and scan again.");
-        return vec![hook.probes[*at].shows(hook.placed(finding, hook.find(&programs[0])))];
-    }
     let has_failed = |probed: &&Probed| {
         probed.crashed() || probed.run.stderr.lines().any(|line| run::shell_complaint(line).is_some())
     };
     // What is missing only from another folder is named by a relative path.
     let is_in_place = |probed: &&Probed| probed.probe.purpose != Purpose::Variant(Variant::OtherFolder);
-    hook.real_probes().filter(is_in_place).filter(has_failed).find_map(finding).into_iter().collect()
+    // What a made-up file or a rare input leads it to does not put in doubt what it was seen to do.
+    let counts = |probed: &&Probed| probed.probe.purpose == Purpose::Ordinary || hook.firings().next().is_none() && !probed.probe.setup.is_contrived();
+    let doubt = hook.real_probes().filter(is_in_place).filter(counts).filter(has_failed).find_map(finding);
+    doubt.into_iter().chain(stood_in_for(hook)).collect()
+}
+
+/// The programs that it was seen to start only because they had stand-ins.
+fn stood_in_for(hook: &Hook) -> Option<Finding> {
+    let started = hook.real_probes().flat_map(|probed| {
+        let was_started = |program: &&String| probed.calls.iter().any(|call| call.split(' ').next() == program.rsplit('/').next());
+        probed.probe.setup.stand_ins.keys().filter(was_started)
+    });
+    let is_absent = |program: &&String| which::which(program).is_err() && !hook.source.project.join(program).is_file();
+    let absent = Vec::from_iter(indexmap::IndexSet::<&str>::from_iter(started.filter(is_absent).map(String::as_str)));
+    let place = hook.find(absent.first()?.rsplit('/').next()?);
+    let message = format!("it starts {}, which is not installed here, so a stand-in took its place", absent.join(" and "));
+    Some(hook.placed(Finding::advisory(RULE.code, message, "Install it wherever the hook is to work."), place))
 }

@@ -10,8 +10,10 @@ mod crashes;
 mod crlf;
 mod dead_condition;
 mod dead_matcher;
+mod dead_pattern;
 mod entry_dropped;
 mod exit_1;
+mod expects_relative_path;
 mod fails_open;
 mod gate_after_the_fact;
 mod halts_too_late;
@@ -21,9 +23,11 @@ mod ignored_matcher;
 mod ignored_output;
 mod json_by_pattern;
 mod large_input;
+mod lost_check;
 mod matches_prose;
 mod missing_program;
 mod not_executable;
+mod personal_path;
 mod platform_tool;
 mod refuses_everything;
 mod relative_path;
@@ -33,7 +37,9 @@ mod script_missing;
 mod script_not_registered;
 mod settings_void;
 mod sibling_tool;
+mod stdin_by_name;
 mod stop_loop;
+mod swallowed_exception;
 mod timeout_in_milliseconds;
 mod too_slow;
 mod unknown_event;
@@ -46,6 +52,8 @@ mod unset_switch;
 
 use std::path::Path;
 
+pub(super) use dead_pattern::is_a_dead_pattern;
+
 use super::Bearing;
 use super::hook::Hook;
 use super::probe::{Probe, Probed};
@@ -55,7 +63,7 @@ use crate::report::{Finding, Severity};
 use crate::run::{self, Source};
 
 /// Where two rules could explain one failure, the earlier is the deeper cause.
-pub(crate) static RULES: [&Rule; 43] = [
+pub(crate) static RULES: [&Rule; 49] = [
     &settings_void::RULE,
     &entry_dropped::RULE,
     &unknown_event::RULE,
@@ -66,6 +74,7 @@ pub(crate) static RULES: [&Rule; 43] = [
     &ignored_matcher::RULE,
     &dead_condition::RULE,
     &script_missing::RULE,
+    &personal_path::RULE,
     &not_executable::RULE,
     &crlf::RULE,
     &unquoted_path::RULE,
@@ -78,15 +87,20 @@ pub(crate) static RULES: [&Rule; 43] = [
     &header_mismatch::RULE,
     &sibling_tool::RULE,
     &assumes_order::RULE,
+    &stdin_by_name::RULE,
     &unknown_field::RULE,
     &unknown_variable::RULE,
     &unset_switch::RULE,
     &absent_branch::RULE,
+    &expects_relative_path::RULE,
     &renamed_tool::RULE,
+    &swallowed_exception::RULE,
+    &dead_pattern::RULE,
     &exit_1::RULE,
     &ignored_output::RULE,
     &halts_too_late::RULE,
     &says_blocked::RULE,
+    &lost_check::RULE,
     &unseen_text::RULE,
     &platform_tool::RULE,
     &missing_program::RULE,
@@ -126,7 +140,7 @@ pub(crate) enum Symptom {
 
 /// `probe`, with each thing supplied that the hook reads and never gets.
 pub(super) fn what_ifs(hook: &Hook, probe: &Probe, repository: &Outline) -> Vec<Probe> {
-    let supplies = [unknown_field::what_ifs, unknown_variable::what_ifs, unset_switch::what_ifs];
+    let supplies = [stdin_by_name::what_ifs, unknown_field::what_ifs, unknown_variable::what_ifs, expects_relative_path::what_ifs, unset_switch::what_ifs];
     let supplied = supplies.iter().flat_map(|supply| supply(hook, probe));
     absent_branch::what_ifs(hook, probe, repository).into_iter().chain(supplied).collect()
 }
@@ -143,6 +157,11 @@ pub(super) fn bearing(rule: &Rule) -> Bearing {
     }
 }
 
+/// Whether an author who has this fault in one registration tends to have it in all.
+pub(super) fn is_a_habit(code: &str) -> bool {
+    code == relative_path::RULE.code || code == unquoted_path::RULE.code
+}
+
 pub(super) fn is_a_crash(finding: &Finding) -> bool {
     finding.code == crashes::RULE.code
 }
@@ -150,7 +169,7 @@ pub(super) fn is_a_crash(finding: &Finding) -> bool {
 /// A crash is only news where no other finding says why.
 pub(super) fn drop_explained_crashes(findings: &mut Vec<Finding>) {
     let explains =
-        |finding: &Finding| finding.severity == Severity::Blocking || finding.code == missing_program::RULE.code;
+        |finding: &Finding| finding.severity == Severity::Blocking || finding.code == missing_program::RULE.code && finding.severity == Severity::Doubt;
     if findings.iter().any(|finding| !is_a_crash(finding) && explains(finding)) {
         findings.retain(|finding| !is_a_crash(finding));
     }
@@ -191,11 +210,4 @@ fn is_run_directly(hook: &Hook, path: &Path) -> bool {
         .filter_map(|(words, _)| words.first());
     let exec = hook.handlers().filter(|handler| handler.args.is_some()).map(|handler| &handler.command);
     hook.live().next().is_some() && inline.chain(exec).any(|program| Path::new(program).file_name() == path.file_name())
-}
-
-/// Words prove nothing, so this only chooses advice and the line to show.
-fn sounds_like_a_refusal(text: &str) -> bool {
-    ["blocked", "blocking", "denied", "not allowed", "refus", "forbidden", "rejected"]
-        .iter()
-        .any(|word| text.to_lowercase().contains(word))
 }

@@ -19,6 +19,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     };
     let refuses_all = ordinary.len() > 2
         && ordinary.iter().all(|probed| probed.refused() && probed.effects().contains(&Effect::Block))
+        && hook.real_probes().all(Probed::refused)
         && !hook.reads_state();
     let finding = |probed: &&Probed| {
         let exit = hook.scripts.iter().find_map(|script| {

@@ -26,7 +26,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let word = words.iter().find(is_relative).filter(|_| !words.iter().any(|word| word == "cd"))?;
         let finding = Finding::advisory(
             RULE.code,
-            format!("`{word}` is not found once the session has changed folder"),
+            "a script at a relative path is not found once the session has changed folder",
             format!("Start the path with \"${variable}\"."),
         );
         let root = if handler.args.is_some() { format!("${{{variable}}}") } else { format!("\\\"${variable}\\\"") };

@@ -1,10 +1,12 @@
 //! A payload field that the client never sends.
 
+use serde_json::{Value, json};
+
 use super::{Find, Rule, Symptom};
 use crate::agents::{Event, Part, Succession};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
-use crate::scan::probe::{Probe, Purpose};
+use crate::scan::probe::{Probe, Purpose, Unreal};
 use crate::script::{Script, Spot};
 use crate::util::suggest;
 
@@ -66,7 +68,7 @@ fn reads<'h>(hook: &'h Hook) -> Vec<(&'h Script, &'h Spot, &'h str, Option<Strin
 fn find(hook: &Hook) -> Vec<Finding> {
     let wrong = reads(hook);
     let finding = |(script, spot, name, meant): (&Script, &Spot, &str, Option<String>)| {
-        let shown = hook.fired_only_with(name);
+        let shown = hook.works_only_with(&Unreal::Field(name.into()));
         // A script that reads the real field too only has a harmless fallback.
         let has_the_real_one = meant.as_ref().is_some_and(|meant| {
             hook.spots(|script| &script.fields).any(|(_, other)| other.text.split('.').any(|part| part == meant))
@@ -84,6 +86,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         )
         .at(&script.path, spot.line)
         .about(name);
+        let finding = shown.into_iter().fold(finding, |finding, probed| finding.with_input(probed.probe.in_real_use().input()));
         let is_an_alternative = script.fields.iter().any(|other| {
             other.line == spot.line
                 && script.inline_at.is_none()
@@ -100,12 +103,16 @@ pub(super) fn what_ifs(hook: &Hook, probe: &Probe) -> Vec<Probe> {
     let supply = |(_, spot, name, meant): (_, &Spot, &str, Option<String>)| {
         let mut event = probe.event.to_value();
         let holder = spot.text.split('.').take_while(|part| *part != name).fold(&mut event, |part, key| &mut part[key]);
-        holder[name] = holder.get(meant?).cloned().unwrap_or_else(|| probe.event.gist().into());
+        let value = meant.and_then(|meant| holder.get(meant).cloned());
+        // What it reads below that field needs a text too.
+        let below = spot.text.split('.').skip_while(|part| *part != name).nth(1);
+        let text = Value::from(probe.event.gist());
+        holder.as_object_mut()?.insert(name.into(), value.unwrap_or_else(|| below.map_or(text.clone(), |key| json!({key: text}))));
         Some(Probe {
             event: Event::from_value(hook.agent(), event)?,
-            purpose: Purpose::WhatIf(name.into()),
+            purpose: Purpose::WhatIf(Unreal::Field(name.into())),
             ..probe.clone()
         })
     };
-    reads(hook).into_iter().filter_map(supply).take(2).collect()
+    reads(hook).into_iter().filter_map(supply).take(3).collect()
 }

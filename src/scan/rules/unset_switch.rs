@@ -3,7 +3,7 @@
 use super::{Find, Rule, Symptom};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
-use crate::scan::probe::{Probe, Purpose};
+use crate::scan::probe::{Probe, Purpose, Unreal};
 use crate::script::{Script, Spot};
 
 pub(super) static RULE: Rule = Rule {
@@ -26,15 +26,15 @@ fn switches<'h>(hook: &'h Hook) -> impl Iterator<Item = (&'h Script, &'h Spot)> 
 
 fn find(hook: &Hook) -> Vec<Finding> {
     let finding = |(script, spot): (&Script, &Spot)| {
-        let probed = hook.fired_only_with(&spot.text).filter(|probed| probed.refused())?;
-        let (name, value) = probed.probe.env.first_key_value()?;
+        let probed = hook.works_only_with(&Unreal::Variable(spot.text.clone())).filter(|probed| probed.refused())?;
+        let (name, value) = probed.probe.setup.env.get_key_value(&spot.text)?;
         let message = format!("it refuses only with {name}={value}, which no settings file provides");
         let finding = Finding::doubt(
             RULE.code,
             message,
             format!("Set {name} in the `env` block of the settings, or make refusing the default."),
         );
-        Some(finding.at(&script.path, spot.line).with_input(probed.probe.event.to_value()))
+        Some(finding.at(&script.path, spot.line).with_input(probed.probe.in_real_use().input()))
     };
     switches(hook).filter_map(finding).take(1).collect()
 }
@@ -54,10 +54,10 @@ pub(super) fn what_ifs(hook: &Hook, probe: &Probe) -> Vec<Probe> {
             .filter(|pattern| pattern.line >= switch.line)
             .map(|pattern| pattern.regex.as_str())
             .filter(is_a_word);
-        let set = |value: &str| Probe {
-            env: [(switch.text.clone(), value.into())].into(),
-            purpose: Purpose::WhatIf(switch.text.clone()),
-            ..probe.clone()
+        let set = |value: &str| {
+            let mut probe = Probe { purpose: Purpose::WhatIf(Unreal::Variable(switch.text.clone())), ..probe.clone() };
+            probe.setup.env.insert(switch.text.clone(), value.into());
+            probe
         };
         probes.extend(near.take(2).chain(["1"]).map(set));
     }

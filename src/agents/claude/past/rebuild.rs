@@ -292,7 +292,7 @@ impl<'a> Rebuilder<'a> {
         fields.extend(shared.into_iter().filter_map(|(field, text)| Some((field.into(), text?.into()))));
         let past = Past {
             id: format!("{}:{}{part}", self.name, at.line),
-            event: Event { agent: &ClaudeCode, fields },
+            event: Event { agent: &ClaudeCode, fields, is_verbatim: false },
             root: self.root.clone(),
             branch: at.branch.clone(),
             earlier: earlier.cloned().unwrap_or_else(|| self.earlier()),

@@ -1,4 +1,4 @@
-//! The one search for an input that a pattern decides. `scan` starts from nothing, and `mutate` from a control.
+//! Inputs that a pattern may decide, going by the source alone: for `mutate`, and for code that `scan` cannot trace.
 
 use crate::agents::{Action, Deed, Slot};
 use crate::script::Clue;

@@ -1,0 +1,122 @@
+//! The places in a hook's code where it refuses or advises.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::script::Script;
+use crate::trace::{Point, Role, Stream, Tracer};
+
+/// The keys under which a hook says something in JSON, other than a decision.
+pub(super) const SPEAKING_KEYS: [&str; 3] = ["additionalContext", "updatedInput", "systemMessage"];
+/// How many functions deep an answer is followed to its callers.
+const MOST_HELPERS: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum AnswerKind {
+    Advice,
+    Refusal,
+}
+
+/// By point.
+pub(super) type Answers = BTreeMap<usize, AnswerKind>;
+
+/// `hears_text` is whether the client takes plain stdout as advice.
+///
+/// A helper such as `deny(reason)` is no answer itself: each of its calls is one.
+pub(super) fn listed(tracer: &Tracer, hears_text: bool) -> Answers {
+    let mut answers = BTreeMap::new();
+    for (index, script) in tracer.scripts.iter().enumerate() {
+        for (byte, kind) in marks(script) {
+            let holders = tracer.points.iter().enumerate().filter(|(_, own)| own.script == index);
+            let holders = holders.filter(|(_, point)| point.bytes.contains(&byte));
+            let innermost = holders.min_by_key(|(_, point)| point.bytes.len());
+            if let Some((id, _)) = innermost.filter(|(_, point)| point.test().is_none()) {
+                add(&mut answers, id, kind);
+            }
+        }
+    }
+    if hears_text {
+        let prints = |point: &Point| matches!(point.role, Role::Print(Stream::Stdout));
+        let mut has_spoken = false;
+        for (id, point) in tracer.points.iter().enumerate() {
+            // Lines that are printed one after another are one answer.
+            if prints(point) && !has_spoken {
+                add(&mut answers, id, AnswerKind::Advice);
+            }
+            has_spoken = prints(point) || has_spoken && point.test().is_none();
+        }
+    }
+    for _ in 0..MOST_HELPERS {
+        answers = at_their_callers(tracer, &answers);
+    }
+    let in_use = in_use(tracer);
+    answers.retain(|id, _| in_use.contains(id));
+    answers
+}
+
+fn add(answers: &mut Answers, id: usize, kind: AnswerKind) {
+    let own = answers.entry(id).or_insert(kind);
+    *own = kind.max(*own);
+}
+
+/// The bytes that show an answer.
+fn marks(script: &Script) -> Vec<(usize, AnswerKind)> {
+    let exits = script.exit_codes.iter().filter(|number| number.code == 2).map(|number| number.bytes.start);
+    let refusals = exits.chain(script.decisions.iter().map(|word| word.start)).map(|at| (at, AnswerKind::Refusal));
+    let keys = SPEAKING_KEYS.iter().flat_map(|key| script.source.match_indices(key));
+    let mut marks: Vec<_> = refusals.chain(keys.map(|(at, _)| (at, AnswerKind::Advice))).collect();
+    marks.retain(|(at, _)| !script.comments.iter().any(|comment| comment.contains(at)));
+    marks
+}
+
+fn at_their_callers(tracer: &Tracer, answers: &Answers) -> Answers {
+    let mut lifted = BTreeMap::new();
+    for (&id, &kind) in answers {
+        let point = &tracer.points[id];
+        let is_steered = |other: &Point| {
+            function_of(other) == function_of(point) && other.steers(point)
+        };
+        let is_after_a_way_out = |other: &Point| {
+            function_of(other) == function_of(point)
+                && other.script == point.script
+                && other.bytes.end <= point.bytes.start
+                && matches!(other.role, Role::Exit | Role::Return)
+        };
+        let decides = tracer.points.iter().any(|other| is_steered(other) || is_after_a_way_out(other));
+        let calls_it = |other: &Point| {
+            function_of(point).is_some_and(|name| other.reads.iter().any(|own| own == name))
+                && function_of(other) != function_of(point)
+        };
+        let calls: Vec<_> = (0..tracer.points.len()).filter(|other| calls_it(&tracer.points[*other])).collect();
+        // A statement that holds a callback names all that the callback does.
+        let is_innermost = |call: &&usize| {
+            let outer = &tracer.points[**call];
+            !calls.iter().any(|other| other != *call && tracer.points[*other].is_within(outer, &outer.bytes))
+        };
+        match decides || calls.is_empty() {
+            true => add(&mut lifted, id, kind),
+            false => calls.iter().filter(is_innermost).for_each(|call| add(&mut lifted, *call, kind)),
+        }
+    }
+    lifted
+}
+
+fn function_of(point: &Point) -> Option<&str> {
+    point.function.as_ref().map(|function| function.name.as_str())
+}
+
+/// The points outside the functions that nothing names. A shared library has many of those.
+pub(super) fn in_use(tracer: &Tracer) -> HashSet<usize> {
+    let (mut in_use, mut named) = (HashSet::new(), HashSet::<&str>::new());
+    loop {
+        let before = in_use.len();
+        for (id, point) in tracer.points.iter().enumerate() {
+            if function_of(point).is_none_or(|name| named.contains(name)) && in_use.insert(id) {
+                let of_its_pattern = point.test().into_iter().flat_map(|test| &test.pattern_reads);
+                named.extend(point.reads.iter().chain(of_its_pattern).map(String::as_str));
+            }
+        }
+        if in_use.len() == before {
+            return in_use;
+        }
+    }
+}

@@ -1,0 +1,281 @@
+//! Searches for the inputs on which a hook answers: trace a run, change what turned it away, and run that.
+//!
+//! A trace only guides. What it finds is run again without tracing, and only that run is kept as a probe. Every limit
+//! is a count of runs, never a time, so the result is the same on every machine.
+
+mod moves;
+mod progress;
+mod splice;
+mod supply;
+mod texts;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use moves::Move;
+use progress::{Aim, Gain, Progress};
+
+use super::answers::{self, Answers};
+use super::hook::Hook;
+use super::probe::{Probe, Probed, Purpose};
+use super::prober::Prober;
+use super::stand_in::{self, StandIn};
+use super::{Depth, inputs, rules};
+use crate::trace::{Trace, Tracer};
+use crate::world::Stage;
+
+/// How often the tracer is given more code, which a run was seen to load.
+const MOST_WIDENINGS: usize = 3;
+/// How many of the runs that got furthest are given what real use never provides.
+const MOST_WHAT_IF_BASES: usize = 2;
+
+/// The search for one registration.
+pub(super) struct Search<'s, 'h> {
+    prober: &'s Prober<'s>,
+    hook: &'s mut Hook<'h>,
+    /// As an index into the source's handlers.
+    handler: usize,
+    stage: Arc<Stage>,
+    depth: Depth,
+    tracer: Arc<Tracer>,
+    widenings: usize,
+    answers: Answers,
+    /// Those that every probe has.
+    stand_ins: BTreeMap<String, StandIn>,
+    progress: Progress,
+    /// The traced runs that found something new.
+    milestones: Vec<Rc<Probed>>,
+}
+
+impl<'s, 'h> Search<'s, 'h> {
+    pub(super) fn new(prober: &'s Prober, hook: &'s mut Hook<'h>, handler: usize, depth: Depth) -> io::Result<Self> {
+        let stage = prober.context.worlds.stage(prober.needs)?;
+        let tracer = hook.tracer.clone().unwrap_or_else(|| Tracer::new(hook.scripts.clone(), &stage));
+        let (stand_ins, answers) = (stand_in::from_the_start(hook), answers::listed(&tracer, hook.hears_text(handler)));
+        Ok(Self { prober, hook, handler, stage, depth, tracer, widenings: 0, answers, stand_ins, progress: Progress::default(), milestones: Vec::new() })
+    }
+
+    pub(super) fn run(mut self) -> io::Result<()> {
+        if self.send_ordinary_events()? {
+            self.work_off_the_queue()?;
+            self.send_guesses()?;
+            self.through_other_tools()?;
+            self.hook.answers.extend(&self.answers);
+            if self.hook.firings().next().is_none() {
+                self.ask_what_if()?;
+            }
+        }
+        self.hook.tracer = Some(self.tracer.clone());
+        self.hook.answers.extend(self.answers);
+        Ok(())
+    }
+
+    fn own_probes(&self) -> impl Iterator<Item = &Probed> {
+        self.hook.real_probes().filter(|probed| probed.probe.handler == self.handler)
+    }
+
+    /// Returns whether other inputs could lead any further.
+    fn send_ordinary_events(&mut self) -> io::Result<bool> {
+        let handler = &self.hook.source.stack.handlers[self.handler];
+        let first = self.hook.probes.len();
+        for probe in inputs::ordinary(self.hook, self.handler, handler) {
+            self.visit(probe, None)?;
+            if self.hook.probes[first..].iter().any(|probed| probed.timed_out()) {
+                return Ok(false);
+            }
+        }
+        Ok(self.hook.probes.len() > first)
+    }
+
+    /// Whether it was seen to do its job, and a gate also to let something through.
+    fn is_seen(&self) -> bool {
+        match self.answers.is_empty() {
+            true => self.own_probes().any(Probed::did_something),
+            false => self.own_probes().any(Probed::fired) && self.own_probes().any(|probed| !probed.refused()),
+        }
+    }
+
+    fn work_off_the_queue(&mut self) -> io::Result<()> {
+        loop {
+            let (is_thorough, is_seen) = (self.depth == Depth::Thorough, self.is_seen());
+            let aim = Aim { tracer: &self.tracer, answers: &self.answers, is_thorough, is_seen };
+            let Some(mut next) = self.progress.next(aim) else { return Ok(()) };
+            let Some(probe) = next.next_probe(self.hook) else { continue };
+            let purpose = if probe.purpose == Purpose::Ordinary { Purpose::Violation } else { probe.purpose.clone() };
+            if !self.visit(Probe { purpose, ..probe }, Some(&next))? {
+                self.progress.queue.push(Move { cost: next.cost + 1, ..next });
+            }
+        }
+    }
+
+    /// For code that no trace shows: what its source suggests, and what gates commonly refuse.
+    fn send_guesses(&mut self) -> io::Result<()> {
+        let handler = &self.hook.source.stack.handlers[self.handler];
+        let is_in_sight = self.own_probes().any(|probed| probed.trace.is_some()) && !self.hook.has_unread_code;
+        let cannot_start = self.own_probes().all(|probed| probed.crashed() && !self.hook.has_unread_code);
+        if cannot_start || is_in_sight && self.answers.is_empty() && !self.hook.may_hide_a_refusal() {
+            return Ok(());
+        }
+        for probe in inputs::violations(self.hook, self.handler, handler) {
+            if self.own_probes().any(Probed::fired) || self.hook.probes.iter().any(Probed::timed_out) {
+                break;
+            }
+            if self.visit(probe, None)? {
+                self.progress.resume();
+                self.work_off_the_queue()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What fired through one of the matcher's tools is sent through the others, so that each has a control.
+    fn through_other_tools(&mut self) -> io::Result<()> {
+        let fired = self.own_probes().find(|probed| probed.fired() || !probed.calls.is_empty());
+        let Some(fired) = fired.map(|probed| probed.probe.clone()).filter(|_| self.depth == Depth::Thorough) else {
+            return Ok(());
+        };
+        for probe in inputs::through_other_tools(self.hook, &fired) {
+            let probed = self.prober.try_once(self.hook, probe)?;
+            self.hook.probes.extend(probed);
+        }
+        Ok(())
+    }
+
+    /// Supplies what the hook reads and never gets, to see whether that is what keeps it silent.
+    fn ask_what_if(&mut self) -> io::Result<()> {
+        let mut bases: Vec<_> = self.milestones.iter().filter(|probed| probed.is_conclusive()).cloned().collect();
+        bases.sort_by_key(|probed| std::cmp::Reverse(probed.trace.as_ref().map_or(0, |trace| trace.passed().len())));
+        let mut bases: Vec<_> = bases.iter().take(MOST_WHAT_IF_BASES).map(|probed| probed.probe.clone()).collect();
+        bases.extend(self.own_probes().take(1).map(|probed| probed.probe.clone()));
+        let supplied = bases.iter().flat_map(|probe| rules::what_ifs(self.hook, probe, &self.stage.outline));
+        let supplied: Vec<_> = supplied.collect();
+        let own = self.progress.branch_off();
+        let real = std::mem::replace(&mut self.progress, own);
+        let first = self.hook.probes.len();
+        for probe in supplied {
+            if !self.hook.probes[first..].iter().any(Probed::fired) {
+                self.visit(probe, None)?;
+            }
+        }
+        if !self.hook.probes[first..].iter().any(Probed::fired) {
+            self.progress.resume();
+            self.work_off_the_queue()?;
+        }
+        // The search may have come upon an input that does as well without what was supplied.
+        let best = self.hook.probes[first..].iter().filter(|probed| probed.fired() || probed.did_something() || probed.spoke());
+        let mut best: Vec<_> = best.map(|probed| (!probed.fired(), probed.probe.in_real_use())).collect();
+        best.sort_by_key(|(is_silent, _)| *is_silent);
+        self.progress = real;
+        for (_, probe) in best.into_iter().take(3) {
+            self.visit(probe, None)?;
+        }
+        Ok(())
+    }
+
+    /// Runs `probe`, keeps it if it shows something, and queues what could follow. Returns whether it led on.
+    fn visit(&mut self, probe: Probe, taken: Option<&Move>) -> io::Result<bool> {
+        let probe = self.with_the_stand_ins(probe);
+        if !self.progress.begin(format!("{:?}{}", probe.purpose.supplied(), probe.input()), taken) {
+            return Ok(false);
+        }
+        let Some(traced) = self.traced(&probe)? else { return Ok(false) };
+        if self.needs_a_stand_in(&traced)? {
+            return self.visit(probe, taken);
+        }
+        let (is_thorough, is_seen) = (self.depth == Depth::Thorough, self.is_seen());
+        let aim = Aim { tracer: &self.tracer, answers: &self.answers, is_thorough, is_seen };
+        let Gain { is_news, has_led_on } = self.progress.take_note(&traced, taken, aim);
+        if std::env::var("DBG").is_ok_and(|own| self.hook.source.stack.handlers[self.handler].command.contains(&own)) {
+            eprintln!("{:?} {:?} {} -> {:?} {:?} {:?} {:?} news={is_news} led={has_led_on} {:?} {}ms", taken.map(|own| (&own.goal, own.cost)), probe.purpose.supplied(), format!("{} {}", probe.event.to_json().replace("hook_event_name", ""), probe.in_words()), traced.run.end, traced.effects(), traced.printed().chars().take(70).collect::<String>(), traced.calls, traced.result.doubt().map(|own| &own.why), traced.run.took.as_millis());
+        }
+        let differs = taken.is_none_or(|taken| taken.from.outcome() != traced.outcome());
+        let is_ordinary = probe.purpose == Purpose::Ordinary;
+        let is_wanted = self.depth == Depth::Thorough || differs || traced.fired() || traced.has_a_faulty_test();
+        if is_ordinary || is_news && is_wanted || traced.trace.is_none() {
+            self.confirm(&traced)?;
+        }
+        if let Some(trace) = traced.trace.clone().filter(|_| is_news || is_ordinary) {
+            self.queue_what_follows(Rc::new(traced), &trace);
+        }
+        Ok(has_led_on)
+    }
+
+    /// The run of `probe`, with all the code in the trace that it loads.
+    fn traced(&mut self, probe: &Probe) -> io::Result<Option<Probed>> {
+        let Some(traced) = self.prober.try_traced(self.hook, probe.clone(), &self.tracer)? else { return Ok(None) };
+        let may_widen = self.widenings < MOST_WIDENINGS;
+        let Some(wider) = traced.recorded.as_ref().filter(|_| may_widen).and_then(|own| own.widened(&self.stage)) else {
+            return Ok(Some(traced));
+        };
+        self.widenings += 1;
+        let again = self.prober.try_traced(self.hook, probe.clone(), &wider)?;
+        // A file that it only read as data has no steps.
+        let ran = again.and_then(|again| again.recorded).map(|trace| trace.scripts_passed()).unwrap_or_default();
+        let more = ran.into_iter().filter(|index| *index >= self.tracer.scripts.len());
+        let more: Vec<_> = more.map(|index| wider.scripts[index].clone()).collect();
+        if more.is_empty() {
+            return Ok(Some(traced));
+        }
+        self.hook.add_code(&more);
+        self.tracer = Tracer::new([self.tracer.scripts.clone(), more].concat(), &self.stage);
+        self.answers = answers::listed(&self.tracer, self.hook.hears_text(self.handler));
+        self.stand_ins.extend(stand_in::from_the_start(self.hook));
+        self.prober.try_traced(self.hook, self.with_the_stand_ins(probe.clone()), &self.tracer)
+    }
+
+    fn with_the_stand_ins(&self, mut probe: Probe) -> Probe {
+        for (program, stand_in) in &self.stand_ins {
+            probe.setup.stand_ins.entry(program.clone()).or_insert_with(|| stand_in.clone());
+        }
+        probe
+    }
+
+    /// Whether `traced` only went as it did because a program is not installed. Every probe then gets a stand-in.
+    fn needs_a_stand_in(&mut self, traced: &Probed) -> io::Result<bool> {
+        let Some(trace) = &traced.recorded else { return Ok(false) };
+        for program in supply::missing_programs(self.hook, trace) {
+            let stand_in = StandIn::for_program(self.hook, program);
+            let complains = traced.run.stderr.lines().any(|line| line.contains(program) && line.contains("not found"));
+            let with_it = |stand_in: &StandIn| {
+                let mut probe = traced.probe.clone();
+                probe.setup.stand_ins.insert(program.into(), stand_in.clone());
+                io::Result::Ok(self.prober.try_once(self.hook, probe)?.is_some_and(|own| own.effects() == traced.effects() && own.crashed() == traced.crashed()))
+            };
+            let is_the_cause = complains || (traced.fired() || traced.crashed()) && !with_it(&stand_in)?;
+            if is_the_cause && !traced.probe.setup.stand_ins.contains_key(program) {
+                self.stand_ins.insert(program.into(), stand_in);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Runs it without tracing, and without the stand-ins that it had no use for.
+    fn confirm(&mut self, traced: &Probed) -> io::Result<()> {
+        let mut probe = traced.probe.clone();
+        if let Some(trace) = &traced.trace {
+            probe.setup.stand_ins.retain(|program, own| {
+                let was_called = traced.calls.iter().any(|call| program.ends_with(call.split(' ').next().unwrap_or_default()));
+                was_called || !own.runs_the_hook() && trace.may_have_found(program)
+            });
+        }
+        let Some(mut probed) = self.prober.try_once(self.hook, probe)? else { return Ok(()) };
+        if (&probed.run.end, probed.effects()) == (&traced.run.end, traced.effects()) {
+            (probed.trace, probed.recorded) = (traced.trace.clone(), traced.recorded.clone());
+        }
+        self.hook.probes.push(probed);
+        Ok(())
+    }
+
+    fn queue_what_follows(&mut self, from: Rc<Probed>, trace: &Trace) {
+        let mut moves = moves::at_decisions(self.hook, &from, trace);
+        for supply in supply::of(self.hook, &from, trace) {
+            moves.push(Move::supplying(&from, supply.step, supply.name, supply.cost, supply.probes));
+        }
+        // Of equals the last is taken first, and that is to be the latest decision.
+        self.progress.queue.extend(moves.into_iter().rev());
+        self.milestones.push(from);
+    }
+}

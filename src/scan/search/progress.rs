@@ -1,0 +1,164 @@
+//! What a search has seen so far, and so which move is worth the next run.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+
+use super::moves::{self, Goal, Move};
+use crate::scan::answers::Answers;
+use crate::scan::probe::Probed;
+use crate::trace::{Trace, Tracer};
+
+/// How many runs in a row may find nothing new: before the hook was seen to work, and after.
+const MOST_IDLE_RUNS: usize = 36;
+const MOST_IDLE_RUNS_ONCE_SEEN: usize = 10;
+const MOST_RUNS: usize = 400;
+/// How often one goal is tried.
+const MOST_ATTEMPTS: usize = 6;
+
+#[derive(Default)]
+pub(super) struct Progress {
+    pub queue: Vec<Move>,
+    passed: HashSet<usize>,
+    /// The points that a run passed in which it fired.
+    passed_to_fire: HashSet<usize>,
+    reached: HashSet<Goal>,
+    attempts: HashMap<Goal, usize>,
+    /// The tests whose match was seen to make it fire.
+    rules: HashSet<usize>,
+    sent: HashSet<String>,
+    idle_runs: usize,
+}
+
+/// What a search is after.
+#[derive(Clone, Copy)]
+pub(super) struct Aim<'a> {
+    pub tracer: &'a Tracer,
+    pub answers: &'a Answers,
+    pub is_thorough: bool,
+    /// The hook was seen to do its job, and a gate also to let something through.
+    pub is_seen: bool,
+}
+
+/// What one run added.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Gain {
+    pub is_news: bool,
+    /// It got where its move was meant to lead.
+    pub has_led_on: bool,
+}
+
+impl Progress {
+    /// For a short search of its own, to which all that this one has seen is no news.
+    pub(super) fn branch_off(&self) -> Self {
+        Self { passed: self.passed.clone(), reached: self.reached.clone(), ..Self::default() }
+    }
+
+    /// Allows half as many idle runs as a new search has.
+    pub(super) fn resume(&mut self) {
+        self.idle_runs = MOST_IDLE_RUNS / 2;
+    }
+
+    /// Counts a run of `input`, unless there has been one.
+    pub(super) fn begin(&mut self, input: String, taken: Option<&Move>) -> bool {
+        let is_new = self.sent.insert(input);
+        self.idle_runs += usize::from(is_new);
+        if let Some(taken) = taken.filter(|_| is_new) {
+            *self.attempts.entry(taken.goal.clone()).or_default() += 1;
+        }
+        is_new
+    }
+
+    /// The cheapest move that is worth a run, and of equals the latest.
+    pub(super) fn next(&mut self, aim: Aim) -> Option<Move> {
+        let is_complete = aim.is_seen && aim.answers.keys().all(|point| self.passed_to_fire.contains(point));
+        let may_idle = if aim.is_seen && !aim.is_thorough { MOST_IDLE_RUNS_ONCE_SEEN } else { MOST_IDLE_RUNS };
+        let is_winding_up = self.idle_runs >= may_idle || is_complete && !aim.is_thorough;
+        let cost = |next: &Move| {
+            let attempts = self.attempts.get(&next.goal).copied().unwrap_or(0);
+            let is_reached = self.reached.contains(&next.goal);
+            let extra = match &next.goal {
+                Goal::Match { point, alternative, pattern } => {
+                    let may_be_dead = pattern.contains("(?") && aim.tracer.is_of_a_shell(*point);
+                    let is_wanted = *alternative == 0 || aim.is_thorough || may_be_dead;
+                    let is_a_rule = self.rules.contains(point);
+                    match () {
+                        () if !is_wanted && aim.is_seen && is_a_rule => return None,
+                        () if is_wanted && !is_reached && attempts < 2 && next.shows_the_input && (is_a_rule || steers_an_answer(aim, *point)) => Some(0),
+                        // An exception shows only beside the violation that it excuses.
+                        () if aim.is_thorough && next.from.fired() && !is_a_rule && !is_winding_up => {
+                            return (!self.reached.contains(&next.goal.as_an_exception()) && attempts < MOST_ATTEMPTS).then_some(next.cost + 4);
+                        }
+                        () => None,
+                    }
+                }
+                _ => None,
+            };
+            let is_worth_it = !is_winding_up && attempts < MOST_ATTEMPTS && !(is_reached && is_complete);
+            let extra = extra.or(is_worth_it.then_some(if is_reached { 7 } else { 0 }))?;
+            Some(next.cost + 2 * attempts + extra)
+        };
+        let costs = self.queue.iter().enumerate().filter_map(|(at, next)| Some((cost(next)?, Reverse(at))));
+        let (_, Reverse(at)) = costs.min().filter(|_| self.sent.len() < MOST_RUNS)?;
+        Some(self.queue.remove(at))
+    }
+
+    pub(super) fn take_note(&mut self, traced: &Probed, taken: Option<&Move>, aim: Aim) -> Gain {
+        let Some(trace) = &traced.trace else { return Gain { is_news: true, has_led_on: traced.fired() } };
+        let outcomes: HashSet<_> = trace.own().filter_map(|step| moves::outcome(trace, step)).collect();
+        let passed = trace.passed();
+        let answers_anew = traced.fired()
+            && traced.is_conclusive()
+            && aim.answers.keys().any(|own| passed.contains(own) && !self.passed_to_fire.contains(own));
+        let mut has_got_further = answers_anew || !passed.is_subset(&self.passed);
+        let mut is_news = has_got_further || !outcomes.is_subset(&self.reached) || traced.has_a_faulty_test();
+        let mut has_led_on = has_got_further;
+        if let Some(taken) = taken {
+            let differs = traced.outcome() != taken.from.outcome();
+            has_led_on = match &taken.goal {
+                Goal::Match { point, .. } if aim.tracer.is_a_recorded_test(*point) => has_matched(trace, taken),
+                Goal::Miss { .. } => outcomes.contains(&taken.goal),
+                _ => is_news || differs,
+            };
+            let is_first = has_led_on && self.reached.insert(taken.goal.clone());
+            is_news |= is_first;
+            match taken.goal {
+                Goal::Match { point, .. } if has_led_on && differs && traced.fired() => {
+                    has_got_further |= is_first;
+                    is_news |= self.rules.insert(point);
+                }
+                Goal::Match { .. } if has_led_on && taken.from.fired() => {
+                    let is_new = self.reached.insert(taken.goal.as_an_exception()) && !traced.fired();
+                    (is_news, has_got_further) = (is_news || is_new, has_got_further || is_new && aim.is_thorough);
+                }
+                // Each side of a limit is worth a control.
+                Goal::Cross { .. } if aim.is_thorough && self.reached.contains(&taken.goal) => {
+                    (is_news, has_led_on) = (true, self.attempts[&taken.goal] >= 3);
+                }
+                _ => {}
+            }
+        }
+        if traced.fired() && traced.is_conclusive() {
+            self.passed_to_fire.extend(&passed);
+        }
+        if has_got_further {
+            self.idle_runs = 0;
+        }
+        self.passed.extend(passed);
+        self.reached.extend(outcomes);
+        Gain { is_news, has_led_on }
+    }
+}
+
+fn steers_an_answer(Aim { tracer, answers, .. }: Aim, test: usize) -> bool {
+    answers.keys().any(|answer| tracer.points[test].steers(&tracer.points[*answer]))
+}
+
+/// Whether the test that `taken` was aimed at matched in `trace`, by that pattern.
+fn has_matched(trace: &Trace, taken: &Move) -> bool {
+    let (Goal::Match { point, pattern, .. }, Some(wanted)) = (&taken.goal, &taken.comparison) else { return false };
+    let is_by_it = |step: usize| {
+        let own = trace.steps[step].comparison.as_ref().filter(|own| own.patterns.contains(pattern));
+        own.is_some_and(|own| own.patterns.len() == 1 || own.subject.as_ref().is_none_or(|own| wanted.would_match(own) != Some(false)))
+    };
+    trace.own().any(|step| trace.steps[step].point == *point && trace.matched(step) && is_by_it(step))
+}

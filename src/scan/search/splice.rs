@@ -1,0 +1,270 @@
+//! Changes one text of a probe so that a comparison comes out the other way, and the others stay as they were.
+
+use std::path::Path;
+
+use super::texts::{self, Form, Text, View};
+use crate::scan::hook::Hook;
+use crate::scan::inputs;
+use crate::scan::probe::{Probe, Probed};
+use crate::script::sample::{self, WORD};
+use crate::trace::{Comparison, Relation, Trace};
+use crate::world::template;
+
+/// How many of a probe's texts are tried for one comparison, and how many forms of each.
+const MOST_TEXTS: usize = 4;
+const MOST_FORMS: usize = 2;
+/// A text is not padded beyond this to pass a limit.
+const LONGEST: i64 = 200_000;
+/// How many other decisions a new text is tested against in memory.
+const MOST_KEPT: usize = 300;
+
+/// A step of a traced probe, at which something is to be changed.
+pub(super) struct Splicer<'s> {
+    hook: &'s Hook<'s>,
+    probe: &'s Probe,
+    trace: &'s Trace,
+    step: usize,
+    project: String,
+    texts: Vec<Text>,
+}
+
+impl<'s> Splicer<'s> {
+    pub(super) fn new(hook: &'s Hook, probed: &'s Probed, trace: &'s Trace, step: usize) -> Self {
+        let (probe, project) = (&probed.probe, hook.source.project.to_string_lossy().into_owned());
+        Self { hook, probe, trace, step, project, texts: texts::of(probe, hook.trunk.as_deref()) }
+    }
+
+    /// The texts that `subject` may have come from, the likeliest first, each with how it shows there.
+    fn sources(&self, subject: Option<&str>) -> Vec<(&Text, Option<View>)> {
+        let shown = |text: &'_ Text| text.view_in(subject?, &self.project);
+        let mut seen: Vec<_> = self.texts.iter().map(|text| (text, shown(text))).collect();
+        seen.retain(|(_, view)| view.is_some());
+        seen.sort_by_key(|(_, view)| match view {
+            Some(View::Whole { before, after }) => usize::from(!before.trim().is_empty() || !after.trim().is_empty()),
+            _ => 1,
+        });
+        if let Some((_, Some(View::Whole { before, after }))) = seen.first()
+            && before.trim().is_empty()
+            && after.trim().is_empty()
+        {
+            seen.truncate(1);
+        }
+        if !seen.is_empty() {
+            return seen;
+        }
+        // The nearest earlier value that shows a text is the best sign. The raw payload shows them all.
+        let ancestry = self.trace.ancestry([self.step]);
+        let values: Vec<_> = ancestry.iter().filter_map(|step| self.trace.steps[*step].value.as_deref()).collect();
+        let distance = |text: &Text| values.iter().position(|value| text.view_in(value, &self.project).is_some());
+        let could_be_it = |text: &&Text| match distance(text) {
+            Some(_) => text.is_planted() || text.is_the_branch(),
+            None => subject.is_none() && text.is_planted(),
+        };
+        let mut related: Vec<_> = self.texts.iter().filter(could_be_it).collect();
+        let reads_a_file = self.trace.steps[self.step].found_files.iter().any(|path| self.is_planted(path));
+        related.sort_by_key(|text| (reads_a_file && text.form == Form::Path, distance(text).unwrap_or(usize::MAX)));
+        related.into_iter().map(|text| (text, None)).collect()
+    }
+
+    fn is_planted(&self, path: &Path) -> bool {
+        let paths = self.texts.iter().filter(|text| text.form == Form::Path).map(|text| &text.value);
+        paths.chain(self.probe.setup.files.keys()).any(|own| path.ends_with(own))
+    }
+
+    /// Whether `subject` is evidently one of the probe's texts, or a part of one.
+    pub(super) fn shows_a_text(&self, subject: &str) -> bool {
+        self.texts.iter().any(|text| text.view_in(subject, &self.project).is_some())
+    }
+
+    /// Probes in which `wanted`, which has one pattern, matches by its alternative of this number.
+    pub(super) fn matching(&self, wanted: &Comparison, alternative: usize) -> Vec<Probe> {
+        self.each_source(wanted, true, |text, view| {
+            let samples = samples(wanted, alternative, text.form).into_iter().map(|sample| template::escape(&sample));
+            samples.flat_map(|sample| forms(text, view, &sample)).collect()
+        })
+    }
+
+    /// Probes in which `unwanted` no longer matches.
+    pub(super) fn missing(&self, unwanted: &Comparison) -> Vec<Probe> {
+        self.each_source(unwanted, false, |text, view| match (view, text.form) {
+            (Some(View::Part(_)), _) => forms(text, view, "other"),
+            (_, Form::Path) => inputs::OTHER_PATHS.map(String::from).into(),
+            (_, Form::Name) if text.is_the_branch() => vec![crate::scan::setup::TOPIC_BRANCH.into()],
+            _ => vec![WORD.into(), format!("other {}", text.value)],
+        })
+    }
+
+    fn each_source(
+        &self,
+        comparison: &Comparison,
+        is_to_match: bool,
+        candidates: impl Fn(&Text, Option<&View>) -> Vec<String>,
+    ) -> Vec<Probe> {
+        let mut ranked = Vec::new();
+        for (text, view) in self.sources(comparison.subject.as_deref()).into_iter().take(MOST_TEXTS) {
+            let mut own = indexmap::IndexSet::<String>::from_iter(candidates(text, view.as_ref()));
+            own.retain(|new| {
+                let foreseen = match &view {
+                    Some(View::Part(_)) => None,
+                    Some(view) => comparison.would_match(&self.operand(view, new)),
+                    None if text.form == Form::Path => (comparison.would_match(new) == Some(is_to_match)).then_some(is_to_match).or(Some(!is_to_match)),
+                    None => None,
+                };
+                *new != text.value && self.is_possible(text.form, new) && foreseen != Some(!is_to_match)
+            });
+            let decisions = self.decisions_on(text);
+            own.sort_by_cached_key(|new| self.upset(&decisions, new));
+            let probes = own.iter().filter_map(|new| text.replaced(self.hook, self.probe, new));
+            ranked.extend(probes.take(MOST_FORMS).enumerate());
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        ranked.into_iter().map(|(_, probe)| probe).collect()
+    }
+
+    /// What an operand that held the whole text will be, once that is `new`.
+    fn operand(&self, view: &View, new: &str) -> String {
+        match view {
+            View::Whole { before, after } if new.starts_with('/') && before.ends_with(&format!("{}/", self.project)) => {
+                [&before[..before.len() - self.project.len() - 1], new, after].concat()
+            }
+            View::Whole { before, after } => [before, new, after].concat(),
+            View::Part(_) => new.into(),
+        }
+    }
+
+    /// The other comparisons that the run made with `text`.
+    fn decisions_on(&self, text: &Text) -> Vec<(usize, View)> {
+        let others = self.trace.own().filter(|step| *step != self.step);
+        let on_it = |step: usize| {
+            let comparison = self.trace.steps[step].comparison.as_ref().filter(|own| own.is_of_text())?;
+            Some((step, text.view_in(comparison.subject.as_ref()?, &self.project)?))
+        };
+        others.filter_map(on_it).take(MOST_KEPT).collect()
+    }
+
+    /// How much `new` would change `decisions`. One that came earlier would keep the run from getting here.
+    fn upset(&self, decisions: &[(usize, View)], new: &str) -> usize {
+        let weight = |(step, view): &(usize, View)| {
+            let (comparison, matched) = (self.trace.steps[*step].comparison.as_ref()?, self.trace.matched(*step));
+            let is_kept = match view {
+                View::Whole { .. } if !matched && *step > self.step => true,
+                View::Whole { .. } => comparison.would_match(&self.operand(view, new)) != Some(!matched),
+                View::Part(_) => !matched || new.contains(comparison.subject.as_deref()?),
+            };
+            (!is_kept).then_some(if *step < self.step { 4 } else { 1 })
+        };
+        decisions.iter().filter_map(weight).sum()
+    }
+
+    fn is_possible(&self, form: Form, text: &str) -> bool {
+        let is_one_word = !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || c.is_control());
+        let has_plain_parts = || text.trim_start_matches('/').split('/').all(|part| !["", ".", ".."].contains(&part));
+        match form {
+            Form::Words => !text.trim().is_empty() && !text.contains('\0'),
+            Form::Name => is_one_word && has_plain_parts() && !text.contains(['~', '^', ':', '*', '?', '[', '\\']),
+            Form::Path => {
+                let path = self.hook.source.project.join(text);
+                is_one_word && has_plain_parts() && !path.is_dir() && !path.ancestors().skip(1).any(Path::is_file)
+            }
+        }
+    }
+
+    /// Probes in which the number `now` is at `limit`, and just to either side of it.
+    pub(super) fn around(&self, now: i64, limit: i64) -> Vec<Probe> {
+        let targets = if now <= limit { [limit + 1, limit, limit - 1] } else { [limit - 1, limit, limit + 1] };
+        let sources = self.sources(None);
+        let mut probes = Vec::new();
+        for (text, _) in sources.into_iter().filter(|(text, _)| text.form == Form::Words) {
+            let is_a_file = self.probe.setup.files.values().flatten().any(|own| *own == text.value);
+            let resized = targets.iter().filter_map(|target| resized(&text.value, now, *target, is_a_file));
+            probes.extend(resized.filter_map(|new| text.replaced(self.hook, self.probe, &new)));
+        }
+        probes.truncate(targets.len() * MOST_FORMS);
+        probes
+    }
+}
+
+/// `text` so changed that whichever of its measures is about `now` becomes `target`.
+fn resized(text: &str, now: i64, target: i64, may_be_a_counter: bool) -> Option<String> {
+    let is_near = |measure: usize| (measure as i64 - now).abs() <= 1;
+    let more = usize::try_from(target - now).ok().filter(|_| target < LONGEST);
+    if let Ok(number) = text.parse::<i64>() {
+        return Some((number + target - now).to_string());
+    }
+    if may_be_a_counter && now <= 1 {
+        return Some((target - now).to_string());
+    }
+    if is_near(text.len()) {
+        let padding = format!(" {WORD}");
+        let length = usize::try_from(text.len() as i64 + target - now).ok().filter(|_| target < LONGEST)?;
+        let resized: String = text.chars().chain(padding.chars().cycle()).take(length).collect();
+        return Some(resized.strip_suffix(' ').map_or(resized.clone(), |rest| format!("{rest}.")));
+    }
+    match () {
+        () if text.split_whitespace().count() as i64 == now && target < 20 => Some(text.to_owned() + &format!(" {WORD}").repeat(more?)),
+        () if is_near(text.lines().count()) => Some(text.to_owned() + &format!("\n{WORD}").repeat(more?)),
+        () => None,
+    }
+}
+
+/// Texts that the one pattern of `wanted` matches.
+fn samples(wanted: &Comparison, alternative: usize, form: Form) -> Vec<String> {
+    let pattern = &wanted.patterns[0];
+    if !matches!(wanted.relation, Relation::Regex(_) | Relation::Glob) {
+        return vec![pattern.clone()];
+    }
+    let gaps: &[&str] = if form == Form::Words { &[" ", " notes ", WORD, ""] } else { &["", WORD, "/"] };
+    let regex = wanted.as_regex(pattern);
+    let mut samples: Vec<_> = gaps.iter().flat_map(|gap| sample::by_alternative(&regex, alternative, gap)).collect();
+    samples.dedup();
+    samples
+}
+
+/// The ways to put `sample` into `text`, the plainest first.
+fn forms(text: &Text, view: Option<&View>, sample: &str) -> Vec<String> {
+    let (old, trimmed) = (&text.value, sample.trim());
+    if let Some(View::Part(bytes)) = view {
+        let is_open = sample.ends_with([' ', '/']) && text.form != Form::Name;
+        let part = if is_open { format!("{}{WORD}", sample.trim_start()) } else { trimmed.into() };
+        let replaced = |part: &str| [&old[..bytes.start], part, &old[bytes.end..]].concat();
+        let has_lost_its_stem = text.form == Form::Path && part.starts_with('.') && !old[bytes.clone()].starts_with('.');
+        let mut forms = vec![replaced(&part)];
+        forms.extend(has_lost_its_stem.then(|| replaced(&format!("{WORD}{part}"))));
+        forms.extend(self::forms(text, None, sample).into_iter().filter(|form| text.form == Form::Path || form.contains(old)));
+        return forms;
+    }
+    match text.form {
+        Form::Name => vec![trimmed.into(), format!("{trimmed}{WORD}"), format!("{WORD}{trimmed}")],
+        Form::Words => {
+            let open = format!("{}{WORD}", sample.trim_start());
+            let alone = [trimmed.into(), open, format!("{WORD}{}", sample.trim_end()), format!("{WORD}{sample}{WORD}")];
+            let added = |own: &String| [format!("{old} {own}"), format!("{own} {old}"), format!("{old}\n{own}")];
+            let added: Vec<_> = alone.iter().flat_map(added).collect();
+            let (first, second) = if view.is_some() || inputs::is_ordinary(old) { (alone.into(), added) } else { (added, alone.into()) };
+            [first, second, vec![format!("{old}{sample}")]].concat()
+        }
+        Form::Path => {
+            let (folder, name) = old.rsplit_once('/').unwrap_or(("docs", old));
+            let (stem, ending) = name.rsplit_once('.').unwrap_or((name, "txt"));
+            let inner = trimmed.trim_matches('/');
+            let is_an_ending = inner.starts_with('.') && inner.len() < 6 && inner != ".env" && !inner.contains('/');
+            let mut forms = vec![
+                inner.into(),
+                format!("{folder}/{inner}"),
+                format!("{folder}/{stem}{trimmed}"),
+                format!("{inner}/{name}"),
+                format!("{folder}/{inner}/{name}"),
+                format!("{inner}/{old}"),
+                format!("{folder}/{stem}{inner}.{ending}").replace("..", "."),
+                format!("{folder}/{inner}{name}"),
+                format!("{inner}{name}"),
+                trimmed.into(),
+                format!("{}/{name}", trimmed.trim_end_matches('/')),
+            ];
+            if is_an_ending {
+                forms.swap(0, 2);
+            }
+            forms
+        }
+    }
+}

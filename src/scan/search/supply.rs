@@ -1,0 +1,316 @@
+//! What a traced probe looked for and could be given: a program, a file, work in git, a field or an earlier event.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::agents::{Deed, Moment, Turn};
+use crate::confine::Access;
+use crate::scan::hook::Hook;
+use crate::scan::inputs;
+use crate::scan::probe::{Probe, Probed};
+use crate::scan::setup::{Change, ChangeState, Setup, TOPIC_BRANCH, WORKTREE};
+use crate::scan::stand_in::{self, StandIn};
+use crate::trace::{Absent, Trace};
+use crate::util::files;
+use crate::world::template;
+
+/// What a checker prints, in a form that most filters for errors let through.
+const FINDING: &str = "src/example.ts:1:1: error: something is wrong";
+/// A step that misses more files than this is some tool's own search.
+const MOST_MISSED: usize = 6;
+
+/// One thing to supply.
+pub(super) struct Supply {
+    /// What tells it from others.
+    pub name: String,
+    pub step: usize,
+    pub cost: usize,
+    /// Other forms of it, to try while the first leads nowhere.
+    pub probes: Vec<Probe>,
+}
+
+struct Supplier<'s> {
+    hook: &'s Hook<'s>,
+    probed: &'s Probed,
+    trace: &'s Trace,
+    step: usize,
+    supplies: Vec<Supply>,
+}
+
+pub(super) fn of(hook: &Hook, probed: &Probed, trace: &Trace) -> Vec<Supply> {
+    let mut supplier = Supplier { hook, probed, trace, step: 0, supplies: Vec::new() };
+    for step in trace.own().rev() {
+        supplier.step = step;
+        supplier.programs();
+        supplier.files();
+        supplier.git();
+        supplier.absent();
+    }
+    supplier.fields();
+    supplier.history();
+    supplier.supplies
+}
+
+/// The programs that `trace` looked for in vain, and that may have a stand-in.
+pub(super) fn missing_programs<'t>(hook: &Hook, trace: &'t Trace) -> indexmap::IndexSet<&'t str> {
+    let missed = trace.own().flat_map(|step| &trace.steps[step].missing_programs).map(String::as_str);
+    let mut programs = indexmap::IndexSet::from_iter(missed);
+    programs.retain(|program: &&str| stand_in::may_replace(hook, program));
+    programs
+}
+
+impl Supplier<'_> {
+    fn setup(&self) -> &Setup {
+        &self.probed.probe.setup
+    }
+
+    fn with(&self, change: impl FnOnce(&mut Setup)) -> Probe {
+        let mut probe = self.probed.probe.clone();
+        change(&mut probe.setup);
+        probe
+    }
+
+    fn offer(&mut self, name: String, cost: usize, probes: Vec<Probe>) {
+        if self.supplies.iter().all(|other| other.name != name) {
+            self.supplies.push(Supply { name, step: self.step, cost, probes });
+        }
+    }
+
+    /// The source of this step, of those that its values came from, and of those that called it.
+    fn code(&self) -> String {
+        let steps = self.trace.ancestry([self.step]).into_iter().chain(self.trace.callers(self.step).take(3));
+        steps.map(|step| self.trace.text(step)).filter(|text| text.len() < 1_000).collect::<Vec<_>>().join("\n")
+    }
+
+    fn programs(&mut self) {
+        let step = &self.trace.steps[self.step];
+        for program in step.missing_programs.iter().filter(|own| stand_in::may_replace(self.hook, own)) {
+            let passing = self.with(|setup| _ = setup.stand_ins.insert(program.clone(), StandIn::for_program(self.hook, program)));
+            self.offer(format!("program {program}"), 0, vec![passing]);
+        }
+        for path in &step.started {
+            let name = files::name(path).into_owned();
+            let is_it = |own: &&String| files::name(own.as_ref()) == name;
+            let program = match self.setup().stand_ins.keys().find(is_it) {
+                Some(_) if !self.probed.calls.iter().any(|call| call.split(' ').next() == Some(&name)) => continue,
+                Some(known) => known.clone(),
+                None if !stand_in::may_replace(self.hook, &name) => continue,
+                None => self.in_a_case(path).filter(|_| self.code().contains(&format!("/{name}"))).unwrap_or(name),
+            };
+            let base = self.setup().stand_ins.get(&program).cloned();
+            let base = base.unwrap_or_else(|| StandIn::for_program(self.hook, &program));
+            let kinds = [(true, FINDING, 0), (false, "", 3), (false, FINDING, 4), (false, "{}", 5), (true, "{}", 7)];
+            for (fails, output, cost) in kinds {
+                let mut stand_in = base.clone();
+                (stand_in.fails, stand_in.output) = (fails, output.into());
+                let probe = self.with(|setup| _ = setup.stand_ins.insert(program.clone(), stand_in));
+                self.offer(format!("program {program} {fails} {output}"), cost, vec![probe]);
+            }
+        }
+    }
+
+    fn files(&mut self) {
+        let step = &self.trace.steps[self.step];
+        let missed: Vec<_> = step.missing_files.iter().filter_map(|path| Some((path, self.in_a_case(path)?))).collect();
+        let found: Vec<_> = step.found_files.iter().filter_map(|path| Some((path, self.in_a_case(path)?))).collect();
+        if missed.is_empty() && found.is_empty() {
+            return;
+        }
+        let code = self.code();
+        let missed: Vec<_> = missed.into_iter().filter(|(path, _)| self.is_meant(path, &code)).collect();
+        for (path, written) in missed.into_iter().take(MOST_MISSED) {
+            let probes = self.planted(path, &written);
+            self.offer(format!("file {written}"), 1, probes);
+        }
+        let is_data = |path: &Path| path.is_file() && !files::is_code(path) && !self.hook.source.files.iter().any(|own| own == path);
+        for (path, written) in found.into_iter().filter(|(path, _)| is_data(path)).take(MOST_MISSED) {
+            if self.is_meant(path, &code) && !self.setup().files.contains_key(&written) {
+                let with = |text: Option<String>| self.with(|setup| _ = setup.files.insert(written.clone(), text));
+                let probes = vec![with(None), with(Some(self.first_text(path)))];
+                self.offer(format!("no file {written}"), 6, probes);
+            }
+        }
+    }
+
+    /// Whether the hook's own code asked for `path`, and not an interpreter or a tool on the way.
+    fn is_meant(&self, path: &Path, code: &str) -> bool {
+        let (name, ancestry) = (files::name(path), self.trace.ancestry([self.step]));
+        let steps = ancestry.iter().map(|step| &self.trace.steps[*step]);
+        let mut values = steps.flat_map(|step| [step.value.as_deref(), step.subject()]).flatten();
+        let ending = path.extension().map(|ending| format!(".{}", ending.to_string_lossy()));
+        let has_its_ending = ending.is_some_and(|ending| ["\"", "'", "`"].iter().any(|quote| code.contains(&format!("{ending}{quote}"))));
+        let is_git = self.trace.steps[self.step].started.iter().any(|program| program.ends_with("git"));
+        code.contains(&*name) && name.len() > 2 && name != ".git" || values.any(|value| value.trim_end().ends_with(&*name)) && !is_git || has_its_ending
+    }
+
+    /// Probes that have something at the missed `path`.
+    fn planted(&self, path: &Path, written: &str) -> Vec<Probe> {
+        let (text, name) = (self.trace.text(self.step), files::name(path));
+        let was = |access: Access| self.trace.lookups.iter().flatten().any(|own| own.path == path && own.access == access);
+        let is_installed = path.iter().any(|part| ["node_modules", ".venv", "venv", "vendor"].iter().any(|own| part == *own));
+        let is_in_bin = path.parent().is_some_and(|folder| folder.ends_with("bin") || folder.ends_with(".bin"));
+        let file = |path: String, text: String| self.with(|setup| _ = setup.files.insert(path, Some(text)));
+        let folder = file(format!("{written}/example.txt"), self.first_text(Path::new("")));
+        let is_the_events = self.probed.probe.event.path().is_some_and(|own| path.ends_with(own));
+        if was(Access::Execute) || is_in_bin || text.contains("-x ") {
+            // A script of its own that is missing is a fault, which a stand-in would hide.
+            let stand_in = self.with(|setup| _ = setup.stand_ins.insert(written.into(), StandIn::default()));
+            return Vec::from_iter(is_installed.then_some(stand_in));
+        }
+        if files::is_code(path) && !is_the_events && (was(Access::Read) || self.hook.mentions(&[&name])) {
+            return Vec::from_iter(is_installed.then(|| file(written.into(), r#"console.log("Some output.")"#.into())));
+        }
+        if was(Access::List) || text.contains("-d ") {
+            return vec![folder];
+        }
+        let plain = file(written.into(), self.first_text(path));
+        if path.extension().is_some() { vec![plain] } else { vec![plain, folder] }
+    }
+
+    /// It differs from that of every other planted file.
+    fn first_text(&self, path: &Path) -> String {
+        match self.setup().files.len() {
+            _ if files::has_extension(path, "json jsonl") => "{}".into(),
+            0 => "example".into(),
+            others => format!("example{}", others + 1),
+        }
+    }
+
+    /// `path` as a case writes it. `None` for one that is in no world's own folders.
+    fn in_a_case(&self, path: &Path) -> Option<String> {
+        let site = &self.probed.site;
+        let tmp = PathBuf::from(site.unlocate(&site.tmp.to_string_lossy()));
+        let roots = [(&self.hook.source.project, ""), (&self.hook.project.home, "~/"), (&tmp, "${tmp}/")];
+        let (inside, start) = roots.iter().find_map(|(root, start)| Some((path.strip_prefix(root).ok()?, start)))?;
+        let is_elsewhere = !start.is_empty() && self.hook.source.project.starts_with(path.parent()?) && path.parent() != Some(&tmp);
+        let inside = template::escape(&files::slashed(inside)).replace(&site.session, "${session}");
+        let inside = inside.replace(&site.now.strftime("%F").to_string(), "${now:date}");
+        let is_ours = inside.starts_with(".git/") || inside.contains("__pycache__") || inside.contains(['*', '\n']);
+        (!inside.is_empty() && !is_ours && !is_elsewhere).then(|| format!("{start}{inside}"))
+    }
+
+    fn git(&mut self) {
+        let step = &self.trace.steps[self.step];
+        let runs_git = step.started.iter().any(|program| program.ends_with("git"));
+        if self.hook.trunk.is_none() || !runs_git && !step.found_files.iter().any(|path| path.ends_with(".git")) {
+            return;
+        }
+        // What it asks git only sets the order in which these are tried.
+        let code = self.code();
+        let cost = |words: &[&str]| if words.iter().any(|word| code.contains(word)) { 1 } else { 8 };
+        let states = [
+            (ChangeState::Staged, cost(&["cached", "staged"])),
+            (ChangeState::Modified, cost(&["diff", "status"]) + 1),
+            (ChangeState::Untracked, cost(&["ls-files", "status"]) + 1),
+            (ChangeState::Committed, cost(&["..", "log", "merge-base", "rev-list"]) + 1),
+        ];
+        for (state, cost) in states {
+            let probe = self.with(|setup| {
+                let (path, text) = (inputs::CHANGED_PATH.into(), "A changed line.".into());
+                setup.change = Some(Change { state, ..setup.change.take().unwrap_or(Change { path, text, state }) });
+                if state == ChangeState::Committed {
+                    setup.branch.get_or_insert(TOPIC_BRANCH.into());
+                }
+            });
+            self.offer(format!("change {state:?}"), cost, vec![probe]);
+        }
+        let on_a_branch = self.with(|setup| _ = setup.branch.get_or_insert(TOPIC_BRANCH.into()));
+        self.offer("branch".into(), cost(&["branch", "abbrev-ref", "symbolic-ref"]) + 1, vec![on_a_branch]);
+        if !self.setup().is_in_a_worktree {
+            let (mut probe, path) = (self.with(|setup| setup.is_in_a_worktree = true), self.probed.probe.event.path());
+            let moved = |text: &str| if Some(text) == path.as_deref() { format!("{WORKTREE}/{text}") } else { text.into() };
+            probe.event = probe.event.map_text(&moved);
+            self.offer("worktree".into(), cost(&["worktree", "git-dir", "common-dir", ".git"]) + 1, vec![probe]);
+        }
+    }
+
+    /// A variable that the client sometimes sets, or a key of a planted JSON document.
+    fn absent(&mut self) {
+        for absent in &self.trace.steps[self.step].absent {
+            let name = absent.name();
+            let probes = match absent {
+                Absent::Variable(_) => {
+                    let set = self.hook.agent().variables().sometimes_set.iter().find(|(own, _)| *own == name);
+                    Vec::from_iter(set.map(|(_, value)| self.with(|setup| _ = setup.env.insert(name.into(), (*value).into()))))
+                }
+                Absent::Field(_) => {
+                    let values = [json!(format!("some-{name}")), json!([{}]), json!({}), json!([format!("some-{name}")])];
+                    let grown = |value: Value| self.setup().map_text(&|text| with_key(text, name, &value));
+                    let setups = values.into_iter().map(grown).filter(|setup| setup.keys() != self.setup().keys());
+                    setups.map(|setup| Probe { setup, ..self.probed.probe.clone() }).collect()
+                }
+            };
+            if !probes.is_empty() {
+                self.offer(format!("absent {name}"), 2, probes);
+            }
+        }
+    }
+
+    /// The fields that such an event can have, and that the hook names.
+    fn fields(&mut self) {
+        let (hook, event) = (self.hook, &self.probed.probe.event);
+        for (name, with_it) in event.with_each_optional_field() {
+            let was_missed = self.trace.own().any(|step| self.trace.steps[step].absent.iter().any(|own| own.name() == name));
+            let is_read = hook.spots(|script| &script.fields).any(|(_, spot)| spot.text.rsplit('.').next() == Some(&name));
+            if was_missed || is_read || name.contains('_') && hook.mentions(&[&name]) {
+                let probe = Probe { event: with_it, ..self.probed.probe.clone() };
+                self.offer(format!("field {name}"), if was_missed || is_read { 1 } else { 4 }, vec![probe]);
+            }
+        }
+    }
+
+    /// Earlier turns for a hook that reads its transcript, and earlier events for one that keeps state.
+    fn history(&mut self) {
+        let (agent, event) = (self.hook.agent(), &self.probed.probe.event);
+        let done = |deed: Deed| inputs::earlier_call(agent, deed);
+        let lookups = || self.trace.lookups.iter().flatten();
+        let transcripts = agent.folders().of_user(&self.hook.project.home).join(agent.folders().transcripts);
+        let reads_it = lookups().any(|own| own.access == Access::Read && own.path.starts_with(&transcripts));
+        if reads_it && self.setup().transcript.is_empty() {
+            let said = Turn { user: Some("Please tidy the module.".into()), ..Turn::default() };
+            let answered = Turn { assistant: Some("The module is tidy.".into()), ..Turn::default() };
+            for deeds in [&[Deed::Edit][..], &[Deed::Shell], &[Deed::Edit, Deed::Shell]] {
+                let calls = deeds.iter().filter_map(|deed| Turn::of(&done(*deed)?));
+                let turns = [said.clone()].into_iter().chain(calls).chain([answered.clone()]).collect();
+                let probe = self.with(|setup| setup.transcript = turns);
+                self.offer(format!("transcript {deeds:?}"), deeds.len() * 2, vec![probe]);
+            }
+        }
+        if !self.setup().before.is_empty() || self.supplies.iter().all(|own| !own.name.starts_with("file ")) {
+            return;
+        }
+        if lookups().any(|own| own.access == Access::Write && self.in_a_case(&own.path).is_some()) {
+            let again = self.with(|setup| setup.before = vec![event.clone()]);
+            self.offer("the same event".into(), 3, vec![again]);
+        }
+        let has_a_tracker = self.hook.source.stack.handlers.iter().any(|other| {
+            other.event_kind().is_some_and(|kind| kind.moment == Moment::AfterCall && kind.name != event.kind().name)
+        });
+        if has_a_tracker {
+            let after_an_edit = self.with(|setup| setup.before = Vec::from_iter(done(Deed::Write)));
+            self.offer("an edit".into(), 5, vec![after_an_edit]);
+        }
+    }
+}
+
+/// `text`, and if it is JSON, with `key` in its innermost objects. A trace does not show which object lacked it.
+fn with_key(text: &str, key: &str, value: &Value) -> String {
+    fn grow(part: &mut Value, key: &str, value: &Value) {
+        match part {
+            Value::Array(items) => items.iter_mut().for_each(|item| grow(item, key, value)),
+            Value::Object(fields) => {
+                fields.values_mut().for_each(|field| grow(field, key, value));
+                fields.entry(key).or_insert(value.clone());
+            }
+            _ => {}
+        }
+    }
+    match serde_json::from_str::<Value>(text) {
+        Ok(mut document) if document.is_object() => {
+            grow(&mut document, key, value);
+            document.to_string()
+        }
+        _ => text.into(),
+    }
+}

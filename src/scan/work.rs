@@ -1,0 +1,135 @@
+//! Whether a hook that refuses nothing was seen to do its job, by writing a file or by starting a program.
+
+use std::path::{Path, PathBuf};
+
+use super::hook::Hook;
+use super::probe::Probed;
+use super::{answers, stand_in};
+use crate::agents::Event;
+use crate::confine::Access;
+use crate::run::Run;
+use crate::script;
+use crate::trace::{Point, Role, Trace};
+use crate::util::files;
+
+/// What in a command line says that it only reports, and what says that it also changes something. A stand-in cannot
+/// show which of the two its program does.
+const CHECKING: &str = "analyze audit biome check clippy eslint flake8 golangci jest lint mypy phpstan pylint pyright pytest \
+    rubocop shellcheck test tests tsc typecheck vet vitest";
+const CHANGING: &str = "a apply autocorrect build codegen fix fmt format generate i install w write";
+/// Utilities that change something by a system call which a trace does not show.
+const REMOVING: [&str; 9] = ["chmod", "kill", "ln", "mv", "remove", "rename", "rm", "rmtree", "unlink"];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Write {
+    pub path: PathBuf,
+    /// Text that it has on every run: a value of the event, or else its first word.
+    pub holds: String,
+    /// It is the file of the event, or has some of the event in it or in its name.
+    follows_the_event: bool,
+}
+
+/// The files in `run` that the hook itself chose to write, as against the caches and logs of its tools.
+pub(super) fn meant(hook: &Hook, event: &Event, run: &Run) -> Vec<Write> {
+    let values = [Some(event.gist()), event.tool_name(), Some(&run.site.session)];
+    let is_named = |part: &Path| {
+        let name = files::name(part);
+        let stem = name.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
+        name.len() > 2 && hook.mentions(&[&name]) || stem.len() > 4 && hook.mentions(&[stem])
+    };
+    let write = |(path, text): &(PathBuf, String)| {
+        let is_the_events = event.path().is_some_and(|file| path.ends_with(file));
+        let holds = values.into_iter().flatten().find(|value| text.contains(value));
+        let is_named_for_it = values.iter().flatten().any(|value| path.to_string_lossy().contains(value));
+        let is_meant = is_the_events || path.ancestors().take(2).any(is_named) || path.to_string_lossy().contains(&run.site.session);
+        (is_meant && !path.ends_with(stand_in::CALLS)).then(|| Write {
+            path: path.clone(),
+            holds: holds.map_or_else(|| first_word(text).into(), |value| value.replace(&run.site.session, "${session}")),
+            follows_the_event: is_the_events || holds.is_some() || is_named_for_it,
+        })
+    };
+    run.written.iter().filter_map(write).collect()
+}
+
+fn first_word(text: &str) -> &str {
+    let mut words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 3);
+    words.find(|word| word.chars().all(char::is_alphabetic)).or(text.get(..1)).unwrap_or_default()
+}
+
+/// The path of `write` as a case names it, with `*` for the digits of a time.
+#[cfg(feature = "cli")]
+pub(crate) fn as_a_pattern(hook: &Hook, probed: &Probed, write: &Write) -> String {
+    let tmp = probed.site.unlocate(&probed.site.tmp.to_string_lossy());
+    let shown = hook.project.show(&write.path).replace(&probed.site.session, "${session}");
+    let shown = shown.strip_prefix(&tmp).map_or(shown.clone(), |inside| format!("${{tmp}}{inside}"));
+    regex::Regex::new(r"[0-9][0-9T_:-]{3,}[0-9]").expect("it is valid").replace_all(&shown, "*").into()
+}
+
+/// A file that shows the hook at work. One that reads its event must write some of it, or write only on some events.
+pub(crate) fn at_work<'h>(hook: &'h Hook) -> Option<(&'h Probed, &'h Write)> {
+    let reads_its_event = hook.reads_its_event();
+    let is_conditional = hook.sound_probes().any(|probed| probed.writes.is_empty());
+    let mut writes = hook.sound_probes().flat_map(|probed| probed.writes.iter().map(move |write| (probed, write)));
+    writes.find(|(_, write)| write.follows_the_event || is_conditional || !reads_its_event)
+}
+
+/// Whether `probed` started a program that changes something, with the file of the event if the hook reads that.
+pub(crate) fn starts_its_program(hook: &Hook, probed: &Probed) -> bool {
+    let is_only_a_question = |call: &str| call.ends_with(" --version") || call.ends_with(" -v") || call.ends_with(" --help");
+    probed.calls.iter().any(|call| !is_a_check(hook, call) && !is_only_a_question(call))
+}
+
+/// Whether the command line `call` only reports. A script of `package.json` goes by what it runs.
+pub(super) fn is_a_check(hook: &Hook, call: &str) -> bool {
+    let words: Vec<_> = call.split(' ').filter(|word| !word.contains('/') && !word.contains('.')).collect();
+    let script = script::package_script(&words, &hook.source.project).map(|(_, command)| command).unwrap_or_default();
+    let all = words.iter().copied().chain(script.split(' ')).flat_map(|word| word.split([':', '-', '=']));
+    let all: Vec<_> = all.map(str::to_lowercase).collect();
+    let has = |among: &str| among.split_whitespace().any(|word| all.iter().any(|own| own == word));
+    has(CHECKING) && !has(CHANGING)
+}
+
+/// Whether printing is all that it can do: no run changed anything but its own state, and no other code could.
+pub(super) fn only_prints(hook: &Hook) -> bool {
+    let traces: Vec<_> = hook.real_probes().filter_map(|probed| probed.trace.as_deref()).collect();
+    let Some(tracer) = hook.tracer.as_ref().filter(|_| !hook.has_unread_code) else { return false };
+    if traces.is_empty() || traces.iter().any(|trace| trace.lookups.is_none()) {
+        return false;
+    }
+    let is_state = |path: &Path| traces.iter().any(|trace| trace.opened(&[Access::Read]).iter().any(|own| is_alike(own, path)));
+    let has_written = |probed: &Probed| probed.writes.iter().any(|write| !is_state(&write.path));
+    let has_changed_git = |trace: &&Trace| {
+        let mut written = trace.lookups.iter().flatten().filter(|own| own.access == Access::Write);
+        written.any(|own| own.path.to_string_lossy().contains(".git/") && !own.path.ends_with("index.lock"))
+    };
+    let passed: std::collections::HashSet<_> = traces.iter().flat_map(|trace| trace.passed()).collect();
+    let may_act = |id: &usize| {
+        let (point, text) = (&tracer.points[*id], tracer.text(&tracer.points[*id]));
+        let mut words = text.split(|c: char| !c.is_alphanumeric()).map(|word| word.trim_end_matches("Sync"));
+        let removes = !matches!(point.role, Role::Print(_)) && point.test().is_none() && words.any(|word| REMOVING.contains(&word)) && !text.contains(['\n', '\'', '|']);
+        let is_a_value = !point.writes.is_empty() && !text.contains("exec") && !text.contains("run(") && !text.contains("spawn");
+        let only_leaves = ["pass", "break", "continue", "true", ":"].contains(&text.trim_end_matches(';'));
+        let calls_its_own = point.reads.first().is_some_and(|name| tracer.points.iter().any(|own| own.function.as_ref().is_some_and(|own| own.name == *name)));
+        let is_plain = matches!(point.role, Role::Plain) && !is_a_value && !only_leaves && !calls_its_own;
+        removes || !passed.contains(id) && is_plain && !is_in_a_handler(&tracer.points, point)
+    };
+    let has_made_a_file = |trace: &&Trace| {
+        let is_news = |path: &Path| (path.starts_with(&hook.source.project) || path.starts_with(&hook.project.home)) && !path.to_string_lossy().contains(".git/") && !path.starts_with(hook.agent().folders().of_user(&hook.project.home).join(hook.agent().folders().transcripts));
+        let mut written = trace.lookups.iter().flatten().filter(|own| own.access == Access::Write && is_news(&own.path));
+        written.any(|own| !is_state(&own.path) && !traces.iter().any(|trace| trace.opened(&[Access::Read]).iter().any(|read| read.starts_with(&own.path))))
+    };
+    !hook.real_probes().any(|probed| has_written(probed) || starts_its_program(hook, probed))
+        && !traces.iter().any(has_changed_git)
+        && !traces.iter().any(has_made_a_file)
+        && !answers::in_use(tracer).iter().any(may_act)
+}
+
+fn is_in_a_handler(points: &[Point], point: &Point) -> bool {
+    points.iter().any(|own| matches!(&own.role, Role::Catch { handler, .. } if point.is_within(own, handler)))
+}
+
+/// Each world has another session, and a state file is often named after that.
+fn is_alike(a: &Path, b: &Path) -> bool {
+    let plain = |path: &Path| path.to_string_lossy().replace(|c: char| c.is_ascii_hexdigit(), "");
+    plain(a) == plain(b)
+}
