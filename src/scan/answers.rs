@@ -83,8 +83,10 @@ fn at_their_callers(tracer: &Tracer, answers: &Answers) -> Answers {
         };
         let decides = tracer.points.iter().any(|other| is_steered(other) || is_after_a_way_out(other));
         let calls_it = |other: &Point| {
-            function_of(point).is_some_and(|name| other.reads.iter().any(|own| own == name))
+            let is_called = |name: &str| other.words.is_some() || tracer.text(other).contains(&format!("{name}("));
+            function_of(point).is_some_and(|name| other.reads.iter().any(|own| own == name) && is_called(name))
                 && function_of(other) != function_of(point)
+                && !point.is_within(other, &other.bytes)
         };
         let calls: Vec<_> = (0..tracer.points.len()).filter(|other| calls_it(&tracer.points[*other])).collect();
         // A statement that holds a callback names all that the callback does.
@@ -112,7 +114,11 @@ pub(super) fn in_use(tracer: &Tracer) -> HashSet<usize> {
         for (id, point) in tracer.points.iter().enumerate() {
             if function_of(point).is_none_or(|name| named.contains(name)) && in_use.insert(id) {
                 let of_its_pattern = point.test().into_iter().flat_map(|test| &test.pattern_reads);
-                named.extend(point.reads.iter().chain(of_its_pattern).map(String::as_str));
+                // To define a function, as in an object's literal, is not to use it or what it calls.
+                let inner = tracer.points[id + 1..].iter().take_while(|own| own.is_within(point, &point.bytes));
+                let defined = inner.filter(|own| function_of(own) != function_of(point));
+                let defined: HashSet<_> = defined.flat_map(|own| own.reads.iter().map(String::as_str).chain(function_of(own))).collect();
+                named.extend(point.reads.iter().chain(of_its_pattern).map(String::as_str).filter(|name| !defined.contains(name)));
             }
         }
         if in_use.len() == before {

@@ -61,7 +61,7 @@ fn plainest<'p>(probes: impl Iterator<Item = &'p Probed>) -> Option<&'p Probed> 
 fn at_what_stood_in_the_way(hook: &Hook, finding: Finding) -> Finding {
     let answer = hook.unreached_answers().max_by_key(|(point, kind)| (*kind, std::cmp::Reverse(*point)));
     let answer = answer.and_then(|(point, _)| hook.place_of_point(point));
-    let traces = || hook.sound_probes().filter_map(|probed| Some((probed, probed.trace.as_deref()?)));
+    let traces = || hook.traces().filter(|(probed, _)| !probed.crashed());
     let was_ever = |point: usize, is_true: bool| {
         traces().any(|(_, trace)| trace.steps.iter().any(|step| step.point == point && step.is_true() == is_true))
     };
@@ -97,15 +97,21 @@ fn other_job(hook: &Hook, advice: &[Finding]) -> Option<String> {
     }
     // A log or a status line is no sign of life in a hook that has an answer which never came, or that nobody heard.
     let may_fail_silently = advice.iter().any(|finding| rules::may_silence(&finding.code));
+    let lacks_its_input = advice.iter().any(|finding| rules::is_about_its_input(&finding.code));
     let has_no_answer_that_came = hook.unreached_answers().count() == hook.answers.len() && !hook.answers.is_empty();
     let has_an_unheard_refusal = hook.unreached_answers().any(|(_, kind)| kind == AnswerKind::Refusal);
     let speaks_in_json = hook.unreached_answers().any(|(point, _)| hook.says_it_in_json(point));
-    if may_fail_silently || has_no_answer_that_came && (has_an_unheard_refusal || speaks_in_json) {
+    if has_no_answer_that_came && (has_an_unheard_refusal || speaks_in_json) {
         return None;
     }
-    if let Some(probed) = plainest(hook.sound_probes().filter(|probed| work::starts_its_program(hook, probed))) {
+    let has_the_event = |probed: &Probed| probed.calls.iter().any(|call| call.contains(probed.probe.event.gist()));
+    let starts_it = |probed: &&Probed| work::starts_its_program(hook, probed) && (has_the_event(probed) || !lacks_its_input);
+    if let Some(probed) = plainest(hook.sound_probes().filter(starts_it)) {
         let call = shorten(&hook.shown_call(probed), 80);
         return Some(format!("it started `{call}` on {}, and enforces nothing", probed.probe.in_words()));
+    }
+    if may_fail_silently {
+        return None;
     }
     match work::at_work(hook) {
         Some((_, write)) => Some(format!("it wrote {}, and enforces nothing", hook.project.show(&write.path))),

@@ -29,6 +29,8 @@ pub(crate) struct Hook<'a> {
     pub scripts: Vec<Script>,
     pub has_unread_code: bool,
     pub probes: Vec<Probed>,
+    /// The traced runs that took the search further. They explain, and decide nothing.
+    pub(super) milestones: Vec<Probed>,
     /// What traced its probes.
     pub(super) tracer: Option<Arc<Tracer>>,
     /// By the tracer's points.
@@ -48,6 +50,7 @@ impl<'a> Hook<'a> {
             scripts,
             has_unread_code,
             probes: Vec::new(),
+            milestones: Vec::new(),
             tracer: None,
             answers: Answers::new(),
             trunk: None,
@@ -175,7 +178,7 @@ impl<'a> Hook<'a> {
                     || programs.any(|name| ["git", "date", "find", "ls", "ps", "pgrep"].contains(&&*name) || super::stand_in::may_replace(self, &name))
             })
         };
-        let mut traces = self.real_probes().filter_map(|probed| probed.trace.as_deref()).peekable();
+        let mut traces = self.traces().map(|(_, trace)| trace).peekable();
         traces.peek().is_none() || traces.any(|trace| trace.lookups.is_none() || looks_around(trace))
     }
 
@@ -194,7 +197,12 @@ impl<'a> Hook<'a> {
         self.real_probes().any(Probed::fired)
     }
 
-    /// Those that ran to a proper end.
+    /// Every trace of what the client can send.
+    pub(super) fn traces(&self) -> impl Iterator<Item = (&Probed, &Trace)> {
+        self.real_probes().chain(&self.milestones).filter_map(|probed| Some((probed, probed.trace.as_deref()?)))
+    }
+
+    /// The probes that ran to a proper end.
     pub(crate) fn sound_probes(&self) -> impl Iterator<Item = &Probed> {
         self.real_probes().filter(|probed| !probed.crashed())
     }
@@ -266,12 +274,11 @@ impl<'a> Hook<'a> {
         if self.firings().next().is_some() {
             return None;
         }
-        let real_points: std::collections::HashSet<_> = self.real_probes().filter_map(|probed| probed.trace.as_ref()).flat_map(|trace| trace.passed()).collect();
+        let real_points: std::collections::HashSet<_> = self.traces().flat_map(|(_, trace)| trace.passed()).collect();
         let is_new = |trace: &Trace, step: usize| !real_points.contains(&trace.steps[step].point);
         let goes_further = |probed: &&Probed| probed.trace.as_deref().is_some_and(|trace| trace.own().any(|step| is_new(trace, step)));
         let says_more = |probed: &&Probed| {
-            let is_said = |trace: &Trace| trace.own().any(|step| is_new(trace, step) && matches!(trace.point(step).role, Role::Print(_)));
-            probed.spoke() && probed.trace.as_deref().is_some_and(is_said)
+            probed.spoke() && goes_further(probed) && self.real_probes().all(|real| real.outcome() != probed.outcome())
         };
         let passes_it_on = |probed: &Probed| probed.calls.iter().any(|call| call.contains(probed.probe.event.gist()));
         let is_idle = !self.real_probes().any(Probed::did_something);

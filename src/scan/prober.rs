@@ -107,7 +107,7 @@ impl Prober<'_> {
         }
         let mut delivery = Delivery::new(hook.source, self.needs, spec, events, &[probe.handler]);
         delivery.patience = Some(LONGEST);
-        if !hook.is_a_gate() || !probe.setup.stand_ins.is_empty() {
+        if tracer.is_some() || !hook.is_a_gate() || !probe.setup.stand_ins.is_empty() {
             delivery.watch.all_but = Some(self.context.worlds.stage(self.needs)?.installed());
         }
         if let Some(tracer) = tracer {

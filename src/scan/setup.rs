@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::stand_in::StandIn;
+use super::stand_in::{FETCH, StandIn};
 use crate::agents::{Event, Turn};
 use crate::config::fixture::CaseKeys;
 use crate::git::history::Files;
@@ -14,6 +14,8 @@ use crate::world::WorldSpec;
 pub(super) const TOPIC_BRANCH: &str = "feature/notes";
 /// The root of the worktree that a probe can be in.
 pub(super) const WORKTREE: &str = "${worktree:topic}";
+
+const FETCH_MODULE: &str = "${tmp}/fetch.cjs";
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Setup {
@@ -51,9 +53,13 @@ impl Setup {
     pub(crate) fn keys(&self) -> Map<String, Value> {
         let line = |text: &String| format!("{text}\n");
         let mut files: Files = self.files.iter().map(|(path, text)| (path.clone(), text.as_ref().map(line))).collect();
-        let (mut bin, mut git) = (BTreeMap::new(), json!({}));
+        let (mut bin, mut git, mut env) = (BTreeMap::new(), json!({}), self.env.clone());
         for (program, stand_in) in &self.stand_ins {
             match program.contains('/') {
+                false if program == FETCH => {
+                    files.insert(FETCH_MODULE.into(), Some(stand_in.module()));
+                    env.extend(["NODE_OPTIONS", "BUN_OPTIONS"].map(|name| (name.into(), format!("--require {FETCH_MODULE}"))));
+                }
                 true => _ = files.insert(program.clone(), Some(stand_in.script(program))),
                 false => _ = bin.insert(program, stand_in.script(program)),
             }
@@ -79,7 +85,7 @@ impl Setup {
             ("branch", json!(self.branch)),
             ("git", git),
             ("cwd", json!(self.is_in_a_worktree.then_some(WORKTREE))),
-            ("env", json!(self.env)),
+            ("env", json!(env)),
         ];
         let is_given = |(_, value): &(_, Value)| ![Value::Null, json!([]), json!({})].contains(value);
         keys.into_iter().filter(is_given).map(|(key, value)| (key.into(), value)).collect()

@@ -3,12 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde_json::json;
+
 use super::hook::Hook;
-use crate::script::Language;
+use crate::script::{Language, Script};
 use crate::util::{files, shell};
 
 /// The file in a world's temporary folder to which each stand-in adds its command line.
 pub(crate) const CALLS: &str = "stand-in-calls.txt";
+
+/// The one function that has a stand-in, since JavaScript starts no program to call a service.
+pub(super) const FETCH: &str = "fetch";
 
 /// What a script computes with. A stand-in for one of these would replace a part of the hook itself.
 const UTILITIES: &str = "awk base64 basename bash bc cat chmod cksum cmp column comm cp cut dash date dd df diff dirname du \
@@ -52,6 +57,15 @@ impl StandIn {
         !self.passes_on.is_empty()
     }
 
+    /// A module that puts it in place of `fetch`.
+    pub(super) fn module(&self) -> String {
+        let (body, status) = (json!(if self.output.is_empty() { "{}" } else { &self.output }), if self.fails { 500 } else { 200 });
+        format!(
+            "globalThis.fetch = async (url) => {{\n  require('fs').appendFileSync('${{tmp}}/{CALLS}', '{FETCH} ' + url + '\\n');\n  \
+            return new Response({body}, {{ status: {status} }});\n}};\n"
+        )
+    }
+
     pub(super) fn script(&self, program: &str) -> String {
         let name = shell::quote(&files::name(Path::new(program)));
         let mut lines = vec!["#!/bin/sh".to_owned()];
@@ -85,6 +99,16 @@ pub(super) fn may_replace(hook: &Hook, program: &str) -> bool {
         || hook.own_words().iter().any(|own| own == program)
         || StandIn::for_program(hook, program).runs_the_hook() && which::which(program).is_err();
     is_a_name && !is_a_part && !is_of_another_system(program) && is_named(hook, program)
+}
+
+/// Whether it is a program that decides on text by a script of its own, which no trace shows.
+pub(super) fn is_a_filter(program: &Path) -> bool {
+    is_among(&files::name(program), "awk gawk grep jq mawk perl rg ruby sed")
+}
+
+pub(super) fn fetches(hook: &Hook) -> bool {
+    let is_javascript = |script: &&Script| matches!(script.language, Language::JavaScript | Language::TypeScript);
+    hook.scripts.iter().filter(is_javascript).any(|script| script.line_of("fetch(").is_some())
 }
 
 pub(super) fn is_of_another_system(program: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Whether a hook that refuses nothing was seen to do its job, by writing a file or by starting a program.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::hook::Hook;
@@ -9,7 +10,7 @@ use crate::agents::Event;
 use crate::confine::Access;
 use crate::run::Run;
 use crate::script;
-use crate::trace::{Point, Role, Trace};
+use crate::trace::{Point, Role, Tracer};
 use crate::util::files;
 
 /// What in a command line says that it only reports, and what says that it also changes something. A stand-in cannot
@@ -23,6 +24,7 @@ const REMOVING: [&str; 9] = ["chmod", "kill", "ln", "mv", "remove", "rename", "r
 #[derive(Clone, Debug)]
 pub(crate) struct Write {
     pub path: PathBuf,
+    pub(super) text: String,
     /// Text that it has on every run: a value of the event, or else its first word.
     pub holds: String,
     /// It is the file of the event, or has some of the event in it or in its name.
@@ -44,6 +46,7 @@ pub(super) fn meant(hook: &Hook, event: &Event, run: &Run) -> Vec<Write> {
         let is_meant = is_the_events || path.ancestors().take(2).any(is_named) || path.to_string_lossy().contains(&run.site.session);
         (is_meant && !path.ends_with(stand_in::CALLS)).then(|| Write {
             path: path.clone(),
+            text: text.clone(),
             holds: holds.map_or_else(|| first_word(text).into(), |value| value.replace(&run.site.session, "${session}")),
             follows_the_event: is_the_events || holds.is_some() || is_named_for_it,
         })
@@ -91,37 +94,40 @@ pub(super) fn is_a_check(hook: &Hook, call: &str) -> bool {
 
 /// Whether printing is all that it can do: no run changed anything but its own state, and no other code could.
 pub(super) fn only_prints(hook: &Hook) -> bool {
-    let traces: Vec<_> = hook.real_probes().filter_map(|probed| probed.trace.as_deref()).collect();
+    let traces: Vec<_> = hook.traces().map(|(_, trace)| trace).collect();
     let Some(tracer) = hook.tracer.as_ref().filter(|_| !hook.has_unread_code) else { return false };
     if traces.is_empty() || traces.iter().any(|trace| trace.lookups.is_none()) {
         return false;
     }
-    let is_state = |path: &Path| traces.iter().any(|trace| trace.opened(&[Access::Read]).iter().any(|own| is_alike(own, path)));
-    let has_written = |probed: &Probed| probed.writes.iter().any(|write| !is_state(&write.path));
-    let has_changed_git = |trace: &&Trace| {
-        let mut written = trace.lookups.iter().flatten().filter(|own| own.access == Access::Write);
-        written.any(|own| own.path.to_string_lossy().contains(".git/") && !own.path.ends_with("index.lock"))
+    let read: Vec<_> = traces.iter().flat_map(|trace| trace.opened(&[Access::Read])).map(without_ids).collect();
+    let is_state = |path: &Path| read.iter().any(|own| own.starts_with(without_ids(path)));
+    let agents_folder = hook.agent().folders().of_user(&hook.project.home);
+    let is_work = |path: &PathBuf| match path.iter().any(|part| part == ".git") {
+        true => !path.ends_with("index.lock") && !path.ends_with("index"),
+        false => (path.starts_with(&hook.source.project) || path.starts_with(&agents_folder)) && !is_state(path),
     };
-    let passed: std::collections::HashSet<_> = traces.iter().flat_map(|trace| trace.passed()).collect();
-    let may_act = |id: &usize| {
-        let (point, text) = (&tracer.points[*id], tracer.text(&tracer.points[*id]));
-        let mut words = text.split(|c: char| !c.is_alphanumeric()).map(|word| word.trim_end_matches("Sync"));
-        let removes = !matches!(point.role, Role::Print(_)) && point.test().is_none() && words.any(|word| REMOVING.contains(&word)) && !text.contains(['\n', '\'', '|']);
-        let is_a_value = !point.writes.is_empty() && !text.contains("exec") && !text.contains("run(") && !text.contains("spawn");
-        let only_leaves = ["pass", "break", "continue", "true", ":"].contains(&text.trim_end_matches(';'));
-        let calls_its_own = point.reads.first().is_some_and(|name| tracer.points.iter().any(|own| own.function.as_ref().is_some_and(|own| own.name == *name)));
-        let is_plain = matches!(point.role, Role::Plain) && !is_a_value && !only_leaves && !calls_its_own;
-        removes || !passed.contains(id) && is_plain && !is_in_a_handler(&tracer.points, point)
-    };
-    let has_made_a_file = |trace: &&Trace| {
-        let is_news = |path: &Path| (path.starts_with(&hook.source.project) || path.starts_with(&hook.project.home)) && !path.to_string_lossy().contains(".git/") && !path.starts_with(hook.agent().folders().of_user(&hook.project.home).join(hook.agent().folders().transcripts));
-        let mut written = trace.lookups.iter().flatten().filter(|own| own.access == Access::Write && is_news(&own.path));
-        written.any(|own| !is_state(&own.path) && !traces.iter().any(|trace| trace.opened(&[Access::Read]).iter().any(|read| read.starts_with(&own.path))))
-    };
-    !hook.real_probes().any(|probed| has_written(probed) || starts_its_program(hook, probed))
-        && !traces.iter().any(has_changed_git)
-        && !traces.iter().any(has_made_a_file)
-        && !answers::in_use(tracer).iter().any(may_act)
+    let has_worked = |probed: &Probed| probed.writes.iter().any(|own| !is_state(&own.path)) || starts_its_program(hook, probed);
+    let passed: HashSet<_> = traces.iter().flat_map(|trace| trace.passed()).collect();
+    let may_work_unseen = |id: &usize| removes(&tracer.points[*id]) || !passed.contains(id) && may_act(tracer, &tracer.points[*id]);
+    !hook.real_probes().any(has_worked)
+        && !traces.iter().flat_map(|trace| &trace.steps).flat_map(|step| &step.written_files).any(is_work)
+        && !answers::in_use(tracer).iter().any(may_work_unseen)
+}
+
+fn removes(point: &Point) -> bool {
+    let names_one = |name: &String| REMOVING.contains(&name.trim_end_matches("Sync"));
+    matches!(point.role, Role::Plain) && point.reads.iter().any(names_one)
+}
+
+/// Whether `point` is more than a test, a print, a way out, a value or a call of the hook's own function.
+fn may_act(tracer: &Tracer, point: &Point) -> bool {
+    let text = tracer.text(point);
+    let is_a_value = !point.writes.is_empty() && ["exec", "run(", "spawn"].iter().all(|call| !text.contains(call));
+    let first_word = text.split([' ', ';']).next().unwrap_or_default();
+    let is_idle = ["pass", "break", "continue", "true", ":", "echo", "printf"].contains(&first_word) && !text.contains('>');
+    let is_its_own = |name: &String| tracer.points.iter().any(|own| own.function.as_ref().is_some_and(|own| own.name == *name));
+    let calls_its_own = point.reads.first().is_some_and(is_its_own);
+    matches!(point.role, Role::Plain) && !is_a_value && !is_idle && !calls_its_own && !is_in_a_handler(&tracer.points, point)
 }
 
 fn is_in_a_handler(points: &[Point], point: &Point) -> bool {
@@ -129,7 +135,6 @@ fn is_in_a_handler(points: &[Point], point: &Point) -> bool {
 }
 
 /// Each world has another session, and a state file is often named after that.
-fn is_alike(a: &Path, b: &Path) -> bool {
-    let plain = |path: &Path| path.to_string_lossy().replace(|c: char| c.is_ascii_hexdigit(), "");
-    plain(a) == plain(b)
+fn without_ids(path: &Path) -> PathBuf {
+    path.to_string_lossy().replace(|c: char| c.is_ascii_hexdigit(), "").into()
 }

@@ -70,10 +70,12 @@ impl Trace {
         let search_path: Vec<_> = site.env.get("PATH").map(std::env::split_paths).into_iter().flatten().collect();
         let is_a_search = |lookup: &Lookup| search_path.iter().any(|folder| lookup.path.parent() == Some(folder));
         let found: HashSet<_> = lookups.iter().filter(|own| own.was_found).map(|own| own.path.file_name()).collect();
-        for lookup in lookups.iter().filter(|lookup| lookup.access != Access::Write) {
+        for lookup in lookups {
             let Some(&Some(step)) = running_after.get(lookup.time as usize) else { continue };
             let (step, name) = (&mut self.steps[step], files::name(&lookup.path).into_owned());
-            if lookup.was_found && lookup.access == Access::Execute {
+            if lookup.access == Access::Write {
+                step.written_files.push(real_path(&lookup.path, site));
+            } else if lookup.was_found && lookup.access == Access::Execute {
                 step.started.push(real_path(&lookup.path, site));
             } else if lookup.was_found {
                 step.found_files.extend((!is_a_search(lookup)).then(|| real_path(&lookup.path, site)));

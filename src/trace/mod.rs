@@ -87,6 +87,8 @@ pub(crate) struct Step {
     pub started: Vec<PathBuf>,
     /// The paths that it looked at or read, other than in a search for a program.
     pub found_files: Vec<PathBuf>,
+    /// The files and folders that it made or wrote to.
+    pub written_files: Vec<PathBuf>,
     /// The step that was running when it began.
     pub during: Option<usize>,
     /// The steps before this one began before it ended, as far as its end is known.

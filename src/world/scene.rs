@@ -10,7 +10,7 @@ use super::sessions::{PlantedSession, Process};
 use super::template::{self, Template};
 use crate::git::history::History;
 use crate::util::age::Age;
-use crate::util::files;
+use crate::util::{files, shell};
 use crate::util::site::Site;
 
 /// A folder of a case, and the place in the world that it is laid over.
@@ -135,6 +135,9 @@ impl Scene {
                 site.write(&script, site.relocate(&text).as_bytes())?;
             }
         }
+        if self.has_stand_ins() {
+            keep_stand_ins_after_a_login(site)?;
+        }
         site.make_folder(&site.cwd)?;
         // In the order of the paths, so that a file's own age follows that of its folder.
         let ages: BTreeMap<_, _> = self.ages.iter().map(|(path, age)| (template.path(path), (path, age))).collect();
@@ -181,6 +184,14 @@ impl Planted {
         }
         if self.executable { files::set_mode(path, 0o755) } else { Ok(()) }
     }
+}
+
+/// A login shell, as in `bash -lc`, sets PATH anew before it reads the user's profile.
+fn keep_stand_ins_after_a_login(site: &Site) -> io::Result<()> {
+    let profile = [".bash_profile", ".profile"].map(|name| site.home.join(name)).into_iter();
+    let profile = profile.reduce(|first, other| if first.exists() { first } else { other }).unwrap_or_default();
+    let own = files::read_text(&profile).unwrap_or_default();
+    site.write(&profile, format!("{own}\nPATH={}:$PATH\n", shell::quote(&site.stand_ins().to_string_lossy())).as_bytes())
 }
 
 /// A folder passes its age to all that it holds, but for a git folder.

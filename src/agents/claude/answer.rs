@@ -33,6 +33,10 @@ fn unmodelled(facts: &Facts, run: &Finished) -> Answer {
     let silent = output::trim(&run.stdout).is_empty();
     match run.end {
         End::Exit(0) if silent => Answer::default(),
+        // The keys of an answer are the same on every event, so an object with none of them says nothing.
+        End::Exit(0) if let Stdout::Valid(fields) = output::classify(&run.stdout) && !fields.keys().any(|key| is_known(key)) => {
+            Answer { invented_key: invented_key(&fields), ..Answer::default() }
+        }
         End::Exit(code) if code == 2 || !silent => {
             let unknown = format!("what the client does with a hook's answer to {} is not modelled", facts.name);
             Answer { unknown: Some(unknown), ..Answer::default() }
@@ -43,6 +47,15 @@ fn unmodelled(facts: &Facts, run: &Finished) -> Answer {
             ..Answer::default()
         },
     }
+}
+
+fn is_known(key: &str) -> bool {
+    schema::OUTPUT.iter().any(|(known, _)| *known == key)
+}
+
+fn invented_key(fields: &Map<String, Value>) -> Option<String> {
+    let is_a_sentence = |value: &Value| value.as_str().is_some_and(|text| text.split_whitespace().count() > 2);
+    fields.iter().find(|(key, value)| !is_known(key) && is_a_sentence(value)).map(|(key, _)| key.clone())
 }
 
 struct AnswerReader<'a> {
@@ -128,9 +141,7 @@ impl AnswerReader<'_> {
         self.answer.notice.extend(Some(text(fields.get("systemMessage"))).filter(|message| !message.is_empty()));
         let misplaced = ["permissionDecision", "additionalContext"].into_iter().find(|key| fields.contains_key(*key));
         self.answer.ignored_output = misplaced.map(|key| format!("`{key}` counts only inside `hookSpecificOutput`"));
-        let is_a_sentence = |value: &Value| value.as_str().is_some_and(|text| text.split_whitespace().count() > 2);
-        let mut invented = fields.iter().filter(|(key, _)| schema::OUTPUT.iter().all(|(known, _)| known != key));
-        self.answer.invented_key = invented.find(|(_, value)| is_a_sentence(value)).map(|(key, _)| key.clone());
+        self.answer.invented_key = invented_key(fields);
         let blocks = text(fields.get("decision")) == "block";
         let reason = text(fields.get("reason"));
         match fields.get("hookSpecificOutput") {

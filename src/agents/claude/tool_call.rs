@@ -1,7 +1,6 @@
 //! Makes the files agree with a tool call, and makes up the response that the tool would give.
 
 use std::io;
-use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -18,7 +17,8 @@ pub(super) struct FileChange {
 
 /// The client only raises an Edit whose `old_string` is in the file, and raises PostToolUse after the write.
 pub(super) fn stage(event: &Event, site: &Site) -> io::Result<FileChange> {
-    let Some(path) = event.input("file_path").map(Path::new) else { return Ok(FileChange::default()) };
+    let Some(path) = event.input("file_path").map(|path| site.cwd.join(path)) else { return Ok(FileChange::default()) };
+    let path = path.as_path();
     let has_run = event.kind().name == "PostToolUse";
     let input = |field| event.input(field).unwrap_or_default();
     let on_disk = files::read_text(path).ok();

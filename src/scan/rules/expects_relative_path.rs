@@ -16,7 +16,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let finding = |probed: &Probed| {
         let (trace, path) = (probed.trace.as_ref()?, probed.probe.event.path()?);
         let holds_in_real_use = |point: usize| {
-            let mut traces = hook.real_probes().filter_map(|other| other.trace.as_ref());
+            let mut traces = hook.traces().map(|(_, other)| other);
             traces.any(|other| other.own().any(|step| other.steps[step].point == point && other.matched(step)))
         };
         let is_it = |step: &usize| {

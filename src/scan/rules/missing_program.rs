@@ -62,7 +62,7 @@ fn stood_in_for(hook: &Hook) -> Option<Finding> {
         let was_started = |program: &&String| probed.calls.iter().any(|call| call.split(' ').next() == program.rsplit('/').next());
         probed.probe.setup.stand_ins.keys().filter(was_started)
     });
-    let is_absent = |program: &&String| which::which(program).is_err() && !hook.source.project.join(program).is_file();
+    let is_absent = |program: &&String| *program != crate::scan::stand_in::FETCH && which::which(program).is_err() && !hook.source.project.join(program).is_file();
     let absent = Vec::from_iter(indexmap::IndexSet::<&str>::from_iter(started.filter(is_absent).map(String::as_str)));
     let place = hook.find(absent.first()?.rsplit('/').next()?);
     let message = format!("it starts {}, which is not installed here, so a stand-in took its place", absent.join(" and "));

@@ -162,6 +162,10 @@ pub(super) fn is_a_habit(code: &str) -> bool {
     code == relative_path::RULE.code || code == unquoted_path::RULE.code
 }
 
+pub(super) fn is_about_its_input(code: &str) -> bool {
+    code == unknown_variable::RULE.code || code == unknown_field::RULE.code
+}
+
 pub(super) fn is_a_crash(finding: &Finding) -> bool {
     finding.code == crashes::RULE.code
 }

@@ -4,6 +4,7 @@ use super::{Find, Rule, Symptom};
 use crate::confine::process::End;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
+use crate::scan::probe::Probed;
 use crate::util::{files, suggest};
 
 pub(super) static RULE: Rule = Rule {
@@ -25,7 +26,8 @@ fn find(hook: &Hook) -> Vec<Finding> {
         // A command with more to it may make the file, test for it, or change folder first.
         let is_plain = !handler.command.contains(['&', '|', ';', '\n'])
             && ["$", "~", " /"].iter().any(|root| handler.text().contains(root));
-        if failed.is_none() && !(is_plain && hook.probes.iter().all(|probed| !probed.is_conclusive())) {
+        let could_not_try = |probed: &Probed| !probed.is_conclusive() || probed.run.end == End::Exit(127);
+        if failed.is_none() && !(is_plain && hook.probes.iter().all(could_not_try)) {
             return None;
         }
         let siblings: Vec<_> = files::list(path.parent()?)

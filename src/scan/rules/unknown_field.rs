@@ -106,6 +106,7 @@ pub(super) fn what_ifs(hook: &Hook, probe: &Probe) -> Vec<Probe> {
         let value = meant.and_then(|meant| holder.get(meant).cloned());
         // What it reads below that field needs a text too.
         let below = spot.text.split('.').skip_while(|part| *part != name).nth(1);
+        let value = value.filter(|own| own.is_object() || below.is_none());
         let text = Value::from(probe.event.gist());
         holder.as_object_mut()?.insert(name.into(), value.unwrap_or_else(|| below.map_or(text.clone(), |key| json!({key: text}))));
         Some(Probe {

@@ -38,6 +38,8 @@ fn find(hook: &Hook) -> Vec<Finding> {
                     printer(),
                 )
             }
+            // What a formatter prints on its way is a log.
+            _ if hook.real_probes().any(|other| work::starts_its_program(hook, other)) => return None,
             _ if is_usual(probed) && !stdout.is_empty() || probed.fired() || probed.crashed() => return None,
             _ if probed.effects().contains(&Effect::Notify) && stdout.contains("systemMessage") => {
                 ("only the user sees `systemMessage`", context, hook.find("systemMessage"))
@@ -64,7 +66,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
 
 /// A hook whose only work is to print, where nobody reads that.
 fn all_that_it_does(hook: &Hook) -> Option<Finding> {
-    let is_unheard = |probed: &Probed| probed.is_conclusive() && probed.effects().is_empty() && !hook.handler_of(probed).background;
+    let is_unheard = |probed: &Probed| probed.is_conclusive() && probed.effects().is_empty();
     let mut real = hook.probes.iter().filter(|probed| probed.probe.purpose.supplied().is_none());
     let is_all_unheard = real.all(|probed| is_unheard(probed) && (!probed.crashed() || probed.probe.setup.is_contrived()));
     if !is_all_unheard || hook.unreached_answers().next().is_some() || !work::only_prints(hook) {

@@ -14,7 +14,7 @@ use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use moves::Move;
+use moves::{Goal, Move};
 use progress::{Aim, Gain, Progress};
 
 use super::answers::{self, Answers};
@@ -24,7 +24,7 @@ use super::prober::Prober;
 use super::stand_in::{self, StandIn};
 use super::{Depth, inputs, rules};
 use crate::trace::{Trace, Tracer};
-use crate::world::Stage;
+use crate::world::{Difference, Stage};
 
 /// How often the tracer is given more code, which a run was seen to load.
 const MOST_WIDENINGS: usize = 3;
@@ -45,8 +45,6 @@ pub(super) struct Search<'s, 'h> {
     /// Those that every probe has.
     stand_ins: BTreeMap<String, StandIn>,
     progress: Progress,
-    /// The traced runs that found something new.
-    milestones: Vec<Rc<Probed>>,
 }
 
 impl<'s, 'h> Search<'s, 'h> {
@@ -54,7 +52,7 @@ impl<'s, 'h> Search<'s, 'h> {
         let stage = prober.context.worlds.stage(prober.needs)?;
         let tracer = hook.tracer.clone().unwrap_or_else(|| Tracer::new(hook.scripts.clone(), &stage));
         let (stand_ins, answers) = (stand_in::from_the_start(hook), answers::listed(&tracer, hook.hears_text(handler)));
-        Ok(Self { prober, hook, handler, stage, depth, tracer, widenings: 0, answers, stand_ins, progress: Progress::default(), milestones: Vec::new() })
+        Ok(Self { prober, hook, handler, stage, depth, tracer, widenings: 0, answers, stand_ins, progress: Progress::default() })
     }
 
     pub(super) fn run(mut self) -> io::Result<()> {
@@ -105,7 +103,7 @@ impl<'s, 'h> Search<'s, 'h> {
             let Some(probe) = next.next_probe(self.hook) else { continue };
             let purpose = if probe.purpose == Purpose::Ordinary { Purpose::Violation } else { probe.purpose.clone() };
             if !self.visit(Probe { purpose, ..probe }, Some(&next))? {
-                self.progress.queue.push(Move { cost: next.cost + 1, ..next });
+                self.progress.put_back(next);
             }
         }
     }
@@ -115,10 +113,14 @@ impl<'s, 'h> Search<'s, 'h> {
         let handler = &self.hook.source.stack.handlers[self.handler];
         let is_in_sight = self.own_probes().any(|probed| probed.trace.is_some()) && !self.hook.has_unread_code;
         let cannot_start = self.own_probes().all(|probed| probed.crashed() && !self.hook.has_unread_code);
-        if cannot_start || is_in_sight && self.answers.is_empty() && !self.hook.may_hide_a_refusal() {
+        // A shell hands its decisions to `sed`, `awk` and `jq`.
+        let has_a_shell = self.hook.traces().any(|(_, trace)| trace.own().any(|step| trace.point(step).words.is_some() && trace.steps[step].started.iter().any(|own| stand_in::is_a_filter(own))));
+        let has_no_answer = self.answers.is_empty() && !self.hook.may_hide_a_refusal();
+        if cannot_start || is_in_sight && (has_no_answer || !has_a_shell && !self.hook.is_a_gate()) {
             return Ok(());
         }
-        for probe in inputs::violations(self.hook, self.handler, handler) {
+        let guesses = inputs::violations(self.hook, self.handler, handler).into_iter();
+        for probe in guesses.filter(|probe| !is_in_sight || has_a_shell || probe.origin.is_none()) {
             if self.own_probes().any(Probed::fired) || self.hook.probes.iter().any(Probed::timed_out) {
                 break;
             }
@@ -145,7 +147,7 @@ impl<'s, 'h> Search<'s, 'h> {
 
     /// Supplies what the hook reads and never gets, to see whether that is what keeps it silent.
     fn ask_what_if(&mut self) -> io::Result<()> {
-        let mut bases: Vec<_> = self.milestones.iter().filter(|probed| probed.is_conclusive()).cloned().collect();
+        let mut bases: Vec<_> = self.hook.milestones.iter().filter(|probed| probed.probe.handler == self.handler).collect();
         bases.sort_by_key(|probed| std::cmp::Reverse(probed.trace.as_ref().map_or(0, |trace| trace.passed().len())));
         let mut bases: Vec<_> = bases.iter().take(MOST_WHAT_IF_BASES).map(|probed| probed.probe.clone()).collect();
         bases.extend(self.own_probes().take(1).map(|probed| probed.probe.clone()));
@@ -196,8 +198,14 @@ impl<'s, 'h> Search<'s, 'h> {
         if is_ordinary || is_news && is_wanted || traced.trace.is_none() {
             self.confirm(&traced)?;
         }
-        if let Some(trace) = traced.trace.clone().filter(|_| is_news || is_ordinary) {
-            self.queue_what_follows(Rc::new(traced), &trace);
+        let is_a_start = is_ordinary || taken.is_none() && probe.purpose.supplied().is_some();
+        // What was supplied may have been filtered out by a pattern that the next move can meet.
+        let has_more_text = taken.is_some_and(|own| matches!(own.goal, Goal::Supply(_)) && texts::of(&probe, None).len() > texts::of(&own.from.probe, None).len());
+        if let Some(trace) = traced.trace.clone().filter(|_| is_news || is_a_start || has_more_text) {
+            // Beside an answer, or on a path that is known, another change is less likely to show something.
+            let has_answered = taken.is_some() && differs && (traced.fired() || self.answers.is_empty() && traced.spoke() && !traced.crashed());
+            let extra = 2 * usize::from(!is_news) + 3 * usize::from(has_answered);
+            self.queue_what_follows(Rc::new(traced), &trace, extra, is_news);
         }
         Ok(has_led_on)
     }
@@ -232,8 +240,13 @@ impl<'s, 'h> Search<'s, 'h> {
         probe
     }
 
-    /// Whether `traced` only went as it did because a program is not installed. Every probe then gets a stand-in.
+    /// Whether `traced` only went as it did for want of a program or of the network. Every probe then gets a stand-in.
     fn needs_a_stand_in(&mut self, traced: &Probed) -> io::Result<bool> {
+        let went_out = traced.result.doubt().is_some_and(|doubt| doubt.why == Difference::network().why);
+        if went_out && stand_in::fetches(self.hook) && !traced.probe.setup.stand_ins.contains_key(stand_in::FETCH) {
+            self.stand_ins.insert(stand_in::FETCH.into(), StandIn::default());
+            return Ok(true);
+        }
         let Some(trace) = &traced.recorded else { return Ok(false) };
         for program in supply::missing_programs(self.hook, trace) {
             let stand_in = StandIn::for_program(self.hook, program);
@@ -269,13 +282,16 @@ impl<'s, 'h> Search<'s, 'h> {
         Ok(())
     }
 
-    fn queue_what_follows(&mut self, from: Rc<Probed>, trace: &Trace) {
+    fn queue_what_follows(&mut self, from: Rc<Probed>, trace: &Trace, extra: usize, is_news: bool) {
         let mut moves = moves::at_decisions(self.hook, &from, trace);
-        for supply in supply::of(self.hook, &from, trace) {
+        moves.extend(moves::extracting_everything(self.hook, &from, trace));
+        for supply in if is_news { supply::of(self.hook, &from, trace) } else { Vec::new() } {
             moves.push(Move::supplying(&from, supply.step, supply.name, supply.cost, supply.probes));
         }
         // Of equals the last is taken first, and that is to be the latest decision.
-        self.progress.queue.extend(moves.into_iter().rev());
-        self.milestones.push(from);
+        self.progress.add(moves.into_iter().rev().map(|own| Move { cost: own.cost + extra, ..own }));
+        if is_news && from.probe.purpose.supplied().is_none() && from.is_conclusive() {
+            self.hook.milestones.push((*from).clone());
+        }
     }
 }

@@ -113,7 +113,14 @@ pub(super) fn at_decisions(hook: &Hook, from: &Rc<Probed>, trace: &Trace) -> Vec
         };
         for (comparison, extra) in comparisons {
             let shows = comparison.subject.as_deref().is_none_or(|subject| splicer.shows_a_text(subject));
-            if !comparison.is_of_text() {
+            let is_of_numbers = comparison.patterns.iter().chain(&comparison.subject).all(|own| number(own).is_some());
+            // A text that is compared with another form of itself would grow without end.
+            let is_with_itself = comparison.relation != Relation::Contains && shows && comparison.subject.is_some() && trace.point(step).test().is_some_and(|test| !test.pattern_reads.is_empty())
+                && comparison.patterns.iter().all(|own| own.contains(from.probe.event.gist()));
+            if is_with_itself && from.probe.origin.is_some() {
+                continue;
+            }
+            if !comparison.is_of_text() || is_of_numbers {
                 let limit = comparison.patterns.first().and_then(|limit| number(limit));
                 limit.into_iter().for_each(|limit| add(Goal::Cross { point, limit }, 4, comparison.clone()));
                 continue;
@@ -139,6 +146,31 @@ pub(super) fn at_decisions(hook: &Hook, from: &Rc<Probed>, trace: &Trace) -> Vec
     moves
 }
 
+/// One move that gives a match to every pattern with a group, such as `^TASK: (\S+)`. Such a pattern picks a value out
+/// of the input, and it is often a later test that turns the hook away when that value is empty.
+pub(super) fn extracting_everything(hook: &Hook, from: &Rc<Probed>, trace: &Trace) -> Option<Move> {
+    let last = trace.own().rfind(|step| trace.steps[*step].comparison.as_ref().is_some_and(Comparison::is_of_text))?;
+    let is_an_extraction = |step: &usize| {
+        let has_a_group = |own: &Comparison| matches!(own.relation, Relation::Regex(_)) && own.patterns.iter().any(|own| own.replace("(?", "").replace("\\(", "").contains('('));
+        let gives_a_value = trace.steps[*step].during.is_some_and(|outer| trace.holds(outer, *step) && trace.point(outer).test().is_none());
+        *step < last && !trace.matched(*step) && gives_a_value && trace.steps[*step].comparison.as_ref().is_some_and(has_a_group)
+    };
+    let wanted: Vec<_> = trace.own().filter(is_an_extraction).filter_map(|step| trace.steps[step].comparison.as_ref()).collect();
+    let probe = Splicer::new(hook, from, trace, last).with_a_line_for_each(&wanted)?;
+    Some(Move::supplying(from, last, format!("extractions {}", trace.steps[last].point), 1, vec![probe]))
+}
+
+/// `pattern` with the value that each shell variable in it had at `step`.
+fn with_values(trace: &Trace, step: usize, pattern: &str) -> String {
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$(?:\\?\{(\w+)\\?\}|(\w+))").expect("it is valid"));
+    let value = |found: &regex::Captures| {
+        let (_, [name]) = found.extract();
+        let set = (0..step).rfind(|earlier| trace.point(*earlier).writes.iter().any(|own| own == name));
+        set.and_then(|set| trace.steps[set].value.clone()).unwrap_or_else(|| found[0].into())
+    };
+    VARIABLE.replace_all(pattern, value).into()
+}
+
 fn number(text: &str) -> Option<i64> {
     text.trim().parse::<f64>().ok().filter(|number| number.abs() < 1e12).map(|number| number as i64)
 }
@@ -159,7 +191,7 @@ fn unrecorded(trace: &Trace, step: usize) -> Vec<(Comparison, usize)> {
     let runs_a_program = script.language == Language::Shell && !trace.steps[step].started.is_empty();
     let cost = if runs_a_program { 1 } else { 9 };
     let patterns = script.patterns.iter().filter(|pattern| is_its(&pattern.bytes.start));
-    let mut found: Vec<_> = patterns.map(|own| (of(Relation::Regex("m".into()), &own.regex), cost)).collect();
+    let mut found: Vec<_> = patterns.map(|own| (of(Relation::Regex("m".into()), &with_values(trace, step, &own.regex)), cost)).collect();
     if runs_a_program {
         for (_, [options, pattern]) in SED.captures_iter(text).map(|found| found.extract()) {
             found.push((of(Relation::Regex(if options.contains(['E', 'r']) { "m" } else { "mb" }.into()), pattern), 4));

@@ -10,14 +10,15 @@ use crate::trace::{Trace, Tracer};
 
 /// How many runs in a row may find nothing new: before the hook was seen to work, and after.
 const MOST_IDLE_RUNS: usize = 36;
-const MOST_IDLE_RUNS_ONCE_SEEN: usize = 10;
+const MOST_IDLE_RUNS_ONCE_SEEN: usize = 8;
 const MOST_RUNS: usize = 400;
+const DEAREST_ONCE_SEEN: usize = 6;
 /// How often one goal is tried.
 const MOST_ATTEMPTS: usize = 6;
 
 #[derive(Default)]
 pub(super) struct Progress {
-    pub queue: Vec<Move>,
+    queue: Vec<Move>,
     passed: HashSet<usize>,
     /// The points that a run passed in which it fired.
     passed_to_fire: HashSet<usize>,
@@ -58,6 +59,20 @@ impl Progress {
         self.idle_runs = MOST_IDLE_RUNS / 2;
     }
 
+    /// For a goal that is queued already the earlier probe is tried first, since it is the plainer.
+    pub(super) fn add(&mut self, moves: impl Iterator<Item = Move>) {
+        let mut queued = HashMap::new();
+        for own in &self.queue {
+            queued.entry(own.goal.clone()).and_modify(|cost: &mut usize| *cost = own.cost.min(*cost)).or_insert(own.cost);
+        }
+        let cost = |own: &Move| queued.get(&own.goal).filter(|cost| **cost <= own.cost + 1).map_or(own.cost, |cost| own.cost.max(cost + 1));
+        self.queue.extend(moves.map(|own| Move { cost: cost(&own), ..own }));
+    }
+
+    pub(super) fn put_back(&mut self, taken: Move) {
+        self.queue.push(Move { cost: taken.cost + 1, ..taken });
+    }
+
     /// Counts a run of `input`, unless there has been one.
     pub(super) fn begin(&mut self, input: String, taken: Option<&Move>) -> bool {
         let is_new = self.sent.insert(input);
@@ -70,7 +85,7 @@ impl Progress {
 
     /// The cheapest move that is worth a run, and of equals the latest.
     pub(super) fn next(&mut self, aim: Aim) -> Option<Move> {
-        let is_complete = aim.is_seen && aim.answers.keys().all(|point| self.passed_to_fire.contains(point));
+        let is_complete = aim.is_seen && !aim.answers.is_empty() && aim.answers.keys().all(|point| self.passed_to_fire.contains(point));
         let may_idle = if aim.is_seen && !aim.is_thorough { MOST_IDLE_RUNS_ONCE_SEEN } else { MOST_IDLE_RUNS };
         let is_winding_up = self.idle_runs >= may_idle || is_complete && !aim.is_thorough;
         let cost = |next: &Move| {
@@ -93,7 +108,10 @@ impl Progress {
                 }
                 _ => None,
             };
-            let is_worth_it = !is_winding_up && attempts < MOST_ATTEMPTS && !(is_reached && is_complete);
+            // Two conditions that are tested apart may have to hold at once.
+            let may_combine = attempts < 3 && !matches!(next.goal, Goal::Match { alternative: 1.., .. } | Goal::Miss { .. });
+            let is_worth_it = !is_winding_up && attempts < MOST_ATTEMPTS && !(is_reached && (is_complete || !may_combine))
+                && !(aim.is_seen && !aim.is_thorough && next.cost > DEAREST_ONCE_SEEN);
             let extra = extra.or(is_worth_it.then_some(if is_reached { 7 } else { 0 }))?;
             Some(next.cost + 2 * attempts + extra)
         };

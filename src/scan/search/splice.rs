@@ -1,13 +1,17 @@
 //! Changes one text of a probe so that a comparison comes out the other way, and the others stay as they were.
 
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::texts::{self, Form, Text, View};
 use crate::scan::hook::Hook;
-use crate::scan::inputs;
+use crate::scan::{inputs, stand_in};
+use crate::util::files;
 use crate::scan::probe::{Probe, Probed};
 use crate::script::sample::{self, WORD};
-use crate::trace::{Comparison, Relation, Trace};
+use crate::trace::{Comparison, Relation, Step, Trace};
 use crate::world::template;
 
 /// How many of a probe's texts are tried for one comparison, and how many forms of each.
@@ -53,22 +57,48 @@ impl<'s> Splicer<'s> {
             return seen;
         }
         // The nearest earlier value that shows a text is the best sign. The raw payload shows them all.
-        let ancestry = self.trace.ancestry([self.step]);
-        let values: Vec<_> = ancestry.iter().filter_map(|step| self.trace.steps[*step].value.as_deref()).collect();
-        let distance = |text: &Text| values.iter().position(|value| text.view_in(value, &self.project).is_some());
-        let could_be_it = |text: &&Text| match distance(text) {
-            Some(_) => text.is_planted() || text.is_the_branch(),
-            None => subject.is_none() && text.is_planted(),
+        let ancestry: Vec<_> = self.trace.ancestry([self.step]).iter().map(|step| &self.trace.steps[*step]).collect();
+        let distance = |text: &Text| {
+            let shows_it = |value: &String| text.view_in(value, &self.project).is_some();
+            let is_handed_over = |step: &Step| self.texts_got_by(step).contains(&&*text.value);
+            ancestry.iter().position(|step| is_handed_over(step) || step.value.as_ref().is_some_and(shows_it))
         };
-        let mut related: Vec<_> = self.texts.iter().filter(could_be_it).collect();
-        let reads_a_file = self.trace.steps[self.step].found_files.iter().any(|path| self.is_planted(path));
-        related.sort_by_key(|text| (reads_a_file && text.form == Form::Path, distance(text).unwrap_or(usize::MAX)));
-        related.into_iter().map(|text| (text, None)).collect()
+        let mut related: Vec<_> = self.texts.iter().filter_map(|text| Some((distance(text)?, text))).collect();
+        related.retain(|(_, text)| text.is_planted() || text.is_the_branch());
+        related.sort_by_key(|(distance, _)| *distance);
+        let asks_elsewhere = |step: &&Step| step.started.iter().any(|program| self.is_a_source(program)) || !step.missing_files.is_empty();
+        match related.is_empty() && subject.is_none() && !ancestry.iter().any(asks_elsewhere) {
+            // Then it may be reading stdin.
+            true => self.texts.iter().filter(|text| text.is_planted()).map(|text| (text, None)).collect(),
+            false => related.into_iter().map(|(_, text)| (text, None)).collect(),
+        }
     }
 
-    fn is_planted(&self, path: &Path) -> bool {
-        let paths = self.texts.iter().filter(|text| text.form == Form::Path).map(|text| &text.value);
-        paths.chain(self.probe.setup.files.keys()).any(|own| path.ends_with(own))
+    fn is_a_source(&self, program: &Path) -> bool {
+        program.ends_with("git") || stand_in::may_replace(self.hook, &files::name(program))
+    }
+
+    /// The probe's texts that git, a stand-in or a file gave to `step`.
+    fn texts_got_by(&self, step: &Step) -> Vec<&str> {
+        let (setup, mut got) = (&self.probe.setup, Vec::<&str>::new());
+        let has_started = |program: &str| step.started.iter().any(|own| own.file_name() == Path::new(program).file_name());
+        let has_found = |path: &str| {
+            let end = path.rsplit(['}', '~']).next().unwrap_or_default().trim_start_matches('/');
+            step.found_files.iter().any(|own| own.to_string_lossy().ends_with(end))
+        };
+        if let Some(change) = &setup.change {
+            got.extend(has_started("git").then_some(&*change.path));
+            got.extend((has_started("git") || has_found(&change.path)).then_some(&*change.text));
+        }
+        got.extend(setup.stand_ins.iter().filter(|(program, _)| has_started(program)).map(|(_, own)| &*own.output));
+        got.extend(setup.files.iter().filter(|(path, _)| has_found(path)).filter_map(|(_, text)| text.as_deref()));
+        if self.probe.event.path().is_some_and(|path| has_found(&path)) {
+            got.extend(self.texts.get(1).map(|written| &*written.value));
+        }
+        if step.found_files.iter().any(|path| files::has_extension(path, "jsonl")) && !setup.transcript.is_empty() {
+            got.extend(self.texts.iter().filter(|text| text.is_planted()).map(|text| &*text.value));
+        }
+        got
     }
 
     /// Whether `subject` is evidently one of the probe's texts, or a part of one.
@@ -82,6 +112,16 @@ impl<'s> Splicer<'s> {
             let samples = samples(wanted, alternative, text.form).into_iter().map(|sample| template::escape(&sample));
             samples.flat_map(|sample| forms(text, view, &sample)).collect()
         })
+    }
+
+    /// The probe with a line more for each of `wanted`, in the text that they examine.
+    pub(super) fn with_a_line_for_each(&self, wanted: &[&Comparison]) -> Option<Probe> {
+        let subject = wanted.first()?.subject.as_deref()?;
+        let (text, _) = self.sources(Some(subject)).into_iter().find(|(text, view)| text.form == Form::Words && view.is_some())?;
+        let line = |own: &&Comparison| samples(own, 0, Form::Words).into_iter().find(|line| own.would_match(line) == Some(true));
+        let lines = wanted.iter().filter(|own| own.subject.as_deref() == Some(subject)).filter_map(line);
+        let lines: Vec<_> = [text.value.clone()].into_iter().chain(lines.zip(1..).map(|(line, number)| template::escape(&line.replace(WORD, &format!("{WORD}{number}"))))).collect();
+        text.replaced(self.hook, self.probe, &lines.join("\n"))
     }
 
     /// Probes in which `unwanted` no longer matches.
@@ -107,7 +147,7 @@ impl<'s> Splicer<'s> {
                 let foreseen = match &view {
                     Some(View::Part(_)) => None,
                     Some(view) => comparison.would_match(&self.operand(view, new)),
-                    None if text.form == Form::Path => (comparison.would_match(new) == Some(is_to_match)).then_some(is_to_match).or(Some(!is_to_match)),
+                    None if text.form == Form::Path => comparison.would_match(new),
                     None => None,
                 };
                 *new != text.value && self.is_possible(text.form, new) && foreseen != Some(!is_to_match)
@@ -172,7 +212,8 @@ impl<'s> Splicer<'s> {
     /// Probes in which the number `now` is at `limit`, and just to either side of it.
     pub(super) fn around(&self, now: i64, limit: i64) -> Vec<Probe> {
         let targets = if now <= limit { [limit + 1, limit, limit - 1] } else { [limit - 1, limit, limit + 1] };
-        let sources = self.sources(None);
+        let mut sources = self.sources(Some(""));
+        sources.retain(|(text, _)| text.is_planted());
         let mut probes = Vec::new();
         for (text, _) in sources.into_iter().filter(|(text, _)| text.form == Form::Words) {
             let is_a_file = self.probe.setup.files.values().flatten().any(|own| *own == text.value);
@@ -188,8 +229,10 @@ impl<'s> Splicer<'s> {
 fn resized(text: &str, now: i64, target: i64, may_be_a_counter: bool) -> Option<String> {
     let is_near = |measure: usize| (measure as i64 - now).abs() <= 1;
     let more = usize::try_from(target - now).ok().filter(|_| target < LONGEST);
-    if let Ok(number) = text.parse::<i64>() {
-        return Some((number + target - now).to_string());
+    static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9]+").expect("it is valid"));
+    let numbers = NUMBER.find_iter(text).filter_map(|found| Some((found.range(), found.as_str().parse::<i64>().ok()?)));
+    if let Some((bytes, number)) = numbers.filter(|(_, number)| (number - now).abs() <= 1 && may_be_a_counter).last() {
+        return Some([&text[..bytes.start], &(number + target - now).to_string(), &text[bytes.end..]].concat());
     }
     if may_be_a_counter && now <= 1 {
         return Some((target - now).to_string());

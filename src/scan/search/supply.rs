@@ -19,6 +19,7 @@ use crate::world::template;
 const FINDING: &str = "src/example.ts:1:1: error: something is wrong";
 /// A step that misses more files than this is some tool's own search.
 const MOST_MISSED: usize = 6;
+const LONGEST_STATE: usize = 2_000;
 
 /// One thing to supply.
 pub(super) struct Supply {
@@ -89,7 +90,8 @@ impl Supplier<'_> {
             let passing = self.with(|setup| _ = setup.stand_ins.insert(program.clone(), StandIn::for_program(self.hook, program)));
             self.offer(format!("program {program}"), 0, vec![passing]);
         }
-        for path in &step.started {
+        let fetches = self.trace.text(self.step).contains("fetch(") && self.setup().stand_ins.contains_key(stand_in::FETCH);
+        for path in step.started.iter().map(PathBuf::as_path).chain(fetches.then_some(Path::new(stand_in::FETCH))) {
             let name = files::name(path).into_owned();
             let is_it = |own: &&String| files::name(own.as_ref()) == name;
             let program = match self.setup().stand_ins.keys().find(is_it) {
@@ -114,7 +116,8 @@ impl Supplier<'_> {
         let step = &self.trace.steps[self.step];
         let missed: Vec<_> = step.missing_files.iter().filter_map(|path| Some((path, self.in_a_case(path)?))).collect();
         let found: Vec<_> = step.found_files.iter().filter_map(|path| Some((path, self.in_a_case(path)?))).collect();
-        if missed.is_empty() && found.is_empty() {
+        // Git looks for a file of the name of each revision.
+        if missed.is_empty() && found.is_empty() || step.started.iter().any(|program| program.ends_with("git")) {
             return;
         }
         let code = self.code();
@@ -140,8 +143,7 @@ impl Supplier<'_> {
         let mut values = steps.flat_map(|step| [step.value.as_deref(), step.subject()]).flatten();
         let ending = path.extension().map(|ending| format!(".{}", ending.to_string_lossy()));
         let has_its_ending = ending.is_some_and(|ending| ["\"", "'", "`"].iter().any(|quote| code.contains(&format!("{ending}{quote}"))));
-        let is_git = self.trace.steps[self.step].started.iter().any(|program| program.ends_with("git"));
-        code.contains(&*name) && name.len() > 2 && name != ".git" || values.any(|value| value.trim_end().ends_with(&*name)) && !is_git || has_its_ending
+        code.contains(&*name) && name.len() > 2 && name != ".git" || values.any(|value| value.trim_end().ends_with(&*name)) || has_its_ending
     }
 
     /// Probes that have something at the missed `path`.
@@ -164,14 +166,22 @@ impl Supplier<'_> {
         if was(Access::List) || text.contains("-d ") {
             return vec![folder];
         }
-        let plain = file(written.into(), self.first_text(path));
-        if path.extension().is_some() { vec![plain] } else { vec![plain, folder] }
+        // State that it keeps itself has a form of its own.
+        let own = self.probed.writes.iter().find(|write| write.path == path && write.text.len() < LONGEST_STATE);
+        let plain = file(written.into(), own.map_or_else(|| self.first_text(path), |own| self.lasting(own.text.trim_end())));
+        match path.extension() {
+            Some(_) => vec![plain],
+            None if text.contains("-f ") => vec![plain],
+            None => vec![plain, folder],
+        }
     }
 
     /// It differs from that of every other planted file.
     fn first_text(&self, path: &Path) -> String {
         match self.setup().files.len() {
             _ if files::has_extension(path, "json jsonl") => "{}".into(),
+            // It may be sourced.
+            _ if self.hook.scripts.iter().any(|own| own.commands.iter().any(|(words, _)| words.first().is_some_and(|name| name == "source" || name == ".") && words.get(1).is_some_and(|word| !files::is_code(word.as_ref())))) => "EXAMPLE=1".into(),
             0 => "example".into(),
             others => format!("example{}", others + 1),
         }
@@ -184,10 +194,15 @@ impl Supplier<'_> {
         let roots = [(&self.hook.source.project, ""), (&self.hook.project.home, "~/"), (&tmp, "${tmp}/")];
         let (inside, start) = roots.iter().find_map(|(root, start)| Some((path.strip_prefix(root).ok()?, start)))?;
         let is_elsewhere = !start.is_empty() && self.hook.source.project.starts_with(path.parent()?) && path.parent() != Some(&tmp);
-        let inside = template::escape(&files::slashed(inside)).replace(&site.session, "${session}");
-        let inside = inside.replace(&site.now.strftime("%F").to_string(), "${now:date}");
+        let inside = self.lasting(&files::slashed(inside));
         let is_ours = inside.starts_with(".git/") || inside.contains("__pycache__") || inside.contains(['*', '\n']);
         (!inside.is_empty() && !is_ours && !is_elsewhere).then(|| format!("{start}{inside}"))
+    }
+
+    /// `text` with placeholders for what is different in each run.
+    fn lasting(&self, text: &str) -> String {
+        let site = &self.probed.site;
+        template::escape(text).replace(&site.session, "${session}").replace(&site.now.strftime("%F").to_string(), "${now:date}")
     }
 
     fn git(&mut self) {
@@ -205,6 +220,8 @@ impl Supplier<'_> {
             (ChangeState::Untracked, cost(&["ls-files", "status"]) + 1),
             (ChangeState::Committed, cost(&["..", "log", "merge-base", "rev-list"]) + 1),
         ];
+        // A helper that runs git is asked another question by each of its callers.
+        let asker = self.trace.callers(self.step).take(2).last().map_or(0, |step| self.trace.steps[step].point);
         for (state, cost) in states {
             let probe = self.with(|setup| {
                 let (path, text) = (inputs::CHANGED_PATH.into(), "A changed line.".into());
@@ -213,7 +230,7 @@ impl Supplier<'_> {
                     setup.branch.get_or_insert(TOPIC_BRANCH.into());
                 }
             });
-            self.offer(format!("change {state:?}"), cost, vec![probe]);
+            self.offer(if cost > 2 { format!("change {state:?}") } else { format!("change {state:?} {asker}") }, cost, vec![probe]);
         }
         let on_a_branch = self.with(|setup| _ = setup.branch.get_or_insert(TOPIC_BRANCH.into()));
         self.offer("branch".into(), cost(&["branch", "abbrev-ref", "symbolic-ref"]) + 1, vec![on_a_branch]);
@@ -229,20 +246,19 @@ impl Supplier<'_> {
     fn absent(&mut self) {
         for absent in &self.trace.steps[self.step].absent {
             let name = absent.name();
-            let probes = match absent {
-                Absent::Variable(_) => {
-                    let set = self.hook.agent().variables().sometimes_set.iter().find(|(own, _)| *own == name);
-                    Vec::from_iter(set.map(|(_, value)| self.with(|setup| _ = setup.env.insert(name.into(), (*value).into()))))
+            if let Absent::Variable(_) = absent {
+                if let Some((_, value)) = self.hook.agent().variables().sometimes_set.iter().find(|(own, _)| *own == name) {
+                    let probe = self.with(|setup| _ = setup.env.insert(name.into(), (*value).into()));
+                    self.offer(format!("variable {name}"), 2, vec![probe]);
                 }
-                Absent::Field(_) => {
-                    let values = [json!(format!("some-{name}")), json!([{}]), json!({}), json!([format!("some-{name}")])];
-                    let grown = |value: Value| self.setup().map_text(&|text| with_key(text, name, &value));
-                    let setups = values.into_iter().map(grown).filter(|setup| setup.keys() != self.setup().keys());
-                    setups.map(|setup| Probe { setup, ..self.probed.probe.clone() }).collect()
+                continue;
+            }
+            let text = json!(format!("some-{name}"));
+            for (value, cost) in [(text.clone(), 1), (json!([{}]), 2), (json!({}), 4), (json!([text]), 5)] {
+                let setup = self.setup().map_text(&|document| with_key(document, name, &value));
+                if setup.keys() != self.setup().keys() {
+                    self.offer(format!("key {name} {value}"), cost, vec![Probe { setup, ..self.probed.probe.clone() }]);
                 }
-            };
-            if !probes.is_empty() {
-                self.offer(format!("absent {name}"), 2, probes);
             }
         }
     }
