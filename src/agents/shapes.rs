@@ -46,7 +46,7 @@ impl Shapes {
     }
 
     /// A value for each field at the top of `part`. Each text is made of its field's name.
-    pub(super) fn example(&self, tool: &str, part: Part) -> Map<String, Value> {
+    pub(crate) fn example(&self, tool: &str, part: Part) -> Map<String, Value> {
         match self.of(tool, part).map(|shape| example("", shape)) {
             Some(Value::Object(fields)) => fields,
             _ => Map::new(),

@@ -1,6 +1,9 @@
 //! `scan` and `init`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use crate::report::Card;
+use crate::suite::Target;
 
 use rayon::prelude::*;
 use serde_json::{Value, json};
@@ -88,20 +91,23 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
         )
     };
     // The controls of a sound hook have to pass now, and those of a broken one have to fail.
-    let secrets = suite.secrets;
-    let suite = Suite { secrets, ..Suite::load(suite.context.afresh(), None) };
-    let new: Vec<_> = suite
-        .targets
-        .iter()
-        .filter(|target| started.iter().any(|one| one.outcome.as_ref() == Ok(&target.file.folder)))
-        .map(|target| &**target)
-        .collect();
-    let proven: Vec<_> = new
-        .iter()
-        .zip(suite.cards(&new))
-        .filter(|(_, card)| card.verdict == Standing::ShippingReady)
-        .map(|(target, _)| &target.file.folder)
-        .collect();
+    let (suite, mut cards) = prove_new(suite, &started);
+    // What a hook does can depend on the time or on chance. Such a control would only fail later.
+    let is_sound = |folder: &PathBuf| started.iter().any(|one| one.outcome.as_ref() == Ok(folder) && one.fault.is_none());
+    let failing = cards.iter().filter(|(folder, _)| is_sound(folder)).flat_map(|(folder, card)| {
+        card.controls.iter().filter(|control| !control.passed).map(|control| folder.join(control.name.replace("::", "/")))
+    });
+    let failing: Vec<_> = failing.collect();
+    failing.iter().for_each(|case| confine::remove_tree(case));
+    let suite = match failing.is_empty() {
+        true => suite,
+        false => {
+            let (suite, again) = prove_new(suite, &started);
+            cards = again;
+            suite
+        }
+    };
+    let proven: Vec<_> = cards.iter().filter(|(_, card)| card.verdict == Standing::ShippingReady).map(|(folder, _)| folder).collect();
     for one in &mut started {
         if let Some(wrong) = one.outcome.as_ref().ok().filter(|folder| proven.contains(folder) == one.fault.is_some()) {
             confine::remove_tree(wrong);
@@ -118,11 +124,21 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
     );
     notes.extend(configure(&suite, &started, ledgers)?);
     notes.extend(if cargo { super::cargo::add_test_target(&project)? } else { Vec::new() });
-    notes.push(match proven.len() + suite.targets.len() - new.len() {
+    notes.push(match proven.len() + suite.targets.len() - cards.len() {
         0 => "to do: nothing is proven yet, so `mustfire prove` fails until one hook has controls".into(),
         _ => "next: the new cases record what each hook does now, right or wrong. Read them, add the violations that matter to you, and run `mustfire prove` in CI".into(),
     });
     Ok((suite, Report { notes, ..Report::default() }))
+}
+
+/// Loads the fixtures again, and gives the card of each new instrument by its folder.
+fn prove_new(suite: Suite, started: &[Started]) -> (Suite, Vec<(PathBuf, Card)>) {
+    let secrets = suite.secrets;
+    let suite = Suite { secrets, ..Suite::load(suite.context.afresh(), None) };
+    let is_new = |target: &&Target| started.iter().any(|one| one.outcome.as_ref() == Ok(&target.file.folder));
+    let new: Vec<_> = suite.targets.iter().map(|target| &**target).filter(is_new).collect();
+    let cards = new.iter().map(|target| target.file.folder.clone()).zip(suite.cards(&new)).collect();
+    (suite, cards)
 }
 
 /// Writes `mustfire.yaml`. Where there is one, the notes say what to add.

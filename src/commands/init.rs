@@ -1,5 +1,6 @@
 //! `mustfire init`: first controls from what the probes found, failing ones for a broken hook, and exemptions for the rest.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -100,7 +101,7 @@ fn passing_controls(hook: &Hook, reading: &Reading) -> Result<(Vec<NewControl>, 
     }
     let is_a_gate = sound_probes(hook).any(Probed::refused);
     let record = if hook.has_fired() { None } else { Record::of(hook) };
-    let mut controls = Vec::new();
+    let (mut controls, mut shown) = (Vec::new(), BTreeSet::new());
     for probed in sound_probes(hook) {
         let says = record.as_ref().and_then(|record| record.in_run(hook, probed));
         let effect = match probed.effects().first() {
@@ -108,6 +109,10 @@ fn passing_controls(hook: &Hook, reading: &Reading) -> Result<(Vec<NewControl>, 
             Some(effect) if probed.fired() || record.is_none() && !hook.has_fired() => Some(*effect),
             _ => None,
         };
+        let decisions = probed.decisions();
+        if decisions.is_some() && !shown.insert((probed.probe.handler, probed.probe.event.matched(), effect, decisions)) {
+            continue;
+        }
         let tolerates = (effect.is_none() && !probed.effects().is_empty()).then_some(probed.effects());
         let says = says.or_else(|| Some(record.as_ref()?.of_any_run()).filter(|_| effect.is_none()));
         let mut more = json!({"why": why(hook, probed, effect), "says": says, "tolerates": tolerates});

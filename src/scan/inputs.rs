@@ -225,8 +225,8 @@ pub(super) fn about(hook: &Hook, probe: &Probe, subject: &str) -> Option<Event> 
 /// A call of `tool` with as much of the call in `event` as that tool has room for.
 pub(super) fn through(event: &Event, tool: &str) -> Event {
     let (deed, own) = (event.agent.tools().deed_of(tool), event.action());
-    let has_the_same_sort = event.tool().is_some_and(|own| own.deed.is_about_a_file() == deed.is_about_a_file());
-    let subject = own.as_ref().filter(|_| has_the_same_sort).map_or(harmless_texts(deed)[0], Action::subject);
+    let fits = |own: &&Action| !deed.is_about_a_file() || !own.subject().contains(char::is_whitespace);
+    let subject = own.as_ref().filter(fits).map_or(harmless_texts(deed)[0], Action::subject);
     let written = own.as_ref().and_then(Action::written).unwrap_or(WRITTEN);
     let call = Event::of(event.agent, event.kind(), tool, &ordinary_action(deed, subject, written));
     event.with_call_of(&call)

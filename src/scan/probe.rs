@@ -155,6 +155,33 @@ impl Probed {
         self.refused() || self.result.decided(&[Effect::Advise, Effect::Rewrite])
     }
 
+    pub(super) fn acted(&self) -> bool {
+        self.fired() || !self.calls.is_empty()
+    }
+
+    /// Each decision that it made, with the text that a pattern found and the side of a limit. Two runs with the same
+    /// show the same.
+    #[cfg(feature = "cli")]
+    pub(crate) fn decisions(&self) -> Option<BTreeSet<(usize, bool, String)>> {
+        let trace = self.trace.as_ref()?;
+        let detail = |step: usize| {
+            let (comparison, subject) = (trace.steps[step].comparison.as_ref()?, trace.steps[step].subject()?);
+            if comparison.is_of_text() {
+                return Some(subject[comparison.found_in(subject).filter(|_| trace.matched(step))?].to_owned());
+            }
+            let distance = subject.parse::<i64>().ok()?.checked_sub(comparison.patterns.first()?.parse().ok()?)?;
+            Some(distance.clamp(-2, 2).to_string())
+        };
+        let decision = |step: usize| (trace.steps[step].point, trace.steps[step].is_true(), detail(step).unwrap_or_default());
+        let mut decisions: BTreeSet<_> = trace.own().filter(|step| trace.point(*step).test().is_some()).map(decision).collect();
+        // What `jq` or `awk` decides shows only in the input that it was made for.
+        let is_in_sight = |step: usize| Some(trace.place(step)) == self.probe.origin && trace.steps[step].subject().is_some();
+        if self.acted() && self.probe.origin.is_some() && trace.own().any(|step| trace.point(step).words.is_some()) && !trace.own().any(is_in_sight) {
+            decisions.insert((0, true, self.probe.event.to_json()));
+        }
+        Some(decisions)
+    }
+
     /// Whether it fired, told the user something, wrote a file or started a program.
     pub(super) fn did_something(&self) -> bool {
         self.fired() || !self.crashed() && (self.result.decided(&[Effect::Notify]) || !self.calls.is_empty() || !self.writes.is_empty())

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use fancy_regex::{Regex, RegexBuilder};
@@ -94,6 +95,20 @@ impl Comparison {
     /// The first pattern that `text` matches.
     pub(crate) fn matching(&self, text: &str) -> Option<&str> {
         self.patterns.iter().map(String::as_str).find(|pattern| self.matches(pattern, text) == Some(true))
+    }
+
+    /// The bytes of `text` that one of its patterns spells out. A glob's wildcards at either end are left out.
+    pub(crate) fn found_in(&self, text: &str) -> Option<Range<usize>> {
+        let of_one = |pattern: &String| match &self.relation {
+            Relation::Regex(flags) => {
+                let modes: String = flags.chars().filter(|flag| "imsx".contains(*flag)).collect();
+                Some(compiled(format!("(?{modes}:{})", self.as_regex(pattern)))?.find(text).ok()??.range())
+            }
+            Relation::Glob => Some(compiled(self.as_regex(pattern.trim_matches('*')))?.find(text).ok()??.range()),
+            _ => text.rfind(pattern).map(|at| at..at + pattern.len()),
+        };
+        let matching = self.subject.as_deref().and_then(|subject| self.matching(subject));
+        self.patterns.iter().filter(|own| matching.is_none_or(|one| one == *own)).find_map(of_one)
     }
 
     fn matches(&self, pattern: &str, text: &str) -> Option<bool> {

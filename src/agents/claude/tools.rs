@@ -3,7 +3,8 @@
 use serde_json::{Map, Value};
 
 use crate::agents::shapes::Shapes;
-use crate::agents::{Action, Deed, Event, FormerTool, McpNames, Moment, Succession, Tool, Tools};
+use crate::agents::{Action, Deed, Event, FormerTool, McpNames, Moment, Part, Succession, Tool, Tools};
+use crate::util::text;
 
 const fn tool(name: &'static str, deed: Deed, subject: &'static str, filled: &'static str) -> Tool {
     Tool { name, deed, subject, filled, written: None, aliases: &[], also_sent_as: None }
@@ -60,6 +61,15 @@ pub(super) fn read_call(event: &Event) -> Option<Action> {
 
 pub(super) fn write_call(event: &mut Event, action: &Action) {
     let (tool, has_run) = (event.tool(), event.kind().moment == Moment::AfterCall);
+    let name = event.tool_name().filter(|name| tool.is_none() && TOOLS.shapes.fields(name, Part::Input).is_some());
+    if let Some(example) = name.map(|name| TOOLS.shapes.example(name, Part::Input)) {
+        // Its first field says what the call is about.
+        let mut input: Value = example.into_iter().filter(|(_, value)| !text::strings(value).is_empty()).take(1).collect();
+        let first = text::strings(&input).first().map(|text| (*text).to_owned());
+        text::map_strings(&mut input, &|text| if Some(text) == first.as_deref() { action.subject() } else { text }.into());
+        event.fields.insert("tool_input".into(), input);
+        return;
+    }
     let mut set = |part: &str, field: &str, text: &str| {
         if let Value::Object(fields) = event.fields.entry(part).or_insert_with(|| Map::new().into()) {
             fields.insert(field.into(), text.into());

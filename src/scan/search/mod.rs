@@ -9,7 +9,7 @@ mod splice;
 mod supply;
 mod texts;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -28,6 +28,7 @@ use crate::world::{Difference, Stage};
 
 /// How often the tracer is given more code, which a run was seen to load.
 const MOST_WIDENINGS: usize = 3;
+const MOST_TRIES_PER_TOOL: usize = 12;
 /// How many of the runs that got furthest are given what real use never provides.
 const MOST_WHAT_IF_BASES: usize = 2;
 
@@ -134,13 +135,18 @@ impl<'s, 'h> Search<'s, 'h> {
 
     /// What fired through one of the matcher's tools is sent through the others, so that each has a control.
     fn through_other_tools(&mut self) -> io::Result<()> {
-        let fired = self.own_probes().find(|probed| probed.fired() || !probed.calls.is_empty());
-        let Some(fired) = fired.map(|probed| probed.probe.clone()).filter(|_| self.depth == Depth::Thorough) else {
-            return Ok(());
-        };
-        for probe in inputs::through_other_tools(self.hook, &fired) {
-            let probed = self.prober.try_once(self.hook, probe)?;
-            self.hook.probes.extend(probed);
+        let acted = self.own_probes().filter(|probed| probed.acted() && self.depth == Depth::Thorough);
+        let acted: Vec<_> = acted.map(|probed| probed.probe.clone()).collect();
+        let mut tried = HashMap::<String, usize>::new();
+        for probe in acted.iter().flat_map(|probe| inputs::through_other_tools(self.hook, probe)).collect::<Vec<_>>() {
+            let tool = probe.event.tool_name().unwrap_or_default().to_owned();
+            let has_acted = self.own_probes().any(|probed| probed.acted() && probed.probe.event.tool_name() == Some(&tool));
+            let attempts = tried.entry(tool).or_default();
+            *attempts += 1;
+            if !has_acted && *attempts <= MOST_TRIES_PER_TOOL {
+                let probed = self.prober.try_once(self.hook, probe)?;
+                self.hook.probes.extend(probed.filter(Probed::acted));
+            }
         }
         Ok(())
     }
@@ -189,9 +195,7 @@ impl<'s, 'h> Search<'s, 'h> {
         let (is_thorough, is_seen) = (self.depth == Depth::Thorough, self.is_seen());
         let aim = Aim { tracer: &self.tracer, answers: &self.answers, is_thorough, is_seen };
         let Gain { is_news, has_led_on } = self.progress.take_note(&traced, taken, aim);
-        if std::env::var("DBG").is_ok_and(|own| self.hook.source.stack.handlers[self.handler].command.contains(&own)) {
-            eprintln!("{:?} {:?} {} -> {:?} {:?} {:?} {:?} news={is_news} led={has_led_on} {:?} {}ms", taken.map(|own| (&own.goal, own.cost)), probe.purpose.supplied(), format!("{} {}", probe.event.to_json().replace("hook_event_name", ""), probe.in_words()), traced.run.end, traced.effects(), traced.printed().chars().take(70).collect::<String>(), traced.calls, traced.result.doubt().map(|own| &own.why), traced.run.took.as_millis());
-        }
+        crate::scan::debug(self.hook, self.handler, taken.map(|own| format!("{:?}", (&own.goal, own.cost))), &traced, is_news, has_led_on);
         let differs = taken.is_none_or(|taken| taken.from.outcome() != traced.outcome());
         let is_ordinary = probe.purpose == Purpose::Ordinary;
         let is_wanted = self.depth == Depth::Thorough || differs || traced.fired() || traced.has_a_faulty_test();

@@ -27,13 +27,13 @@ pub(super) enum Goal {
     Cross { point: usize, limit: i64 },
     /// The world has something more, or less. The text tells one such thing from another.
     Supply(String),
-    /// The other goal is met in a probe that would fire without it.
-    Exception(Box<Goal>),
+    /// The other goal is met in a probe on which the hook acts, or would act without it.
+    WhileActing(Box<Goal>),
 }
 
 impl Goal {
-    pub(super) fn as_an_exception(&self) -> Self {
-        Self::Exception(Box::new(self.clone()))
+    pub(super) fn while_acting(&self) -> Self {
+        Self::WhileActing(Box::new(self.clone()))
     }
 }
 
@@ -57,6 +57,10 @@ impl Move {
         Self { from, step, goal, cost, shows_the_input: false, comparison: None, probes }
     }
 
+    pub(super) fn has_matched_already(&self) -> bool {
+        self.from.trace.as_ref().is_some_and(|trace| trace.matched(self.step))
+    }
+
     pub(super) fn next_probe(&mut self, hook: &Hook) -> Option<Probe> {
         if self.probes.is_none() {
             self.probes = Some(self.solved(hook).unwrap_or_default().into());
@@ -71,7 +75,7 @@ impl Move {
             Goal::Match { alternative, .. } => splicer.matching(comparison, *alternative),
             Goal::Miss { .. } => splicer.missing(comparison),
             Goal::Cross { limit, .. } => splicer.around(number(comparison.subject.as_ref()?).unwrap_or(0), *limit),
-            Goal::Supply(_) | Goal::Exception(_) => Vec::new(),
+            Goal::Supply(_) | Goal::WhileActing(_) => Vec::new(),
         };
         let origin = hook.place_of_pattern(comparison).unwrap_or_else(|| trace.place(self.step));
         Some(probes.into_iter().map(|probe| Probe { origin: Some(origin.clone()), ..probe }).collect())

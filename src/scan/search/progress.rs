@@ -79,6 +79,7 @@ impl Progress {
         self.idle_runs += usize::from(is_new);
         if let Some(taken) = taken.filter(|_| is_new) {
             *self.attempts.entry(taken.goal.clone()).or_default() += 1;
+            *self.attempts.entry(taken.goal.while_acting()).or_default() += usize::from(taken.from.acted());
         }
         is_new
     }
@@ -99,9 +100,11 @@ impl Progress {
                     match () {
                         () if !is_wanted && aim.is_seen && is_a_rule => return None,
                         () if is_wanted && !is_reached && attempts < 2 && next.shows_the_input && (is_a_rule || steers_an_answer(aim, *point)) => Some(0),
-                        // An exception shows only beside the violation that it excuses.
-                        () if aim.is_thorough && next.from.fired() && !is_a_rule && !is_winding_up => {
-                            return (!self.reached.contains(&next.goal.as_an_exception()) && attempts < MOST_ATTEMPTS).then_some(next.cost + 4);
+                        // An exception, or one of several conditions, shows only beside the rest of a violation.
+                        () if aim.is_thorough && next.from.acted() && (!is_a_rule || next.has_matched_already()) => {
+                            let goal = next.goal.while_acting();
+                            let is_left = !self.reached.contains(&goal) && self.attempts.get(&goal).is_none_or(|own| *own < 3);
+                            return (is_left && next.shows_the_input).then_some(next.cost + 4);
                         }
                         () => None,
                     }
@@ -140,13 +143,13 @@ impl Progress {
             let is_first = has_led_on && self.reached.insert(taken.goal.clone());
             is_news |= is_first;
             match taken.goal {
-                Goal::Match { point, .. } if has_led_on && differs && traced.fired() => {
-                    has_got_further |= is_first;
-                    is_news |= self.rules.insert(point);
-                }
-                Goal::Match { .. } if has_led_on && taken.from.fired() => {
-                    let is_new = self.reached.insert(taken.goal.as_an_exception()) && !traced.fired();
-                    (is_news, has_got_further) = (is_news || is_new, has_got_further || is_new && aim.is_thorough);
+                Goal::Match { point, .. } if has_led_on => {
+                    let is_a_rule = differs && traced.fired();
+                    let is_about_an_act = traced.acted() || taken.from.acted();
+                    let is_new = is_about_an_act && self.reached.insert(taken.goal.while_acting());
+                    has_got_further |= is_a_rule && is_first || is_new && aim.is_thorough;
+                    is_news |= is_new || is_a_rule && self.rules.insert(point);
+                    self.rules.extend(is_a_rule.then_some(point));
                 }
                 // Each side of a limit is worth a control.
                 Goal::Cross { .. } if aim.is_thorough && self.reached.contains(&taken.goal) => {

@@ -110,7 +110,18 @@ impl<'s> Splicer<'s> {
     pub(super) fn matching(&self, wanted: &Comparison, alternative: usize) -> Vec<Probe> {
         self.each_source(wanted, true, |text, view| {
             let samples = samples(wanted, alternative, text.form).into_iter().map(|sample| template::escape(&sample));
-            samples.flat_map(|sample| forms(text, view, &sample)).collect()
+            // Where it matches already, the new alternative has to stand in place of the old one.
+            let own = self.trace.steps[self.step].comparison.as_ref().filter(|_| self.trace.matched(self.step));
+            let old = own.filter(|_| matches!(view, Some(View::Whole { .. }))).and_then(|own| own.found_in(&text.value));
+            let swapped = |sample: &str| {
+                let (before, after) = old.as_ref().map(|old| (&text.value[..old.start], &text.value[old.end..]))?;
+                Some(match text.form {
+                    Form::Words => [before.trim_end(), sample.trim(), after.trim_start()].join(" ").trim().to_owned(),
+                    _ => [before, sample, after].concat(),
+                })
+            };
+            let is_another = |form: &String| old.is_none() || !form.contains(&text.value);
+            samples.flat_map(|sample| swapped(&sample).into_iter().chain(forms(text, view, &sample).into_iter().filter(is_another))).collect()
         })
     }
 
