@@ -104,7 +104,7 @@ impl<'a> Hook<'a> {
 
     /// Whether its code has a way to refuse.
     pub(crate) fn can_refuse(&self) -> bool {
-        if self.real_probes().any(|probed| probed.trace.is_some()) && self.answers.values().any(|kind| *kind == AnswerKind::Refusal) {
+        if self.answers.values().any(|kind| *kind == AnswerKind::Refusal) {
             return true;
         }
         let has_exit_2 = self.spots(|script| &script.exits).any(|(_, exit)| exit.code == 2)
@@ -119,7 +119,7 @@ impl<'a> Hook<'a> {
         };
         match has_exit_2 || has_a_decision {
             // A search has listed its answers, and these are in a library's functions that it does not use.
-            true => self.tracer.is_none() || self.real_probes().all(|probed| probed.trace.is_none()),
+            true => !self.is_in_sight(),
             false => self.mentions(&script::DECISION_KEYS) && has_the_word(),
         }
     }
@@ -147,8 +147,7 @@ impl<'a> Hook<'a> {
                 !is_its_own && !NEVER_REFUSE.split_whitespace().any(|plain| plain == name)
             })
         };
-        let is_traced = self.real_probes().any(|probed| probed.trace.is_some());
-        let passes_a_failure_on = !is_traced || self.real_probes().any(|probed| probed.run.end != End::Exit(0));
+        let passes_a_failure_on = !self.is_in_sight() || self.real_probes().any(|probed| probed.run.end != End::Exit(0));
         // At a stop, what it was seen to start is its job.
         let is_before_an_action = |kind: &EventKind| kind.refusable && !(kind.is_stop() && self.real_probes().any(|probed| !probed.calls.is_empty()));
         let may_be_2 = |script: &Script| script.computes_its_exit && passes_a_failure_on || ends_with_a_stranger(script);
@@ -163,23 +162,26 @@ impl<'a> Hook<'a> {
         self.spots(|script| &script.fields).next().is_some() || self.mentions(&["tool_input"])
     }
 
+    /// As against a file of the system.
+    pub(super) fn is_near(&self, path: &Path) -> bool {
+        [&self.source.project, &self.project.home, &std::env::temp_dir()].iter().any(|root| path.starts_with(root)) || path.starts_with("/tmp")
+    }
+
     /// Whether its answer may depend on more than the event. Without a trace that cannot be ruled out.
     pub(super) fn reads_state(&self) -> bool {
         let is_state = |path: &PathBuf| {
-            let is_near = path.starts_with(&self.source.project) || path.starts_with(&self.project.home) || path.starts_with("/tmp");
             let name = files::name(path);
-            is_near && !files::is_code(path) && !path.is_dir() && (self.mentions(&[&name]) || name.ends_with(".jsonl") || name.len() > 30)
+            self.is_near(path) && !self.is_its_code(path) && !path.is_dir() && (self.mentions(&[&name]) || name.ends_with(".jsonl") || name.len() > 30)
         };
         let looks_around = |trace: &Trace| {
-            trace.steps.iter().any(|step| {
+            trace.own().filter(|step| !trace.is_an_import(*step) && !trace.starts_a_script(*step)).map(|step| &trace.steps[step]).any(|step| {
                 let mut programs = step.started.iter().map(|path| files::name(path));
                 step.found_files.iter().chain(&step.missing_files).any(is_state)
                     || !step.missing_programs.is_empty()
                     || programs.any(|name| ["git", "date", "find", "ls", "ps", "pgrep"].contains(&&*name) || super::stand_in::may_replace(self, &name))
             })
         };
-        let mut traces = self.traces().map(|(_, trace)| trace).peekable();
-        traces.peek().is_none() || traces.any(|trace| trace.lookups.is_none() || looks_around(trace))
+        !self.is_in_sight() || self.traces().any(|(_, trace)| trace.lookups.is_none() || looks_around(trace))
     }
 
     /// The probes that sent only what the client can send, and that its world did not spoil.
@@ -195,6 +197,19 @@ impl<'a> Hook<'a> {
 
     pub(crate) fn has_fired(&self) -> bool {
         self.real_probes().any(Probed::fired)
+    }
+
+    /// Whether traces show what its code does. A script that does not parse, or that clears its environment, runs unseen.
+    pub(super) fn is_in_sight(&self) -> bool {
+        let was_traced = |script: &Script| {
+            let is_its = |trace: &Trace| trace.own().any(|step| trace.script(step).path == script.path);
+            script.unparsed.is_empty() && self.traces().any(|(_, trace)| is_its(trace))
+        };
+        !self.has_unread_code && self.traces().next().is_some() && self.own_scripts().all(was_traced)
+    }
+
+    pub(super) fn is_its_code(&self, path: &Path) -> bool {
+        files::is_code(path) || self.entries.iter().any(|own| own == path) || self.scripts.iter().any(|own| own.path == path)
     }
 
     /// Every trace of what the client can send.

@@ -13,10 +13,11 @@ use crate::script;
 use crate::trace::{Point, Role, Tracer};
 use crate::util::files;
 
-/// What in a command line says that it only reports, and what says that it also changes something. A stand-in cannot
-/// show which of the two its program does.
-const CHECKING: &str = "analyze audit biome check clippy eslint flake8 golangci jest lint mypy phpstan pylint pyright pytest \
-    rubocop shellcheck test tests tsc typecheck vet vitest";
+/// Programs that only report, and whose manuals give another code than 2 for a finding.
+const CHECKERS: &str = "biome clippy eslint flake8 golangci jest mypy phpstan pyright pytest rubocop ruff shellcheck vet vitest";
+/// Other words by which a command line says that it only reports, and those by which it says that it changes something.
+/// A stand-in cannot show which of the two its program does.
+const CHECKING: &str = "analyze audit check lint pylint test tests tsc typecheck";
 const CHANGING: &str = "a apply autocorrect build codegen fix fmt format generate i install w write";
 /// Utilities that change something by a system call which a trace does not show.
 const REMOVING: [&str; 9] = ["chmod", "kill", "ln", "mv", "remove", "rename", "rm", "rmtree", "unlink"];
@@ -82,20 +83,28 @@ pub(crate) fn starts_its_program(hook: &Hook, probed: &Probed) -> bool {
     probed.calls.iter().any(|call| !is_a_check(hook, call) && !is_only_a_question(call))
 }
 
-/// Whether the command line `call` only reports. A script of `package.json` goes by what it runs.
+/// Whether the command line `call` only reports.
 pub(super) fn is_a_check(hook: &Hook, call: &str) -> bool {
-    let words: Vec<_> = call.split(' ').filter(|word| !word.contains('/') && !word.contains('.')).collect();
+    (has_a_word(hook, call, CHECKERS) || has_a_word(hook, call, CHECKING)) && !has_a_word(hook, call, CHANGING)
+}
+
+/// Whether its failure is known not to be a refusal by itself.
+pub(super) fn is_a_known_checker(hook: &Hook, call: &str) -> bool {
+    has_a_word(hook, call, CHECKERS) && !has_a_word(hook, call, "tsc make")
+}
+
+/// A script of `package.json` also goes by what it runs.
+fn has_a_word(hook: &Hook, call: &str, among: &str) -> bool {
+    let words: Vec<_> = call.split(' ').filter(|word| !word.contains(['/', '.'])).collect();
     let script = script::package_script(&words, &hook.source.project).map(|(_, command)| command).unwrap_or_default();
-    let all = words.iter().copied().chain(script.split(' ')).flat_map(|word| word.split([':', '-', '=']));
-    let all: Vec<_> = all.map(str::to_lowercase).collect();
-    let has = |among: &str| among.split_whitespace().any(|word| all.iter().any(|own| own == word));
-    has(CHECKING) && !has(CHANGING)
+    let mut all = words.iter().copied().chain(script.split(' ')).flat_map(|word| word.split([':', '-', '=']));
+    all.any(|word| among.split_whitespace().any(|own| own.eq_ignore_ascii_case(word)))
 }
 
 /// Whether printing is all that it can do: no run changed anything but its own state, and no other code could.
 pub(super) fn only_prints(hook: &Hook) -> bool {
     let traces: Vec<_> = hook.traces().map(|(_, trace)| trace).collect();
-    let Some(tracer) = hook.tracer.as_ref().filter(|_| !hook.has_unread_code) else { return false };
+    let Some(tracer) = hook.tracer.as_ref().filter(|_| hook.is_in_sight()) else { return false };
     if traces.is_empty() || traces.iter().any(|trace| trace.lookups.is_none()) {
         return false;
     }

@@ -327,11 +327,11 @@ fn a_hook_is_clean_in_a_scan_only_if_it_was_seen_to_do_its_job() {
     assert_eq!(verdict("PostToolUse", "echo \"$c\" >> \"$CLAUDE_PROJECT_DIR/calls.log\""), [0; 2]);
     assert_eq!(verdict("PostToolUse", "[ -n \"$NEVER\" ] && echo \"$c\" >> calls.log; exit 0"), [2; 2]);
     assert_eq!(verdict("PostToolUse", "echo \"ran $(sed 's/.*tool_input//')\" >> calls.log"), [2; 2]);
-    assert_eq!(verdict("PostToolUse", "date >> debug.log; [ -f lint.failed ] && exit 2; exit 0"), [2; 2]);
-    assert_eq!(verdict("PreToolUse", "[[ $c == *'git push'* ]] && echo 'Mind the branch.' >&2; exit 0"), [2; 2]);
+    assert_eq!(verdict("PostToolUse", "date >> debug.log; [ $((6 * 7)) = 41 ] && exit 2; exit 0"), [2; 2]);
+    assert_eq!(verdict("PreToolUse", "[[ $c == *'git push'* ]] && echo 'Mind the branch.' >&2; exit 0"), [1; 2]);
     assert_eq!(verdict("PostToolUse", "echo \"$(date) $CLAUDE_TOOL_NAME\" >> calls.log"), [2; 2]);
     assert_eq!(verdict("UserPromptSubmit", "echo 'Mind the branch.'"), [0; 2]);
-    assert_eq!(verdict("UserPromptSubmit", "{ cat < notes.md; } 2>&1; exit 0"), [2; 2]);
+    assert_eq!(verdict("UserPromptSubmit", "{ cat < /no/notes.md; } 2>&1; exit 0"), [2; 2]);
     let approve = r#"echo '{"decision":"approve"}'"#;
     assert_eq!(verdict("PreToolUse", &format!("[[ $c == *'git push'* ]] && {approve}; exit 0")), [0; 2]);
     assert_eq!(verdict("PreToolUse", &format!("grep -q 'tool_input.*npm' && echo '{{}}' || {approve}")), [2; 2]);

@@ -130,15 +130,15 @@ fn the_reference_page_is_what_explain_prints() {
 #[test]
 fn a_gate_with_a_computed_exit_code_is_not_taken_for_a_logger() {
     let scripts = [
-        "#!/bin/sh\ncode=0\nif [ -f frozen ]; then code=2; fi\nexit $code\n",
-        "#!/usr/bin/env python3\nimport os, sys\ncode = 2 * os.path.exists('frozen')\nsys.exit(code)\n",
+        "#!/bin/sh\ncode=0\nif [ \"$(uname)\" = Plan9 ]; then code=2; fi\nexit $code\n",
+        "#!/usr/bin/env python3\nimport os, sys\ncode = 2 * (os.getpid() < 0)\nsys.exit(code)\n",
         "#!/bin/sh\nexec policy-engine check\n",
         "#!/bin/sh\ncat > /dev/null\npolicy-engine\n",
     ];
     for script in scripts {
         let ran =
             Lab::new().write("~/bin/policy-engine", "#!/bin/sh\n").hook("PreToolUse", "Bash", script).run(&["scan"]);
-        assert_eq!((ran.code, ran.stdout.contains("[unreached]")), (2, true), "{}", ran.stdout);
+        assert_eq!((ran.code, ran.stdout.contains("cannot tell[")), (2, true), "{}", ran.stdout);
     }
 }
 

@@ -1,6 +1,7 @@
 //! A checker whose failure nobody hears of.
 
 use super::{Find, Rule};
+use crate::confine::process::End;
 use crate::report::{Effect, Finding};
 use crate::scan::hook::Hook;
 use crate::scan::probe::Probed;
@@ -35,7 +36,13 @@ fn find(hook: &Hook) -> Vec<Finding> {
             false => return None,
         };
         let (message, (file, line)) = (format!("when `{}` fails, {why}", hook.shown_call(probed)), trace.place(step));
-        Some(probed.shows(Finding::blocking(RULE.code, message, fix).at(file, line)))
+        // The real program may fail with 2, which would be heard.
+        let passes_its_status_on = probed.run.end != End::Exit(0) && probed.exit_1.is_none();
+        let finding = match passes_its_status_on && !work::is_a_known_checker(hook, call) {
+            true => Finding::doubt(RULE.code, format!("{message}, unless that program exits 2 itself"), fix),
+            false => Finding::blocking(RULE.code, message, fix),
+        };
+        Some(probed.shows(finding.at(file, line)))
     };
     hook.real_probes().find_map(finding).into_iter().collect()
 }

@@ -1,6 +1,7 @@
 //! A gate that refuses every ordinary event.
 
 use super::{Find, Rule};
+use crate::agents::Deed;
 use crate::report::{Effect, Finding};
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};
@@ -19,7 +20,8 @@ fn find(hook: &Hook) -> Vec<Finding> {
     };
     let refuses_all = ordinary.len() > 2
         && ordinary.iter().all(|probed| probed.refused() && probed.effects().contains(&Effect::Block))
-        && hook.real_probes().all(Probed::refused)
+        // To allow only a few files is a policy. To refuse `ls` is not.
+        && (hook.real_probes().all(Probed::refused) || ordinary.iter().all(|probed| probed.probe.event.tool().is_some_and(|tool| tool.deed == Deed::Shell)))
         && !hook.reads_state();
     let finding = |probed: &&Probed| {
         let exit = hook.scripts.iter().find_map(|script| {

@@ -8,7 +8,7 @@ use crate::trace::{Role, Trace};
 
 pub(super) static RULE: Rule = Rule {
     code: "swallowed-exception",
-    meaning: "The hook raised an error and caught it itself, so it ended quietly before it came to its answer.",
+    meaning: "The hook caught an error of its own, and so skipped a rule or went on with a default.",
     explains: &[],
     find: Find::InHook(find),
 };

@@ -112,11 +112,12 @@ impl<'s, 'h> Search<'s, 'h> {
     /// For code that no trace shows: what its source suggests, and what gates commonly refuse.
     fn send_guesses(&mut self) -> io::Result<()> {
         let handler = &self.hook.source.stack.handlers[self.handler];
-        let is_in_sight = self.own_probes().any(|probed| probed.trace.is_some()) && !self.hook.has_unread_code;
+        let is_in_sight = self.hook.is_in_sight();
         let cannot_start = self.own_probes().all(|probed| probed.crashed() && !self.hook.has_unread_code);
         // A shell hands its decisions to `sed`, `awk` and `jq`.
         let has_a_shell = self.hook.traces().any(|(_, trace)| trace.own().any(|step| trace.point(step).words.is_some() && trace.steps[step].started.iter().any(|own| stand_in::is_a_filter(own))));
-        let has_no_answer = self.answers.is_empty() && !self.hook.may_hide_a_refusal();
+        let may_fail_on_purpose = self.hook.spots(|script| &script.exits).any(|(_, exit)| exit.code != 0 && !exit.handles_an_error);
+        let has_no_answer = self.answers.is_empty() && !may_fail_on_purpose && !self.hook.may_hide_a_refusal();
         if cannot_start || is_in_sight && (has_no_answer || !has_a_shell && !self.hook.is_a_gate()) {
             return Ok(());
         }
@@ -198,11 +199,11 @@ impl<'s, 'h> Search<'s, 'h> {
         crate::scan::debug(self.hook, self.handler, taken.map(|own| format!("{:?}", (&own.goal, own.cost))), &traced, is_news, has_led_on);
         let differs = taken.is_none_or(|taken| taken.from.outcome() != traced.outcome());
         let is_ordinary = probe.purpose == Purpose::Ordinary;
+        let is_a_start = is_ordinary || taken.is_none() && probe.purpose.supplied().is_some();
         let is_wanted = self.depth == Depth::Thorough || differs || traced.fired() || traced.has_a_faulty_test();
-        if is_ordinary || is_news && is_wanted || traced.trace.is_none() {
+        if is_a_start || is_news && is_wanted || taken.is_none() && traced.fired() || traced.trace.is_none() {
             self.confirm(&traced)?;
         }
-        let is_a_start = is_ordinary || taken.is_none() && probe.purpose.supplied().is_some();
         // What was supplied may have been filtered out by a pattern that the next move can meet.
         let has_more_text = taken.is_some_and(|own| matches!(own.goal, Goal::Supply(_)) && texts::of(&probe, None).len() > texts::of(&own.from.probe, None).len());
         if let Some(trace) = traced.trace.clone().filter(|_| is_news || is_a_start || has_more_text) {

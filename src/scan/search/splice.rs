@@ -66,7 +66,7 @@ impl<'s> Splicer<'s> {
         let mut related: Vec<_> = self.texts.iter().filter_map(|text| Some((distance(text)?, text))).collect();
         related.retain(|(_, text)| text.is_planted() || text.is_the_branch());
         related.sort_by_key(|(distance, _)| *distance);
-        let asks_elsewhere = |step: &&Step| step.started.iter().any(|program| self.is_a_source(program)) || !step.missing_files.is_empty();
+        let asks_elsewhere = |step: &&Step| step.started.iter().any(|program| self.is_a_source(program)) || step.missing_files.iter().any(|path| self.hook.is_near(path));
         match related.is_empty() && subject.is_none() && !ancestry.iter().any(asks_elsewhere) {
             // Then it may be reading stdin.
             true => self.texts.iter().filter(|text| text.is_planted()).map(|text| (text, None)).collect(),

@@ -117,16 +117,18 @@ impl Supplier<'_> {
         let missed: Vec<_> = step.missing_files.iter().filter_map(|path| Some((path, self.in_a_case(path)?))).collect();
         let found: Vec<_> = step.found_files.iter().filter_map(|path| Some((path, self.in_a_case(path)?))).collect();
         // Git looks for a file of the name of each revision.
-        if missed.is_empty() && found.is_empty() || step.started.iter().any(|program| program.ends_with("git")) {
+        if missed.is_empty() && found.is_empty() || self.trace.is_an_import(self.step) || step.started.iter().any(|program| program.ends_with("git")) {
             return;
         }
         let code = self.code();
-        let missed: Vec<_> = missed.into_iter().filter(|(path, _)| self.is_meant(path, &code)).collect();
+        // A real file that the world left out is the reason for a doubt, which a made-up one must not settle.
+        let is_withheld = |path: &Path| path.exists() && !self.probed.is_conclusive();
+        let missed: Vec<_> = missed.into_iter().filter(|(path, _)| self.is_meant(path, &code) && !is_withheld(path)).collect();
         for (path, written) in missed.into_iter().take(MOST_MISSED) {
             let probes = self.planted(path, &written);
             self.offer(format!("file {written}"), 1, probes);
         }
-        let is_data = |path: &Path| path.is_file() && !files::is_code(path) && !self.hook.source.files.iter().any(|own| own == path);
+        let is_data = |path: &Path| path.is_file() && !self.hook.is_its_code(path);
         for (path, written) in found.into_iter().filter(|(path, _)| is_data(path)).take(MOST_MISSED) {
             if self.is_meant(path, &code) && !self.setup().files.contains_key(&written) {
                 let with = |text: Option<String>| self.with(|setup| _ = setup.files.insert(written.clone(), text));
