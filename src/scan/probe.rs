@@ -13,7 +13,7 @@ use crate::confine::process::{End, Finished};
 use crate::report::{Effect, Finding};
 use crate::run::RunResult;
 use crate::script::ExitStatement;
-use crate::trace::Trace;
+use crate::trace::{Role, Trace};
 use crate::util::site::Site;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -191,11 +191,15 @@ impl Probed {
         self.printed().contains(char::is_alphabetic)
     }
 
-    /// What tells this run from one that went otherwise. A number in its output may be a time.
+    /// What tells this run from one that went otherwise. Its output is left out, since that can hold a time or a random name.
     pub(super) fn outcome(&self) -> String {
-        let words: String = self.printed().chars().filter(|c| c.is_alphabetic()).collect();
+        let prints_of = |trace: &Arc<Trace>| {
+            let prints = trace.own().filter(|step| matches!(trace.point(*step).role, Role::Print(_)));
+            prints.map(|step| trace.steps[step].point).collect::<BTreeSet<_>>()
+        };
         let programs: Vec<_> = self.calls.iter().filter_map(|call| call.split(' ').next()).collect();
-        format!("{:?}", (&self.run.end, self.effects(), words, programs, self.writes.len()))
+        let streams = [&self.run.stdout, &self.run.stderr].map(|text| text.trim().is_empty());
+        format!("{:?}", (&self.run.end, self.effects(), streams, self.trace.as_ref().map(prints_of), programs, self.writes.len()))
     }
 
     pub(super) fn has_a_faulty_test(&self) -> bool {

@@ -24,6 +24,8 @@ pub(crate) struct Setup {
     pub links: BTreeMap<String, String>,
     pub change: Option<Change>,
     pub branch: Option<String>,
+    /// Full names of refs, and the revision that each points at.
+    pub refs: BTreeMap<String, String>,
     pub is_in_a_worktree: bool,
     /// By the program's name, or by its path.
     pub stand_ins: BTreeMap<String, StandIn>,
@@ -73,6 +75,9 @@ impl Setup {
                 ChangeState::Committed => git["commits"] = json!([{"add": [path]}]),
             }
         }
+        if !self.refs.is_empty() {
+            git["refs"] = json!(self.refs);
+        }
         if self.is_in_a_worktree {
             git["worktrees"] = json!({"topic": {"nested": true}});
         }
@@ -119,6 +124,7 @@ impl Setup {
         };
         let mut words: Vec<_> = self.files.iter().map(file).chain(change).collect();
         words.extend(self.branch.iter().map(|branch| format!("the branch {branch}")));
+        words.extend(self.refs.keys().cloned());
         words.extend(self.is_in_a_worktree.then(|| "a worktree".into()));
         words.extend((!self.before.is_empty()).then(|| text::count(self.before.len(), "earlier event")));
         words.extend((!self.transcript.is_empty()).then(|| text::count(self.transcript.len(), "earlier turn")));

@@ -25,7 +25,7 @@ const UTILITIES: &str = "awk base64 basename bash bc cat chmod cksum cmp column 
 /// A shell that lacks one of these looks for a program of that name.
 const BUILT_IN: &str = "declare disown function let local mapfile popd pushd readarray shopt source typeset";
 /// These fetch, build or run a whole test suite, which a probe has neither the network nor the time for.
-const SLOW: &str = "bun bundle bunx cargo composer curl docker dotnet flutter gh go gradle jest just make mise mix mvn npm \
+const SLOW: &str = "apt apt-get brew bun bundle bunx cargo composer curl docker dotnet flutter gh go gradle jest just make mise mix mvn npm \
     npx pip pip3 pipx pnpm poetry pytest tsc uv uvx vitest wget yarn";
 /// No other system can install these.
 const OF_MACOS: &str = "afplay caffeinate launchctl open osascript pbcopy pbpaste say sw_vers terminal-notifier";

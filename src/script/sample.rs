@@ -111,7 +111,9 @@ impl<'s> Sampler<'s> {
         let fits = |text: &str| text.chars().all(|c| holds(class, c)) && text.len() >= times && max.is_none_or(|max| text.len() <= max as usize);
         // A gap such as `.*` between two words needs something in it.
         let takes_nearly_anything = holds(class, char::MAX) && holds(class, 'a');
+        let is_a_part = times > 0 && "/\"'".chars().any(|c| !holds(class, c));
         match () {
+            () if is_a_part && fits(WORD) => WORD.into(),
             () if takes_nearly_anything && fits(self.gap) => self.gap.into(),
             () if times > 0 && fits(WORD) => WORD.into(),
             () => run_of(class, times),

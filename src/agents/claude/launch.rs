@@ -32,7 +32,7 @@ pub(super) fn send(session: &mut Session, event: &Event, handlers: &[Handler], w
     if event.fields.contains_key("tool_response") {
         event.fields["tool_response"] = tool_call::response(&event, &change);
     }
-    session.staged.extend(event.input("file_path").map(|path| (path.into(), change.after)));
+    session.staged.extend(event.input("file_path").map(|path| (cwd.join(path), change.after)));
     let payload = payload::whole(session, &event, &cwd);
     record(session, &event, &payload, &cwd);
 

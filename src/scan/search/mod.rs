@@ -24,6 +24,7 @@ use super::prober::Prober;
 use super::stand_in::{self, StandIn};
 use super::{Depth, inputs, rules};
 use crate::trace::{Trace, Tracer};
+use crate::util::files;
 use crate::world::{Difference, Stage};
 
 /// How often the tracer is given more code, which a run was seen to load.
@@ -245,7 +246,7 @@ impl<'s, 'h> Search<'s, 'h> {
         probe
     }
 
-    /// Whether `traced` only went as it did for want of a program or of the network. Every probe then gets a stand-in.
+    /// Whether `traced` only went as it did for want of a program, the network or time. Every probe then gets a stand-in.
     fn needs_a_stand_in(&mut self, traced: &Probed) -> io::Result<bool> {
         let went_out = traced.result.doubt().is_some_and(|doubt| doubt.why == Difference::network().why);
         if went_out && stand_in::fetches(self.hook) && !traced.probe.setup.stand_ins.contains_key(stand_in::FETCH) {
@@ -253,6 +254,12 @@ impl<'s, 'h> Search<'s, 'h> {
             return Ok(true);
         }
         let Some(trace) = &traced.recorded else { return Ok(false) };
+        let mut started = trace.last_running.iter().flat_map(|step| &trace.steps[*step].started).map(|path| files::name(path));
+        let is_slow = |program: &str| stand_in::may_replace(self.hook, program) && !traced.probe.setup.stand_ins.contains_key(program);
+        if let Some(program) = started.find(|own| traced.timed_out() && !traced.is_conclusive() && is_slow(own)) {
+            self.stand_ins.insert(program.to_string(), StandIn::for_program(self.hook, &program));
+            return Ok(true);
+        }
         for program in supply::missing_programs(self.hook, trace) {
             let stand_in = StandIn::for_program(self.hook, program);
             let complains = traced.run.stderr.lines().any(|line| line.contains(program) && line.contains("not found"));

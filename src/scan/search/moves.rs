@@ -85,7 +85,7 @@ impl Move {
 /// What the test at `step` came to.
 pub(super) fn outcome(trace: &Trace, step: usize) -> Option<Goal> {
     let (point, comparison) = (trace.steps[step].point, trace.steps[step].comparison.as_ref());
-    trace.point(step).test()?;
+    trace.point(step).test().and(trace.steps[step].status)?;
     if !trace.matched(step) {
         return Some(Goal::Miss { point });
     }
@@ -125,7 +125,8 @@ pub(super) fn at_decisions(hook: &Hook, from: &Rc<Probed>, trace: &Trace) -> Vec
                 continue;
             }
             if !comparison.is_of_text() || is_of_numbers {
-                let limit = comparison.patterns.first().and_then(|limit| number(limit));
+                // Against 0 it is nearly always a status or a count, which other moves change.
+                let limit = comparison.patterns.first().and_then(|limit| number(limit)).filter(|limit| *limit != 0);
                 limit.into_iter().for_each(|limit| add(Goal::Cross { point, limit }, 4, comparison.clone()));
                 continue;
             }
@@ -194,7 +195,8 @@ fn unrecorded(trace: &Trace, step: usize) -> Vec<(Comparison, usize)> {
     // A list of patterns that is only being defined is met again where it is used.
     let runs_a_program = script.language == Language::Shell && !trace.steps[step].started.is_empty();
     let cost = if runs_a_program { 1 } else { 9 };
-    let patterns = script.patterns.iter().filter(|pattern| is_its(&pattern.bytes.start));
+    let is_a_definition = !point.writes.is_empty() && point.function.is_none() && !runs_a_program && point.reads.iter().all(|name| name == "re" || name == "compile");
+    let patterns = script.patterns.iter().filter(|pattern| is_its(&pattern.bytes.start) && !is_a_definition);
     let mut found: Vec<_> = patterns.map(|own| (of(Relation::Regex("m".into()), &with_values(trace, step, &own.regex)), cost)).collect();
     if runs_a_program {
         for (_, [options, pattern]) in SED.captures_iter(text).map(|found| found.extract()) {

@@ -28,6 +28,8 @@ pub(super) struct Progress {
     rules: HashSet<usize>,
     sent: HashSet<String>,
     idle_runs: usize,
+    /// Each costs as much as hundreds of other runs, so one ends the search.
+    timeouts: usize,
 }
 
 /// What a search is after.
@@ -119,11 +121,12 @@ impl Progress {
             Some(next.cost + 2 * attempts + extra)
         };
         let costs = self.queue.iter().enumerate().filter_map(|(at, next)| Some((cost(next)?, Reverse(at))));
-        let (_, Reverse(at)) = costs.min().filter(|_| self.sent.len() < MOST_RUNS)?;
+        let (_, Reverse(at)) = costs.min().filter(|_| self.sent.len() < MOST_RUNS && self.timeouts == 0)?;
         Some(self.queue.remove(at))
     }
 
     pub(super) fn take_note(&mut self, traced: &Probed, taken: Option<&Move>, aim: Aim) -> Gain {
+        self.timeouts += usize::from(traced.timed_out());
         let Some(trace) = &traced.trace else { return Gain { is_news: true, has_led_on: traced.fired() } };
         let outcomes: HashSet<_> = trace.own().filter_map(|step| moves::outcome(trace, step)).collect();
         let passed = trace.passed();

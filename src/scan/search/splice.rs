@@ -66,7 +66,7 @@ impl<'s> Splicer<'s> {
         let mut related: Vec<_> = self.texts.iter().filter_map(|text| Some((distance(text)?, text))).collect();
         related.retain(|(_, text)| text.is_planted() || text.is_the_branch());
         related.sort_by_key(|(distance, _)| *distance);
-        let asks_elsewhere = |step: &&Step| step.started.iter().any(|program| self.is_a_source(program)) || step.missing_files.iter().any(|path| self.hook.is_near(path));
+        let asks_elsewhere = |step: &&Step| step.started.iter().any(|program| self.is_a_source(program)) || step.missing_files.iter().any(|path| self.hook.is_near(path) && self.hook.mentions(&[&files::name(path)]));
         match related.is_empty() && subject.is_none() && !ancestry.iter().any(asks_elsewhere) {
             // Then it may be reading stdin.
             true => self.texts.iter().filter(|text| text.is_planted()).map(|text| (text, None)).collect(),
@@ -164,7 +164,9 @@ impl<'s> Splicer<'s> {
                 *new != text.value && self.is_possible(text.form, new) && foreseen != Some(!is_to_match)
             });
             let decisions = self.decisions_on(text);
-            own.sort_by_cached_key(|new| self.upset(&decisions, new));
+            // What matches as a whole is likelier to match in whatever form the hook examines it.
+            let is_a_long_shot = |new: &str| view.is_none() && comparison.would_match(new) == Some(!is_to_match);
+            own.sort_by_cached_key(|new| (is_a_long_shot(new), self.upset(&decisions, new)));
             let probes = own.iter().filter_map(|new| text.replaced(self.hook, self.probe, new));
             ranked.extend(probes.take(MOST_FORMS).enumerate());
         }
@@ -270,6 +272,12 @@ fn samples(wanted: &Comparison, alternative: usize, form: Form) -> Vec<String> {
     let gaps: &[&str] = if form == Form::Words { &[" ", " notes ", WORD, ""] } else { &["", WORD, "/"] };
     let regex = wanted.as_regex(pattern);
     let mut samples: Vec<_> = gaps.iter().flat_map(|gap| sample::by_alternative(&regex, alternative, gap)).collect();
+    // An alternative such as the space in `(^| )` is only taken with something beyond it.
+    let plainest = sample::by_alternative(&regex, 0, gaps[0]);
+    for sample in samples.iter_mut().filter(|own| alternative > 0 && plainest.iter().any(|plain| plain.trim() == own.trim())) {
+        let (opens, ends) = (sample.starts_with(' '), sample.ends_with(' '));
+        *sample = [if opens { "true &&" } else { "" }, sample, if ends { WORD } else { "" }].concat();
+    }
     samples.dedup();
     samples
 }

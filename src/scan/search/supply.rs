@@ -1,5 +1,6 @@
 //! What a traced probe looked for and could be given: a program, a file, work in git, a field or an earlier event.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -198,7 +199,8 @@ impl Supplier<'_> {
         let is_elsewhere = !start.is_empty() && self.hook.source.project.starts_with(path.parent()?) && path.parent() != Some(&tmp);
         let inside = self.lasting(&files::slashed(inside));
         let is_ours = inside.starts_with(".git/") || inside.contains("__pycache__") || inside.contains(['*', '\n']);
-        (!inside.is_empty() && !is_ours && !is_elsewhere).then(|| format!("{start}{inside}"))
+        let is_random = inside.starts_with("tmp") && !start.is_empty() && !self.hook.mentions(&[inside.split('/').next()?]);
+        (!inside.is_empty() && !is_ours && !is_random && !is_elsewhere).then(|| format!("{start}{inside}"))
     }
 
     /// `text` with placeholders for what is different in each run.
@@ -224,8 +226,13 @@ impl Supplier<'_> {
         ];
         // A helper that runs git is asked another question by each of its callers.
         let asker = self.trace.callers(self.step).take(2).last().map_or(0, |step| self.trace.steps[step].point);
+        let refs = self.missed_refs(&code);
+        if !refs.is_empty() {
+            self.offer(format!("refs {refs:?}"), 3, vec![self.with(|setup| setup.refs.extend(refs.clone()))]);
+        }
         for (state, cost) in states {
             let probe = self.with(|setup| {
+                setup.refs.extend(refs.clone());
                 let (path, text) = (inputs::CHANGED_PATH.into(), "A changed line.".into());
                 setup.change = Some(Change { state, ..setup.change.take().unwrap_or(Change { path, text, state }) });
                 if state == ChangeState::Committed {
@@ -242,6 +249,14 @@ impl Supplier<'_> {
             probe.event = probe.event.map_text(&moved);
             self.offer("worktree".into(), cost(&["worktree", "git-dir", "common-dir", ".git"]) + 1, vec![probe]);
         }
+    }
+
+    /// The remote branches that `code` names and git did not find, each at the trunk.
+    fn missed_refs(&self, code: &str) -> BTreeMap<String, String> {
+        let missed = self.trace.steps[self.step].missing_files.iter().map(|path| files::slashed(path));
+        let names = missed.filter_map(|path| Some(path.split_once("/refs/remotes/")?.1.to_owned()));
+        let is_meant = |name: &String| name.starts_with("origin/") && name.matches('/').count() == 1 && code.contains("origin");
+        names.filter(is_meant).filter_map(|name| Some((format!("refs/remotes/{name}"), self.hook.trunk.clone()?))).collect()
     }
 
     /// A variable that the client sometimes sets, or a key of a planted JSON document.

@@ -91,7 +91,8 @@ function opposite(result, subject) {
 
 /** @type {(value: any) => any} */
 function data(value) {
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(data);
   for (const key of Object.keys(value)) value[key] = data(value[key]);
   // A proxy as the prototype is asked only for what is absent, and leaves the object one that can be cloned.
   return Object.setPrototypeOf(value, NOTES_ABSENT_KEYS);

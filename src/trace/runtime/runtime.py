@@ -153,6 +153,8 @@ class Runtime:
         return value
 
     def data(self, value: Any) -> Any:
+        if type(value) is list:
+            return [self.data(item) for item in value]
         if type(value) is not dict:
             return value
         return Document((key, self.data(inner)) for key, inner in value.items())
