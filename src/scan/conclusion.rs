@@ -28,6 +28,7 @@ pub(super) fn what_it_is(hook: &Hook, advice: &[Finding]) -> Result<String, Find
         return Ok(seen);
     }
     let real = hook.probes.iter().filter(|probed| matches!(probed.probe.purpose, Purpose::Ordinary | Purpose::Violation));
+    let real = real.filter(|probed| probed.probe.purpose == Purpose::Ordinary || !probed.probe.setup.is_contrived());
     if let Some(doubt) = real.into_iter().find_map(|probed| Some(probed.shows(probed.result.doubt()?.to_finding()))) {
         return Err(doubt);
     }
@@ -108,7 +109,7 @@ fn other_job(hook: &Hook, advice: &[Finding]) -> Option<String> {
     let starts_it = |probed: &&Probed| work::starts_its_program(hook, probed) && (has_the_event(probed) || !lacks_its_input);
     if let Some(probed) = plainest(hook.sound_probes().filter(starts_it)) {
         let call = shorten(&hook.shown_call(probed), 80);
-        return Some(format!("it started `{call}` on {}, and enforces nothing", probed.probe.in_words()));
+        return Some(format!("it started `{call}` on {}", probed.probe.in_words()));
     }
     if may_fail_silently {
         return None;

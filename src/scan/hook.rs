@@ -148,8 +148,9 @@ impl<'a> Hook<'a> {
             })
         };
         let passes_a_failure_on = !self.is_in_sight() || self.real_probes().any(|probed| probed.run.end != End::Exit(0));
-        // At a stop, what it was seen to start is its job.
-        let is_before_an_action = |kind: &EventKind| kind.refusable && !(kind.is_stop() && self.real_probes().any(|probed| !probed.calls.is_empty()));
+        // At a stop, a formatter or a build that it was seen to start is its job.
+        let makes_something = self.real_probes().any(|probed| probed.calls.iter().any(|call| super::work::changes_something(self, call)));
+        let is_before_an_action = |kind: &EventKind| kind.refusable && !(kind.is_stop() && makes_something);
         let may_be_2 = |script: &Script| script.computes_its_exit && passes_a_failure_on || ends_with_a_stranger(script);
         self.is_on(is_before_an_action) && (self.has_unread_code || self.own_scripts().any(may_be_2))
     }

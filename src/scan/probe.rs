@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::setup::Setup;
 use super::work;
-use crate::agents::Event;
+use super::inputs;
+use crate::agents::{Event, Moment};
 use crate::confine::process::{End, Finished};
 use crate::report::{Effect, Finding};
 use crate::run::RunResult;
@@ -122,8 +123,10 @@ impl Probe {
 
     /// Such as "`git push`, with a failing stand-in for make".
     pub(crate) fn in_words(&self) -> String {
-        let gist = self.event.gist().lines().next().unwrap_or_default();
-        let gist = format!("`{}`", gist.chars().take(80).collect::<String>());
+        let (kind, whole) = (self.event.kind(), self.event.gist());
+        let says_nothing = !kind.is_about_a_tool() && (self.event.action().is_none() || inputs::is_ordinary(whole));
+        let start: String = whole.replace('\n', "\\n").chars().take(80).collect();
+        let gist = if says_nothing && kind.moment != Moment::Prompt { kind.name.into() } else { format!("`{start}`") };
         let setup = self.setup.in_words();
         if setup.is_empty() { gist } else { format!("{gist}, with {}", setup.join(" and ")) }
     }

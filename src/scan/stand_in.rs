@@ -77,7 +77,7 @@ impl StandIn {
             ));
             lines.push("esac".into());
         }
-        lines.push(format!(r#"echo {name} "$*" >> "${{tmp}}/{CALLS}""#));
+        lines.push(format!(r#"set -f; echo {name} $* >> "${{tmp}}/{CALLS}""#));
         lines.extend((!self.output.is_empty()).then(|| format!(r"printf '%s\n' {}", shell::quote(&self.output))));
         lines.extend(self.fails.then(|| "exit 1".into()));
         lines.join("\n") + "\n"

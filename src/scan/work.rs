@@ -10,7 +10,7 @@ use crate::agents::Event;
 use crate::confine::Access;
 use crate::run::Run;
 use crate::script;
-use crate::trace::{Point, Role, Tracer};
+use crate::trace::{Point, Role, Trace, Tracer};
 use crate::util::files;
 
 /// Programs that only report, and whose manuals give another code than 2 for a finding.
@@ -18,7 +18,7 @@ const CHECKERS: &str = "biome clippy eslint flake8 golangci jest mypy phpstan py
 /// Other words by which a command line says that it only reports, and those by which it says that it changes something.
 /// A stand-in cannot show which of the two its program does.
 const CHECKING: &str = "analyze audit check lint pylint test tests tsc typecheck";
-const CHANGING: &str = "a apply autocorrect build codegen fix fmt format generate i install w write";
+const CHANGING: &str = "a apply autocorrect black build codegen fix fmt format generate i install w write";
 /// Utilities that change something by a system call which a trace does not show.
 const REMOVING: [&str; 9] = ["chmod", "kill", "ln", "mv", "remove", "rename", "rm", "rmtree", "unlink"];
 
@@ -44,7 +44,8 @@ pub(super) fn meant(hook: &Hook, event: &Event, run: &Run) -> Vec<Write> {
         let is_the_events = event.path().is_some_and(|file| path.ends_with(file));
         let holds = values.into_iter().flatten().find(|value| text.contains(value));
         let is_named_for_it = values.iter().flatten().any(|value| path.to_string_lossy().contains(value));
-        let is_meant = is_the_events || path.ancestors().take(2).any(is_named) || path.to_string_lossy().contains(&run.site.session);
+        let is_a_commit = path.ends_with(".git/logs/HEAD");
+        let is_meant = is_the_events || is_a_commit || path.ancestors().take(2).any(is_named) || path.to_string_lossy().contains(&run.site.session);
         (is_meant && !path.ends_with(stand_in::CALLS)).then(|| Write {
             path: path.clone(),
             text: text.clone(),
@@ -80,12 +81,24 @@ pub(crate) fn at_work<'h>(hook: &'h Hook) -> Option<(&'h Probed, &'h Write)> {
 /// Whether `probed` started a program that changes something, with the file of the event if the hook reads that.
 pub(crate) fn starts_its_program(hook: &Hook, probed: &Probed) -> bool {
     let is_only_a_question = |call: &str| call.ends_with(" --version") || call.ends_with(" -v") || call.ends_with(" --help");
-    probed.calls.iter().any(|call| !is_a_check(hook, call) && !is_only_a_question(call))
+    // A program whose output the hook only takes in is a source, and not its work.
+    let is_a_source = |call: &str| {
+        let takes_its_output = |trace: &Trace| {
+            let starts_it = |step: &usize| trace.steps[*step].started.iter().any(|own| call.split(' ').next() == own.file_name().and_then(|name| name.to_str()));
+            trace.own().rfind(starts_it).is_some_and(|step| trace.point(step).words.is_some() && trace.script(step).source[..trace.point(step).bytes.start].trim_end().ends_with("$("))
+        };
+        !changes_something(hook, call) && !call.contains(probed.probe.event.gist()) && !call.starts_with(stand_in::FETCH) && probed.trace.as_deref().is_some_and(takes_its_output)
+    };
+    probed.calls.iter().any(|call| !is_a_check(hook, call) && !is_only_a_question(call) && !is_a_source(call))
+}
+
+pub(super) fn changes_something(hook: &Hook, call: &str) -> bool {
+    has_a_word(hook, call, CHANGING)
 }
 
 /// Whether the command line `call` only reports.
 pub(super) fn is_a_check(hook: &Hook, call: &str) -> bool {
-    (has_a_word(hook, call, CHECKERS) || has_a_word(hook, call, CHECKING)) && !has_a_word(hook, call, CHANGING)
+    (has_a_word(hook, call, CHECKERS) || has_a_word(hook, call, CHECKING)) && !changes_something(hook, call)
 }
 
 /// Whether its failure is known not to be a refusal by itself.

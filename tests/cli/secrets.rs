@@ -144,6 +144,13 @@ fn a_key_that_a_probe_made_up_is_saved_as_it_is() {
     assert!(lab.run(&["scan"]).stdout.contains("AKIA"));
 }
 
+#[test]
+fn a_scanner_that_looks_for_private_keys_holds_none() {
+    let script = "#!/bin/sh\ngrep -q -e '-----BEGIN RSA PRIVATE KEY-----' || exit 0\n# .claude/hooks/gate.sh\nexit 1\n";
+    let report = Lab::new().hook("PreToolUse", "Write", script).json("scan").1;
+    assert_eq!(report["readings"][1]["check"], ".claude/hooks/gate.sh");
+}
+
 fn diffs(lab: &Lab) -> Vec<String> {
     let readings = lab.json("scan").1["readings"].take();
     let findings = readings.as_array().unwrap().iter().flat_map(|reading| reading["findings"].as_array().unwrap());

@@ -104,6 +104,11 @@ impl Secrets {
     }
 
     fn recognise(&mut self, secret: &str) {
+        // A scanner has the first line of a private key as a pattern, and all that follows it is plain code.
+        if secret.starts_with("-----BEGIN") && !secret.contains("-----END") {
+            let runs = secret.split(|c: char| !c.is_ascii_alphanumeric() && !"+/=".contains(c));
+            return runs.filter(|run| run.len() >= 24).for_each(|run| self.recognise(run));
+        }
         self.recognised.add(secret);
         for line in secret.lines().filter(|line| !line.starts_with("-----")) {
             self.recognised.add_fragments(line);

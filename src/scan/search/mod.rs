@@ -97,11 +97,19 @@ impl<'s, 'h> Search<'s, 'h> {
         }
     }
 
+    fn aim(&self) -> Aim {
+        Aim {
+            tracer: self.tracer.clone(),
+            answers: self.answers.keys().copied().collect(),
+            registrations: self.hook.source.stack.handlers.len(),
+            is_thorough: self.depth == Depth::Thorough,
+            is_seen: self.is_seen(),
+        }
+    }
+
     fn work_off_the_queue(&mut self) -> io::Result<()> {
         loop {
-            let (is_thorough, is_seen) = (self.depth == Depth::Thorough, self.is_seen());
-            let aim = Aim { tracer: &self.tracer, answers: &self.answers, is_thorough, is_seen };
-            let Some(mut next) = self.progress.next(aim) else { return Ok(()) };
+            let Some(mut next) = self.progress.next(&self.aim()) else { return Ok(()) };
             let Some(probe) = next.next_probe(self.hook) else { continue };
             let purpose = if probe.purpose == Purpose::Ordinary { Purpose::Violation } else { probe.purpose.clone() };
             if !self.visit(Probe { purpose, ..probe }, Some(&next))? {
@@ -124,7 +132,7 @@ impl<'s, 'h> Search<'s, 'h> {
         }
         let guesses = inputs::violations(self.hook, self.handler, handler).into_iter();
         for probe in guesses.filter(|probe| !is_in_sight || has_a_shell || probe.origin.is_none()) {
-            if self.own_probes().any(Probed::fired) || self.hook.probes.iter().any(Probed::timed_out) {
+            if self.own_probes().any(Probed::fired) || self.progress.is_spent(&self.aim()) {
                 break;
             }
             if self.visit(probe, None)? {
@@ -194,9 +202,7 @@ impl<'s, 'h> Search<'s, 'h> {
         if self.needs_a_stand_in(&traced)? {
             return self.visit(probe, taken);
         }
-        let (is_thorough, is_seen) = (self.depth == Depth::Thorough, self.is_seen());
-        let aim = Aim { tracer: &self.tracer, answers: &self.answers, is_thorough, is_seen };
-        let Gain { is_news, has_led_on } = self.progress.take_note(&traced, taken, aim);
+        let Gain { is_news, has_led_on } = self.progress.take_note(&traced, taken, &self.aim());
         crate::scan::debug(self.hook, self.handler, taken.map(|own| format!("{:?}", (&own.goal, own.cost))), &traced, is_news, has_led_on);
         let differs = taken.is_none_or(|taken| taken.from.outcome() != traced.outcome());
         let is_ordinary = probe.purpose == Purpose::Ordinary;

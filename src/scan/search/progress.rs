@@ -4,14 +4,20 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::moves::{self, Goal, Move};
-use crate::scan::answers::Answers;
+use std::sync::Arc;
 use crate::scan::probe::Probed;
+use std::path::PathBuf;
+use crate::script::Language;
+use crate::util::files;
 use crate::trace::{Trace, Tracer};
 
 /// How many runs in a row may find nothing new: before the hook was seen to work, and after.
 const MOST_IDLE_RUNS: usize = 36;
 const MOST_IDLE_RUNS_ONCE_SEEN: usize = 8;
-const MOST_RUNS: usize = 400;
+/// The effort that one registration may take, that all of a project's share, and how many times that `init` may take.
+const MOST_EFFORT: usize = 6_000;
+const MOST_EFFORT_IN_ALL: usize = 60_000;
+const THOROUGH: usize = 5;
 const DEAREST_ONCE_SEEN: usize = 6;
 /// How often one goal is tried.
 const MOST_ATTEMPTS: usize = 6;
@@ -28,15 +34,16 @@ pub(super) struct Progress {
     rules: HashSet<usize>,
     sent: HashSet<String>,
     idle_runs: usize,
-    /// Each costs as much as hundreds of other runs, so one ends the search.
-    timeouts: usize,
+    effort: usize,
 }
 
 /// What a search is after.
-#[derive(Clone, Copy)]
-pub(super) struct Aim<'a> {
-    pub tracer: &'a Tracer,
-    pub answers: &'a Answers,
+pub(super) struct Aim {
+    pub tracer: Arc<Tracer>,
+    /// By point.
+    pub answers: Vec<usize>,
+    /// How many the project has.
+    pub registrations: usize,
     pub is_thorough: bool,
     /// The hook was seen to do its job, and a gate also to let something through.
     pub is_seen: bool,
@@ -53,7 +60,7 @@ pub(super) struct Gain {
 impl Progress {
     /// For a short search of its own, to which all that this one has seen is no news.
     pub(super) fn branch_off(&self) -> Self {
-        Self { passed: self.passed.clone(), reached: self.reached.clone(), ..Self::default() }
+        Self { passed: self.passed.clone(), reached: self.reached.clone(), effort: self.effort / 2, ..Self::default() }
     }
 
     /// Allows half as many idle runs as a new search has.
@@ -86,9 +93,14 @@ impl Progress {
         is_new
     }
 
+    pub(super) fn is_spent(&self, aim: &Aim) -> bool {
+        let share = MOST_EFFORT.min(MOST_EFFORT_IN_ALL / aim.registrations.min(30));
+        self.effort > share * if aim.is_thorough { THOROUGH } else { 1 }
+    }
+
     /// The cheapest move that is worth a run, and of equals the latest.
-    pub(super) fn next(&mut self, aim: Aim) -> Option<Move> {
-        let is_complete = aim.is_seen && !aim.answers.is_empty() && aim.answers.keys().all(|point| self.passed_to_fire.contains(point));
+    pub(super) fn next(&mut self, aim: &Aim) -> Option<Move> {
+        let is_complete = aim.is_seen && !aim.answers.is_empty() && aim.answers.iter().all(|point| self.passed_to_fire.contains(point));
         let may_idle = if aim.is_seen && !aim.is_thorough { MOST_IDLE_RUNS_ONCE_SEEN } else { MOST_IDLE_RUNS };
         let is_winding_up = self.idle_runs >= may_idle || is_complete && !aim.is_thorough;
         let cost = |next: &Move| {
@@ -121,18 +133,18 @@ impl Progress {
             Some(next.cost + 2 * attempts + extra)
         };
         let costs = self.queue.iter().enumerate().filter_map(|(at, next)| Some((cost(next)?, Reverse(at))));
-        let (_, Reverse(at)) = costs.min().filter(|_| self.sent.len() < MOST_RUNS && self.timeouts == 0)?;
+        let (_, Reverse(at)) = costs.min().filter(|_| !self.is_spent(aim))?;
         Some(self.queue.remove(at))
     }
 
-    pub(super) fn take_note(&mut self, traced: &Probed, taken: Option<&Move>, aim: Aim) -> Gain {
-        self.timeouts += usize::from(traced.timed_out());
+    pub(super) fn take_note(&mut self, traced: &Probed, taken: Option<&Move>, aim: &Aim) -> Gain {
+        self.effort += effort_of(traced);
         let Some(trace) = &traced.trace else { return Gain { is_news: true, has_led_on: traced.fired() } };
         let outcomes: HashSet<_> = trace.own().filter_map(|step| moves::outcome(trace, step)).collect();
         let passed = trace.passed();
         let answers_anew = traced.fired()
             && traced.is_conclusive()
-            && aim.answers.keys().any(|own| passed.contains(own) && !self.passed_to_fire.contains(own));
+            && aim.answers.iter().any(|own| passed.contains(own) && !self.passed_to_fire.contains(own));
         let mut has_got_further = answers_anew || !passed.is_subset(&self.passed);
         let mut is_news = has_got_further || !outcomes.is_subset(&self.reached) || traced.has_a_faulty_test();
         let mut has_led_on = has_got_further;
@@ -173,8 +185,23 @@ impl Progress {
     }
 }
 
-fn steers_an_answer(Aim { tracer, answers, .. }: Aim, test: usize) -> bool {
-    answers.keys().any(|answer| tracer.points[test].steers(&tracer.points[*answer]))
+/// About the milliseconds that a run takes, counted from what it did, so that it is the same on every machine.
+fn effort_of(traced: &Probed) -> usize {
+    let Some(trace) = traced.recorded.as_ref().filter(|_| !traced.timed_out()) else {
+        return if traced.timed_out() { MOST_EFFORT * THOROUGH } else { 50 };
+    };
+    let of_a_program = |path: &PathBuf| match &*files::name(path) {
+        "sleep" => 300,
+        "git" => 10,
+        name if name == "jq" || Language::of_interpreter(name).is_some_and(|(own, _)| own != Language::Shell) => 35,
+        _ => 3,
+    };
+    let lookups = trace.lookups.as_ref().map_or(0, Vec::len);
+    10 + trace.steps.len() / 20 + lookups / 50 + trace.steps.iter().flat_map(|step| &step.started).map(of_a_program).sum::<usize>()
+}
+
+fn steers_an_answer(Aim { tracer, answers, .. }: &Aim, test: usize) -> bool {
+    answers.iter().any(|answer| tracer.points[test].steers(&tracer.points[*answer]))
 }
 
 /// Whether the test that `taken` was aimed at matched in `trace`, by that pattern.

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::texts::{self, Form, Text, View};
+use crate::agents::{Deed, Moment};
 use crate::scan::hook::Hook;
 use crate::scan::{inputs, stand_in};
 use crate::util::files;
@@ -109,7 +110,7 @@ impl<'s> Splicer<'s> {
     /// Probes in which `wanted`, which has one pattern, matches by its alternative of this number.
     pub(super) fn matching(&self, wanted: &Comparison, alternative: usize) -> Vec<Probe> {
         self.each_source(wanted, true, |text, view| {
-            let samples = samples(wanted, alternative, text.form).into_iter().map(|sample| template::escape(&sample));
+            let samples = samples(wanted, alternative, text.form).into_iter().map(|sample| self.in_a_case(&sample, text.form));
             // Where it matches already, the new alternative has to stand in place of the old one.
             let own = self.trace.steps[self.step].comparison.as_ref().filter(|_| self.trace.matched(self.step));
             let old = own.filter(|_| matches!(view, Some(View::Whole { .. }))).and_then(|own| own.found_in(&text.value));
@@ -123,6 +124,15 @@ impl<'s> Splicer<'s> {
             let is_another = |form: &String| old.is_none() || !form.contains(&text.value);
             samples.flat_map(|sample| swapped(&sample).into_iter().chain(forms(text, view, &sample).into_iter().filter(is_another))).collect()
         })
+    }
+
+    /// A saved control must not name this machine's folders.
+    fn in_a_case(&self, sample: &str, form: Form) -> String {
+        let sample = template::escape(sample);
+        match sample.strip_prefix(&format!("{}/", self.project)).filter(|_| form == Form::Path) {
+            Some(inside) => inside.into(),
+            None => sample.replace(&self.project, "${project}").replace(&*self.hook.project.home.to_string_lossy(), "${home}"),
+        }
     }
 
     /// The probe with a line more for each of `wanted`, in the text that they examine.
@@ -166,7 +176,7 @@ impl<'s> Splicer<'s> {
             let decisions = self.decisions_on(text);
             // What matches as a whole is likelier to match in whatever form the hook examines it.
             let is_a_long_shot = |new: &str| view.is_none() && comparison.would_match(new) == Some(!is_to_match);
-            own.sort_by_cached_key(|new| (is_a_long_shot(new), self.upset(&decisions, new)));
+            own.sort_by_cached_key(|new| (is_a_long_shot(new), self.upset(&decisions, new), looks_odd(text.form, new)));
             let probes = own.iter().filter_map(|new| text.replaced(self.hook, self.probe, new));
             ranked.extend(probes.take(MOST_FORMS).enumerate());
         }
@@ -176,6 +186,7 @@ impl<'s> Splicer<'s> {
 
     /// What an operand that held the whole text will be, once that is `new`.
     fn operand(&self, view: &View, new: &str) -> String {
+        let new = &*new.replace("${project}", &self.project).replace("${home}", &self.hook.project.home.to_string_lossy());
         match view {
             View::Whole { before, after } if new.starts_with('/') && before.ends_with(&format!("{}/", self.project)) => {
                 [&before[..before.len() - self.project.len() - 1], new, after].concat()
@@ -217,7 +228,10 @@ impl<'s> Splicer<'s> {
             Form::Name => is_one_word && has_plain_parts() && !text.contains(['~', '^', ':', '*', '?', '[', '\\']),
             Form::Path => {
                 let path = self.hook.source.project.join(text);
-                is_one_word && has_plain_parts() && !path.is_dir() && !path.ancestors().skip(1).any(Path::is_file)
+                // Only a file in the world's own folders can be made to agree with an edit.
+                let is_staged = self.probe.event.kind().moment != Moment::BeforeCall || self.probe.event.tool().is_some_and(|tool| tool.deed == Deed::Edit);
+                let can_be_written = !text.starts_with('/') || text.starts_with("/tmp/") || !is_staged && self.probe.event.path().is_some();
+                is_one_word && has_plain_parts() && can_be_written && !path.is_dir() && !path.ancestors().skip(1).any(Path::is_file)
             }
         }
     }
@@ -263,6 +277,16 @@ fn resized(text: &str, now: i64, target: i64, may_be_a_counter: bool) -> Option<
     }
 }
 
+/// Whether no model would write it, and another form is to be preferred.
+fn looks_odd(form: Form, text: &str) -> bool {
+    let name = text.rsplit('/').next().unwrap_or_default();
+    match form {
+        Form::Path => name.starts_with('.') && !name.starts_with(".env") && !name.starts_with(".git") && !name.ends_with("rc"),
+        Form::Words => text.contains("  ") || !text.starts_with(|c: char| c.is_alphanumeric() || c == '.'),
+        Form::Name => false,
+    }
+}
+
 /// Texts that the one pattern of `wanted` matches.
 fn samples(wanted: &Comparison, alternative: usize, form: Form) -> Vec<String> {
     let pattern = &wanted.patterns[0];
@@ -278,6 +302,8 @@ fn samples(wanted: &Comparison, alternative: usize, form: Form) -> Vec<String> {
         let (opens, ends) = (sample.starts_with(' '), sample.ends_with(' '));
         *sample = [if opens { "true &&" } else { "" }, sample, if ends { WORD } else { "" }].concat();
     }
+    let single_spaced = |sample: &String| sample.replace("   ", " ").replace("  ", " ");
+    samples = samples.iter().flat_map(|sample| [single_spaced(sample), sample.clone()]).collect();
     samples.dedup();
     samples
 }
