@@ -93,7 +93,9 @@ impl Task for Job {
             }
         });
         if let Some((snapshot, folders)) = snapshot {
-            linger(|| !confine::has_stragglers());
+            // A traced run only shows the way, and a search makes many.
+            let patience = if recording.is_some() { PATIENCE / 10 } else { PATIENCE };
+            linger(patience, || !confine::has_stragglers());
             done.written = snapshot.written_since(site, folders);
             done.written.retain(|file| !staged.contains(file));
         }
@@ -146,9 +148,9 @@ fn watching_the_network(work: impl FnOnce() -> Dispatch) -> Dispatch {
     Dispatch { wanted_network: attempts.map(|before| confine::network_attempts() > Some(before)), ..dispatch }
 }
 
-fn linger(is_over: impl Fn() -> bool) {
+fn linger(patience: Duration, is_over: impl Fn() -> bool) {
     let started = Instant::now();
-    while !is_over() && started.elapsed() < PATIENCE {
+    while !is_over() && started.elapsed() < patience {
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -170,7 +172,7 @@ impl Watch {
             let grown = self.counts().iter().zip(&before).filter(|(now, before)| now > before).count();
             if self.expected { grown == before.len() } else { grown > 0 }
         };
-        linger(|| done.dispatch.runs.is_empty() || appeared() || !self.expected && !confine::has_stragglers());
+        linger(PATIENCE, || done.dispatch.runs.is_empty() || appeared() || !self.expected && !confine::has_stragglers());
         JobOutput { recorded: appeared(), ..done }
     }
 

@@ -23,7 +23,10 @@ pub(super) fn what_it_is(hook: &Hook, advice: &[Finding]) -> Result<String, Find
         return Ok(format!("a gate: it refused {}, and let {} through", refused.probe.in_words(), count(passed, "probe")));
     }
     let may_be_a_gate = hook.is_a_gate() || hook.may_hide_a_refusal();
-    let seen = if may_be_a_gate { None } else { other_job(hook, advice) };
+    let seen = match may_be_a_gate {
+        true => as_an_adviser(hook).filter(|_| refused.is_none()),
+        false => as_an_adviser(hook).or_else(|| other_job(hook, advice)),
+    };
     if let Some(seen) = seen {
         return Ok(seen);
     }
@@ -80,16 +83,18 @@ fn at_what_stood_in_the_way(hook: &Hook, finding: Finding) -> Finding {
     }
 }
 
-/// What a hook that refuses nothing was seen to do.
-fn other_job(hook: &Hook, advice: &[Finding]) -> Option<String> {
+fn as_an_adviser(hook: &Hook) -> Option<String> {
     let only_complains = |probed: &Probed| {
         let told = probed.result.outcome.model_sees.join("\n");
         !told.is_empty() && told.lines().all(|line| shell_complaint(line).is_some())
     };
-    if let Some(probed) = plainest(hook.firings().filter(|probed| !only_complains(probed))) {
-        let what = if probed.effects().contains(&Effect::Rewrite) { "changed the call" } else { "gave the model text" };
-        return Some(format!("an adviser: it {what} on {}, and refuses nothing", probed.probe.in_words()));
-    }
+    let probed = plainest(hook.firings().filter(|probed| !only_complains(probed)))?;
+    let what = if probed.effects().contains(&Effect::Rewrite) { "changed the call" } else { "gave the model text" };
+    Some(format!("an adviser: it {what} on {}, and refused no probe", probed.probe.in_words()))
+}
+
+/// What a hook that neither refuses nor advises was seen to do.
+fn other_job(hook: &Hook, advice: &[Finding]) -> Option<String> {
     let with = |effect: Effect| plainest(hook.real_probes().filter(|probed| probed.result.decided(&[effect])));
     // Approving everything is what is left of a hook that means to choose and cannot.
     let approves_all = hook.real_probes().all(|probed| probed.result.decided(&[Effect::Approve]));
@@ -102,16 +107,17 @@ fn other_job(hook: &Hook, advice: &[Finding]) -> Option<String> {
     let has_no_answer_that_came = hook.unreached_answers().count() == hook.answers.len() && !hook.answers.is_empty();
     let has_an_unheard_refusal = hook.unreached_answers().any(|(_, kind)| kind == AnswerKind::Refusal);
     let speaks_in_json = hook.unreached_answers().any(|(point, _)| hook.says_it_in_json(point));
-    if has_no_answer_that_came && (has_an_unheard_refusal || speaks_in_json) {
-        return None;
-    }
+    let has_failed_to_answer = has_no_answer_that_came && (has_an_unheard_refusal || speaks_in_json);
     let has_the_event = |probed: &Probed| probed.calls.iter().any(|call| call.contains(probed.probe.event.gist()));
-    let starts_it = |probed: &&Probed| work::starts_its_program(hook, probed) && (has_the_event(probed) || !lacks_its_input);
+    let starts_it = |probed: &&Probed| {
+        let changes_its_file = has_the_event(probed) && probed.calls.iter().any(|call| work::changes_something(hook, call));
+        work::starts_its_program(hook, probed) && (has_the_event(probed) || !lacks_its_input) && (changes_its_file || !has_failed_to_answer)
+    };
     if let Some(probed) = plainest(hook.sound_probes().filter(starts_it)) {
         let call = shorten(&hook.shown_call(probed), 80);
         return Some(format!("it started `{call}` on {}", probed.probe.in_words()));
     }
-    if may_fail_silently {
+    if may_fail_silently || has_failed_to_answer {
         return None;
     }
     match work::at_work(hook) {

@@ -42,7 +42,12 @@ impl StandIn {
     /// One that passes, and says nothing.
     pub(super) fn for_program(hook: &Hook, program: &str) -> Self {
         let is_started_so = |word: &&String| {
-            let has_both = |line: &str| has_word(line, program) && line.contains(*word);
+            let has_both = |line: &str| {
+                // A file without an ending, such as `check`, is also a plain word.
+                let is_a_file = hook.scripts.iter().any(|script| files::name(&script.path) == **word);
+                let spelling = if is_a_file && !word.contains('.') { format!("/{word}") } else { (*word).clone() };
+                has_word(line, program) && line.contains(&spelling) && !line.trim_start().starts_with('#')
+            };
             let is_its_interpreter = |source: &str| source.starts_with("#!") && has_word(first_line(source), program);
             hook.handlers().any(|handler| has_both(&handler.text()))
                 || hook.scripts.iter().any(|script| {

@@ -212,7 +212,7 @@ impl<'s, 'h> Search<'s, 'h> {
             self.confirm(&traced)?;
         }
         // What was supplied may have been filtered out by a pattern that the next move can meet.
-        let has_more_text = taken.is_some_and(|own| matches!(own.goal, Goal::Supply(_)) && texts::of(&probe, None).len() > texts::of(&own.from.probe, None).len());
+        let has_more_text = taken.is_some_and(|own| matches!(own.goal, Goal::Supply(_)) && texts::has_more(&probe, &own.from.probe));
         if let Some(trace) = traced.trace.clone().filter(|_| is_news || is_a_start || has_more_text) {
             // Beside an answer, or on a path that is known, another change is less likely to show something.
             let has_answered = taken.is_some() && differs && (traced.fired() || self.answers.is_empty() && traced.spoke() && !traced.crashed());

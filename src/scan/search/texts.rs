@@ -81,6 +81,11 @@ pub(super) fn of(probe: &Probe, trunk: Option<&str>) -> Vec<Text> {
     texts
 }
 
+pub(super) fn has_more(probe: &Probe, earlier: &Probe) -> bool {
+    let known = of(earlier, None);
+    of(probe, None).iter().any(|text| text.form != Form::Name && known.iter().all(|own| own.value != text.value))
+}
+
 impl Text {
     /// Whether a hook could have it without asking for it by name.
     pub(super) fn is_planted(&self) -> bool {

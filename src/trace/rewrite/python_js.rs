@@ -8,9 +8,9 @@ use crate::trace::point::{Function, Point, Role, Stream, Test};
 use crate::util::syntax::Node;
 
 /// The names of the standard ways to match text. The runtime looks at whose they are.
-const PYTHON_MATCHES: [&str; 8] =
-    ["search", "match", "fullmatch", "findall", "startswith", "endswith", "fnmatch", "fnmatchcase"];
-const JAVASCRIPT_MATCHES: [&str; 7] = ["test", "exec", "match", "includes", "startsWith", "endsWith", "has"];
+const PYTHON_MATCHES: [&str; 9] =
+    ["search", "match", "fullmatch", "findall", "finditer", "startswith", "endswith", "fnmatch", "fnmatchcase"];
+const JAVASCRIPT_MATCHES: [&str; 8] = ["test", "exec", "match", "matchAll", "includes", "startsWith", "endsWith", "has"];
 
 impl Rewriter<'_> {
     /// Any statement or expression.
@@ -110,8 +110,8 @@ impl Rewriter<'_> {
         let Some(&first) = given.first().filter(|_| is_known) else { return false };
         let (subject, pattern) = match (name, owner, given.get(1)) {
             ("fnmatch" | "fnmatchcase", _, Some(second)) => (first, *second),
-            ("search" | "match" | "fullmatch" | "findall", _, Some(second)) => (*second, first),
-            ("match", Some(owner), _) if !is_python => (owner, first),
+            ("search" | "match" | "fullmatch" | "findall" | "finditer", _, Some(second)) => (*second, first),
+            ("match" | "matchAll", Some(owner), _) if !is_python => (owner, first),
             ("startswith" | "endswith" | "startsWith" | "endsWith", Some(owner), _) => (owner, first),
             ("includes", Some(owner), _) if owner.kind() != "array" && !self.is_a_constant(owner) => (owner, first),
             (_, Some(owner), _) => (first, owner),

@@ -73,7 +73,7 @@ function ended(point, result) {
  */
 function asAMatch(owner, name, argument) {
   const [regex, subject] = owner instanceof RegExp ? [owner, argument] : [argument, owner];
-  if (regex instanceof RegExp && ["test", "exec", "match"].includes(name)) {
+  if (regex instanceof RegExp && ["test", "exec", "match", "matchAll"].includes(name)) {
     return [`regex ${regex.flags.replace(/[^ims]/g, "")}`, subject, [regex.source]];
   }
   if (typeof owner === "string") return [TEXT_RELATIONS[name] || "regex ", owner, [describe(argument)]];
@@ -154,6 +154,11 @@ const runtime = {
       if (!match) return owner[name](...given);
       const flips = operands(point, ...match);
       const result = owner[name](...given);
+      if (name === "matchAll") {
+        const all = [...result];
+        ended(point, all.length);
+        return all.values();
+      }
       return ended(point, flips ? opposite(result, match[1]) : result);
     };
   },

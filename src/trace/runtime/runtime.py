@@ -132,6 +132,10 @@ class Runtime:
                 return function(*arguments, **options)
             flips = operands(point, *match)
             result = function(*arguments, **options)
+            if function.__name__ == "finditer":
+                found = list(result)
+                ended(point, bool(found))
+                return iter(found)
             if flips:
                 result = opposite(result, match[1])
             ended(point, bool(result))
