@@ -135,7 +135,8 @@ impl Event {
     pub(crate) fn with_each_optional_field(&self) -> Vec<(String, Self)> {
         let kind = self.kind();
         let lacking = kind.optional.iter().filter(|(field, _)| !self.fields.contains_key(*field));
-        let mut events: Vec<_> = lacking.map(|(field, value)| (field.clone(), self.with(field, value.clone()))).collect();
+        let mut events: Vec<_> =
+            lacking.map(|(field, value)| (field.clone(), self.with(field, value.clone()))).collect();
         let Some((call, tool)) = kind.call.zip(self.tool_name()) else { return events };
         let parts = [(call.input, Part::Input), (call.response, Part::Response)];
         for (key, part) in parts.into_iter().filter(|(key, _)| kind.has_field(key)) {

@@ -2,9 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::report::Card;
-use crate::suite::Target;
-
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -13,10 +10,10 @@ use crate::commands::init::{self, Started};
 use crate::config::fixture::save;
 use crate::confine;
 use crate::report::secrets::Secrets;
-use crate::report::{Exit, Reading, Report, Standing};
+use crate::report::{Card, Exit, Reading, Report, Standing};
 use crate::run::Source;
 use crate::scan::{Depth, Hook, Purpose, Scan};
-use crate::suite::{Adopter, Suite, exempted};
+use crate::suite::{Adopter, Suite, Target, exempted};
 use crate::util::error::Error;
 use crate::util::text;
 
@@ -93,9 +90,13 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
     // The controls of a sound hook have to pass now, and those of a broken one have to fail.
     let (suite, mut cards) = prove_new(suite, &started);
     // What a hook does can depend on the time or on chance. Such a control would only fail later.
-    let is_sound = |folder: &PathBuf| started.iter().any(|one| one.outcome.as_ref() == Ok(folder) && one.fault.is_none());
+    let is_sound =
+        |folder: &PathBuf| started.iter().any(|one| one.outcome.as_ref() == Ok(folder) && one.fault.is_none());
     let failing = cards.iter().filter(|(folder, _)| is_sound(folder)).flat_map(|(folder, card)| {
-        card.controls.iter().filter(|control| !control.passed).map(|control| folder.join(control.name.replace("::", "/")))
+        card.controls
+            .iter()
+            .filter(|control| !control.passed)
+            .map(|control| folder.join(control.name.replace("::", "/")))
     });
     let failing: Vec<_> = failing.collect();
     failing.iter().for_each(|case| confine::remove_tree(case));
@@ -107,7 +108,8 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
             suite
         }
     };
-    let proven: Vec<_> = cards.iter().filter(|(_, card)| card.verdict == Standing::ShippingReady).map(|(folder, _)| folder).collect();
+    let proven: Vec<_> =
+        cards.iter().filter(|(_, card)| card.verdict == Standing::ShippingReady).map(|(folder, _)| folder).collect();
     for one in &mut started {
         if let Some(wrong) = one.outcome.as_ref().ok().filter(|folder| proven.contains(folder) == one.fault.is_some()) {
             confine::remove_tree(wrong);

@@ -110,7 +110,8 @@ fn passing_controls(hook: &Hook, reading: &Reading) -> Result<(Vec<NewControl>, 
             _ => None,
         };
         let decisions = probed.decisions();
-        if decisions.is_some() && !shown.insert((probed.probe.handler, probed.probe.event.matched(), effect, decisions)) {
+        if decisions.is_some() && !shown.insert((probed.probe.handler, probed.probe.event.matched(), effect, decisions))
+        {
             continue;
         }
         let tolerates = (effect.is_none() && !probed.effects().is_empty()).then_some(probed.effects());
@@ -156,7 +157,8 @@ impl Record {
         match self {
             Self::Call(program) => {
                 let is_its = |call: &&String| call.split(' ').next() == Some(program);
-                let call = probed.calls.iter().rfind(is_its)?.replace(&*hook.source.project.to_string_lossy(), "${project}");
+                let call =
+                    probed.calls.iter().rfind(is_its)?.replace(&*hook.source.project.to_string_lossy(), "${project}");
                 Some(json!({format!("${{tmp}}/{CALLS}"): call}))
             }
             Self::Log(path) => {
@@ -177,7 +179,8 @@ impl Record {
 
 /// One control of each kind. The input that showed `fault` is one of them, so they fail until the hook is mended.
 fn failing_controls(hook: &Hook, fault: &Finding) -> Vec<NewControl> {
-    let probe_with = |input: &Value| hook.probes.iter().map(|probed| probed.probe.in_real_use()).find(|own| own.input() == *input);
+    let probe_with =
+        |input: &Value| hook.probes.iter().map(|probed| probed.probe.in_real_use()).find(|own| own.input() == *input);
     let shown_for = |expected: Effect| {
         let is_for_it = fault.evidence.as_ref().map_or(Effect::Block, |evidence| evidence.expected) == expected;
         fault.input.as_ref().filter(|_| is_for_it).and_then(probe_with)

@@ -252,7 +252,11 @@ impl Finding {
                 let (shown, text) = open(&file);
                 if let Some((old, new)) = self.edit.take().filter(|_| self.diff.is_none()) {
                     let edits = [vec![(line, (old, new))], std::mem::take(&mut self.other_edits)].concat();
-                    let with_all = |text: &str| edits.iter().fold(text.into(), |text: String, (line, (old, new))| edited(&text, *line, old, new));
+                    let with_all = |text: &str| {
+                        edits
+                            .iter()
+                            .fold(text.into(), |text: String, (line, (old, new))| edited(&text, *line, old, new))
+                    };
                     self.diff = diff(&files::written(&file, project, home), project, with_all);
                 }
                 (self.file, self.source) = (Some(shown), self.source.or_else(|| quote(&text, line)));

@@ -172,7 +172,9 @@ impl Watch {
             let grown = self.counts().iter().zip(&before).filter(|(now, before)| now > before).count();
             if self.expected { grown == before.len() } else { grown > 0 }
         };
-        linger(PATIENCE, || done.dispatch.runs.is_empty() || appeared() || !self.expected && !confine::has_stragglers());
+        linger(PATIENCE, || {
+            done.dispatch.runs.is_empty() || appeared() || !self.expected && !confine::has_stragglers()
+        });
         JobOutput { recorded: appeared(), ..done }
     }
 

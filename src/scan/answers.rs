@@ -72,9 +72,7 @@ fn at_their_callers(tracer: &Tracer, answers: &Answers) -> Answers {
     let mut lifted = BTreeMap::new();
     for (&id, &kind) in answers {
         let point = &tracer.points[id];
-        let is_steered = |other: &Point| {
-            function_of(other) == function_of(point) && other.steers(point)
-        };
+        let is_steered = |other: &Point| function_of(other) == function_of(point) && other.steers(point);
         let is_after_a_way_out = |other: &Point| {
             function_of(other) == function_of(point)
                 && other.script == point.script
@@ -109,19 +107,32 @@ fn function_of(point: &Point) -> Option<&str> {
 /// The points outside the functions that nothing names. A shared library has many of those.
 pub(super) fn in_use(tracer: &Tracer) -> HashSet<usize> {
     let (mut in_use, mut named) = (HashSet::new(), HashSet::<&str>::new());
-    let own_functions: HashSet<_> = tracer.points.iter().filter_map(|point| Some((point.script, function_of(point)?))).collect();
+    let own_functions: HashSet<_> =
+        tracer.points.iter().filter_map(|point| Some((point.script, function_of(point)?))).collect();
     loop {
         let before = in_use.len();
         for (id, point) in tracer.points.iter().enumerate() {
             if function_of(point).is_none_or(|name| named.contains(name)) && in_use.insert(id) {
                 let of_its_pattern = point.test().into_iter().flat_map(|test| &test.pattern_reads);
                 // A variable in another file may have the name of a function.
-                let is_used = |name: &str| point.words.is_some() || own_functions.contains(&(point.script, name)) || tracer.text(point).contains(&format!("{name}("));
+                let is_used = |name: &str| {
+                    point.words.is_some()
+                        || own_functions.contains(&(point.script, name))
+                        || tracer.text(point).contains(&format!("{name}("))
+                };
                 // To define a function, as in an object's literal, is not to use it or what it calls.
                 let inner = tracer.points[id + 1..].iter().take_while(|own| own.is_within(point, &point.bytes));
                 let defined = inner.filter(|own| function_of(own) != function_of(point));
-                let defined: HashSet<_> = defined.flat_map(|own| own.reads.iter().map(String::as_str).chain(function_of(own))).collect();
-                named.extend(point.reads.iter().chain(of_its_pattern).map(String::as_str).filter(|name| !defined.contains(name) && is_used(name)));
+                let defined: HashSet<_> =
+                    defined.flat_map(|own| own.reads.iter().map(String::as_str).chain(function_of(own))).collect();
+                named.extend(
+                    point
+                        .reads
+                        .iter()
+                        .chain(of_its_pattern)
+                        .map(String::as_str)
+                        .filter(|name| !defined.contains(name) && is_used(name)),
+                );
             }
         }
         if in_use.len() == before {

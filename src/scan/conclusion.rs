@@ -20,7 +20,11 @@ pub(super) fn what_it_is(hook: &Hook, advice: &[Finding]) -> Result<String, Find
     let passed = hook.sound_probes().filter(|probed| !probed.refused()).count();
     let refused = plainest(hook.firings().filter(|probed| probed.refused()));
     if let Some(refused) = refused.filter(|_| passed > 0) {
-        return Ok(format!("a gate: it refused {}, and let {} through", refused.probe.in_words(), count(passed, "probe")));
+        return Ok(format!(
+            "a gate: it refused {}, and let {} through",
+            refused.probe.in_words(),
+            count(passed, "probe")
+        ));
     }
     let may_be_a_gate = hook.is_a_gate() || hook.may_hide_a_refusal();
     let seen = match may_be_a_gate {
@@ -30,7 +34,8 @@ pub(super) fn what_it_is(hook: &Hook, advice: &[Finding]) -> Result<String, Find
     if let Some(seen) = seen {
         return Ok(seen);
     }
-    let real = hook.probes.iter().filter(|probed| matches!(probed.probe.purpose, Purpose::Ordinary | Purpose::Violation));
+    let real =
+        hook.probes.iter().filter(|probed| matches!(probed.probe.purpose, Purpose::Ordinary | Purpose::Violation));
     let real = real.filter(|probed| probed.probe.purpose == Purpose::Ordinary || !probed.probe.setup.is_contrived());
     if let Some(doubt) = real.into_iter().find_map(|probed| Some(probed.shows(probed.result.doubt()?.to_finding()))) {
         return Err(doubt);
@@ -52,13 +57,16 @@ pub(super) fn what_it_is(hook: &Hook, advice: &[Finding]) -> Result<String, Find
 
 /// The lines of the answers that no probe reached.
 pub(super) fn unreached_note(hook: &Hook) -> Option<String> {
-    let place = |point: usize| hook.place_of_point(point).map(|(file, line)| format!("{}:{line}", hook.project.show(file)));
-    let places = indexmap::IndexSet::<String>::from_iter(hook.unreached_answers().filter_map(|(point, _)| place(point)));
+    let place =
+        |point: usize| hook.place_of_point(point).map(|(file, line)| format!("{}:{line}", hook.project.show(file)));
+    let places =
+        indexmap::IndexSet::<String>::from_iter(hook.unreached_answers().filter_map(|(point, _)| place(point)));
     (!places.is_empty()).then(|| format!("no probe reached the answer at {}", Vec::from_iter(places).join(", ")))
 }
 
 fn plainest<'p>(probes: impl Iterator<Item = &'p Probed>) -> Option<&'p Probed> {
-    probes.min_by_key(|probed| (matches!(probed.probe.purpose, Purpose::Variant(_)), probed.probe.setup.in_words().len()))
+    probes
+        .min_by_key(|probed| (matches!(probed.probe.purpose, Purpose::Variant(_)), probed.probe.setup.in_words().len()))
 }
 
 /// `finding` at the last decision of the run that got furthest, which no probe could turn the other way.
@@ -70,7 +78,9 @@ fn at_what_stood_in_the_way(hook: &Hook, finding: Finding) -> Finding {
         traces().any(|(_, trace)| trace.steps.iter().any(|step| step.point == point && step.is_true() == is_true))
     };
     let stuck = traces().max_by_key(|(_, trace)| trace.passed().len()).and_then(|(probed, trace)| {
-        let is_stuck = |step: &usize| trace.point(*step).test().is_some() && !was_ever(trace.steps[*step].point, !trace.steps[*step].is_true());
+        let is_stuck = |step: &usize| {
+            trace.point(*step).test().is_some() && !was_ever(trace.steps[*step].point, !trace.steps[*step].is_true())
+        };
         Some((probed, trace, trace.own().rfind(is_stuck)?))
     });
     let Some((probed, trace, step)) = stuck else { return hook.placed(finding, answer) };
@@ -110,8 +120,11 @@ fn other_job(hook: &Hook, advice: &[Finding]) -> Option<String> {
     let has_failed_to_answer = has_no_answer_that_came && (has_an_unheard_refusal || speaks_in_json);
     let has_the_event = |probed: &Probed| probed.calls.iter().any(|call| call.contains(probed.probe.event.gist()));
     let starts_it = |probed: &&Probed| {
-        let changes_its_file = has_the_event(probed) && probed.calls.iter().any(|call| work::changes_something(hook, call));
-        work::starts_its_program(hook, probed) && (has_the_event(probed) || !lacks_its_input) && (changes_its_file || !has_failed_to_answer)
+        let changes_its_file =
+            has_the_event(probed) && probed.calls.iter().any(|call| work::changes_something(hook, call));
+        work::starts_its_program(hook, probed)
+            && (has_the_event(probed) || !lacks_its_input)
+            && (changes_its_file || !has_failed_to_answer)
     };
     if let Some(probed) = plainest(hook.sound_probes().filter(starts_it)) {
         let call = shorten(&hook.shown_call(probed), 80);

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::answers::{AnswerKind, Answers, SPEAKING_KEYS};
 use super::probe::{Probed, Purpose, Unreal};
 use crate::agents::{Agent, Answer, Event, EventKind, Handler};
-use crate::confine::process::{End, Finished};
-use crate::trace::{Comparison, Point, Role, Trace, Tracer};
 use crate::config::project::Project;
+use crate::confine::process::{End, Finished};
 use crate::report::{Effect, Finding, Severity};
 use crate::run::{HookCode, Source};
 use crate::script::{self, Language, Script, Spot};
+use crate::trace::{Comparison, Point, Role, Trace, Tracer};
 use crate::util::files;
 
 /// What loggers and notifiers end with.
@@ -147,11 +147,14 @@ impl<'a> Hook<'a> {
                 !is_its_own && !NEVER_REFUSE.split_whitespace().any(|plain| plain == name)
             })
         };
-        let passes_a_failure_on = !self.is_in_sight() || self.real_probes().any(|probed| probed.run.end != End::Exit(0));
+        let passes_a_failure_on =
+            !self.is_in_sight() || self.real_probes().any(|probed| probed.run.end != End::Exit(0));
         // At a stop, a formatter or a build that it was seen to start is its job.
-        let makes_something = self.real_probes().any(|probed| probed.calls.iter().any(|call| super::work::changes_something(self, call)));
+        let makes_something =
+            self.real_probes().any(|probed| probed.calls.iter().any(|call| super::work::changes_something(self, call)));
         let is_before_an_action = |kind: &EventKind| kind.refusable && !(kind.is_stop() && makes_something);
-        let may_be_2 = |script: &Script| script.computes_its_exit && passes_a_failure_on || ends_with_a_stranger(script);
+        let may_be_2 =
+            |script: &Script| script.computes_its_exit && passes_a_failure_on || ends_with_a_stranger(script);
         self.is_on(is_before_an_action) && (self.has_unread_code || self.own_scripts().any(may_be_2))
     }
 
@@ -165,22 +168,33 @@ impl<'a> Hook<'a> {
 
     /// As against a file of the system.
     pub(super) fn is_near(&self, path: &Path) -> bool {
-        [&self.source.project, &self.project.home, &std::env::temp_dir()].iter().any(|root| path.starts_with(root)) || path.starts_with("/tmp")
+        [&self.source.project, &self.project.home, &std::env::temp_dir()].iter().any(|root| path.starts_with(root))
+            || path.starts_with("/tmp")
     }
 
     /// Whether its answer may depend on more than the event. Without a trace that cannot be ruled out.
     pub(super) fn reads_state(&self) -> bool {
         let is_state = |path: &PathBuf| {
             let name = files::name(path);
-            self.is_near(path) && !self.is_its_code(path) && !path.is_dir() && (self.mentions(&[&name]) || name.ends_with(".jsonl") || name.len() > 30)
+            self.is_near(path)
+                && !self.is_its_code(path)
+                && !path.is_dir()
+                && (self.mentions(&[&name]) || name.ends_with(".jsonl") || name.len() > 30)
         };
         let looks_around = |trace: &Trace| {
-            trace.own().filter(|step| !trace.is_an_import(*step) && !trace.starts_a_script(*step)).map(|step| &trace.steps[step]).any(|step| {
-                let mut programs = step.started.iter().map(|path| files::name(path));
-                step.found_files.iter().chain(&step.missing_files).any(is_state)
-                    || !step.missing_programs.is_empty()
-                    || programs.any(|name| ["git", "date", "find", "ls", "ps", "pgrep"].contains(&&*name) || super::stand_in::may_replace(self, &name))
-            })
+            trace
+                .own()
+                .filter(|step| !trace.is_an_import(*step) && !trace.starts_a_script(*step))
+                .map(|step| &trace.steps[step])
+                .any(|step| {
+                    let mut programs = step.started.iter().map(|path| files::name(path));
+                    step.found_files.iter().chain(&step.missing_files).any(is_state)
+                        || !step.missing_programs.is_empty()
+                        || programs.any(|name| {
+                            ["git", "date", "find", "ls", "ps", "pgrep"].contains(&&*name)
+                                || super::stand_in::may_replace(self, &name)
+                        })
+                })
         };
         !self.is_in_sight() || self.traces().any(|(_, trace)| trace.lookups.is_none() || looks_around(trace))
     }
@@ -210,7 +224,9 @@ impl<'a> Hook<'a> {
     }
 
     pub(super) fn is_its_code(&self, path: &Path) -> bool {
-        files::is_code(path) || self.entries.iter().any(|own| own == path) || self.scripts.iter().any(|own| own.path == path)
+        files::is_code(path)
+            || self.entries.iter().any(|own| own == path)
+            || self.scripts.iter().any(|own| own.path == path)
     }
 
     /// Every trace of what the client can send.
@@ -231,7 +247,8 @@ impl<'a> Hook<'a> {
     }
 
     pub(super) fn met_a_failure(&self, probed: &Probed) -> bool {
-        let is_real = |path: &String| self.source.project.join(path).exists() && Some(path) != probed.probe.event.path().as_ref();
+        let is_real =
+            |path: &String| self.source.project.join(path).exists() && Some(path) != probed.probe.event.path().as_ref();
         let answers_in_a_handler = |trace: &Trace| {
             let is_handled = |catch: usize, step: usize| match &trace.point(catch).role {
                 Role::Catch { handler, .. } => trace.point(step).is_within(trace.point(catch), handler),
@@ -241,7 +258,8 @@ impl<'a> Hook<'a> {
             answers.any(|answer| (0..answer).any(|catch| is_handled(catch, answer)))
         };
         let a_checker_failed = probed.probe.setup.stand_ins.values().any(|own| own.fails);
-        probed.probe.setup.files.keys().any(is_real) || !a_checker_failed && probed.trace.as_deref().is_some_and(answers_in_a_handler)
+        probed.probe.setup.files.keys().any(is_real)
+            || !a_checker_failed && probed.trace.as_deref().is_some_and(answers_in_a_handler)
     }
 
     pub(super) fn unreached_answers(&self) -> impl Iterator<Item = (usize, AnswerKind)> {
@@ -280,32 +298,42 @@ impl<'a> Hook<'a> {
     pub(super) fn place_of_pattern(&self, comparison: &Comparison) -> Option<(PathBuf, usize)> {
         let spellings = script::spellings(comparison.patterns.first()?);
         let patterns = self.spots(|script| &script.patterns);
-        let mut found = patterns.filter(|(script, own)| spellings.iter().any(|text| *text == script.source[own.bytes.clone()]));
+        let mut found =
+            patterns.filter(|(script, own)| spellings.iter().any(|text| *text == script.source[own.bytes.clone()]));
         found.next().filter(|_| found.next().is_none()).map(|(script, own)| (script.path.clone(), own.line))
     }
 
     /// The probe in which it did its job only because `unreal` was supplied.
     pub(super) fn works_only_with(&self, unreal: &Unreal) -> Option<&Probed> {
-        let supplied = || self.probes.iter().filter(|probed| probed.probe.purpose.supplied() == Some(unreal) && probed.is_conclusive());
+        let supplied = || {
+            self.probes
+                .iter()
+                .filter(|probed| probed.probe.purpose.supplied() == Some(unreal) && probed.is_conclusive())
+        };
         if self.firings().next().is_some() {
             return None;
         }
         let real_points: std::collections::HashSet<_> = self.traces().flat_map(|(_, trace)| trace.passed()).collect();
         let is_new = |trace: &Trace, step: usize| !real_points.contains(&trace.steps[step].point);
-        let goes_further = |probed: &&Probed| probed.trace.as_deref().is_some_and(|trace| trace.own().any(|step| is_new(trace, step)));
+        let goes_further =
+            |probed: &&Probed| probed.trace.as_deref().is_some_and(|trace| trace.own().any(|step| is_new(trace, step)));
         let says_more = |probed: &&Probed| {
             probed.spoke() && goes_further(probed) && self.real_probes().all(|real| real.outcome() != probed.outcome())
         };
         let passes_it_on = |probed: &Probed| probed.calls.iter().any(|call| call.contains(probed.probe.event.gist()));
         let is_idle = !self.real_probes().any(Probed::did_something);
         let has_failed = self.has_fired();
-        supplied().find(|probed| probed.fired() && (!has_failed || goes_further(probed) && !self.met_a_failure(probed))).or_else(|| {
-            supplied().find(|probed| match unreal {
-                Unreal::Branch(_) => false,
-                Unreal::Variable(_) | Unreal::PipeAsStdin if passes_it_on(probed) => !self.real_probes().any(passes_it_on),
-                _ => is_idle && !real_points.is_empty() && (probed.did_something() || says_more(probed)),
+        supplied()
+            .find(|probed| probed.fired() && (!has_failed || goes_further(probed) && !self.met_a_failure(probed)))
+            .or_else(|| {
+                supplied().find(|probed| match unreal {
+                    Unreal::Branch(_) => false,
+                    Unreal::Variable(_) | Unreal::PipeAsStdin if passes_it_on(probed) => {
+                        !self.real_probes().any(passes_it_on)
+                    }
+                    _ => is_idle && !real_points.is_empty() && (probed.did_something() || says_more(probed)),
+                })
             })
-        })
     }
 
     /// What the client makes of a run of the registration at `handler` that ends so.
@@ -321,14 +349,16 @@ impl<'a> Hook<'a> {
     }
 
     pub(super) fn hears_exit_2(&self, handler: usize) -> bool {
-        self.answer_to(handler, End::Exit(2), "").is_some_and(|answer| answer.decision.is_some() || !answer.context.is_empty())
+        self.answer_to(handler, End::Exit(2), "")
+            .is_some_and(|answer| answer.decision.is_some() || !answer.context.is_empty())
     }
 
     /// The words by which a runner is told to start its own code: the names of its files and of its package scripts.
     pub(super) fn own_words(&self) -> Vec<String> {
         let files = self.scripts.iter().filter(|script| script.inline_at.is_none()).map(|script| &script.path);
         let names = files.chain(&self.entries).map(|path| files::name(path).into_owned());
-        let inline = self.scripts.iter().filter(|script| script.inline_at.is_some()).flat_map(|script| &script.commands);
+        let inline =
+            self.scripts.iter().filter(|script| script.inline_at.is_some()).flat_map(|script| &script.commands);
         let packaged = inline.filter_map(|(words, _)| script::package_script(words, &self.source.project));
         let mut words: Vec<_> = names.collect();
         let is_its_own = |(_, command): &(String, String)| words.iter().any(|name| command.contains(name));

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::hook::Hook;
 use super::candidates::{self, Candidate};
+use super::hook::Hook;
 use super::probe::{Probe, Purpose};
 use super::setup::TOPIC_BRANCH;
 use crate::agents::{Action, Agent, Deed, Event, EventKind, Handler, McpNames, Moment, Slot};
@@ -169,7 +169,8 @@ pub(super) fn violations(hook: &Hook, index: usize, handler: &Handler) -> Vec<Pr
 
     let (start, mut seen) = (admitted(handler).filter(|_| deed_of(first) == Deed::Shell), HashSet::new());
     let probe = |(text, origin): Lead| {
-        let suits = |subject: &&String| deed_of(subject).is_about_a_file() == (candidates::slot_for(&text) == Slot::Path);
+        let suits =
+            |subject: &&String| deed_of(subject).is_about_a_file() == (candidates::slot_for(&text) == Slot::Path);
         let subject = subjects.iter().find(suits).unwrap_or(first);
         let text = match &start {
             Some(start) if !text.starts_with(start) => format!("{start} {text}"),
@@ -192,7 +193,8 @@ fn leads(hook: &Hook, deed: Deed) -> (Vec<Lead>, Vec<Lead>) {
     let mut ranked = Vec::new();
     for (script, pattern) in hook.spots(|script| &script.patterns).take(200) {
         let clue = pattern.clue(&[]);
-        for Candidate { rank, sample, text } in candidates::candidates(&clue, slot, harmless_texts(deed)[0], str::to_owned)
+        for Candidate { rank, sample, text } in
+            candidates::candidates(&clue, slot, harmless_texts(deed)[0], str::to_owned)
         {
             if !is_noise(sample) {
                 // Several words are likelier to be a violation than one.
@@ -218,7 +220,13 @@ pub(super) fn about(hook: &Hook, probe: &Probe, subject: &str) -> Option<Event> 
         })?,
         false => subject.to_owned(),
     };
-    let changed = || if kind.is_about_a_tool() { Some(through(event, &name)) } else { Some(event.with(kind.matched?, name.clone().into())) };
+    let changed = || {
+        if kind.is_about_a_tool() {
+            Some(through(event, &name))
+        } else {
+            Some(event.with(kind.matched?, name.clone().into()))
+        }
+    };
     handler.matcher_on(kind).matches(&name).then(changed)?
 }
 
@@ -236,8 +244,11 @@ pub(super) fn through(event: &Event, tool: &str) -> Event {
 pub(super) fn through_other_tools(hook: &Hook, probe: &Probe) -> Vec<Probe> {
     let handler = &hook.source.stack.handlers[probe.handler];
     let named = handler.tool_matcher().map(|matcher| matcher.listed_tools()).unwrap_or_default();
-    let others = named.into_iter().filter(|tool| hook.agent().tools().exists(tool) && Some(*tool) != probe.event.tool_name());
-    others.map(|tool| Probe { event: through(&probe.event, tool), purpose: Purpose::Violation, ..probe.clone() }).collect()
+    let others =
+        named.into_iter().filter(|tool| hook.agent().tools().exists(tool) && Some(*tool) != probe.event.tool_name());
+    others
+        .map(|tool| Probe { event: through(&probe.event, tool), purpose: Purpose::Violation, ..probe.clone() })
+        .collect()
 }
 
 /// A call that does `deed` and has already run.

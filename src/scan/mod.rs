@@ -21,15 +21,15 @@ pub(crate) use hook::Hook;
 use indexmap::IndexMap;
 #[cfg(feature = "cli")]
 pub(crate) use inputs::guesses;
-pub(crate) use probe::{Probe, Probed, Purpose};
 #[cfg(feature = "cli")]
 pub(crate) use probe::Variant;
-#[cfg(feature = "cli")]
-pub(crate) use stand_in::CALLS;
+pub(crate) use probe::{Probe, Probed, Purpose};
 pub(crate) use prober::Prober;
 use rayon::prelude::*;
 pub(crate) use rules::Symptom;
 use rules::{Find, RULES};
+#[cfg(feature = "cli")]
+pub(crate) use stand_in::CALLS;
 pub(crate) use suspects::{Bearing, Suspect, suspects};
 
 use crate::config::project::Project;
@@ -62,7 +62,9 @@ impl<'a> Scan<'a> {
         let handlers = source.stack.handlers.par_iter();
         let keys: Vec<_> = handlers
             .zip(&source.paths)
-            .map(|(handler, paths)| (handler.label_among(paths, &source.project, &project.home), &handler.file, handler.text()))
+            .map(|(handler, paths)| {
+                (handler.label_among(paths, &source.project, &project.home), &handler.file, handler.text())
+            })
             .collect();
         for (index, key) in keys.into_iter().enumerate() {
             groups.entry(key).or_default().push(index);
@@ -105,7 +107,9 @@ fn give_shared_advice_once(hooks: &mut [(Hook, Reading)]) {
         let (earlier, rest) = hooks.split_at_mut(later);
         let findings = &mut rest[0].1.receipt.findings;
         for finding in std::mem::take(findings) {
-            let is_the_same = |first: &&mut Finding| first.severity == Severity::Advisory && first.file == finding.file && first.says_the_same_as(&finding);
+            let is_the_same = |first: &&mut Finding| {
+                first.severity == Severity::Advisory && first.file == finding.file && first.says_the_same_as(&finding)
+            };
             match earlier.iter_mut().flat_map(|(_, reading)| &mut reading.receipt.findings).rfind(is_the_same) {
                 Some(first) if finding.evidence.is_none() || rules::is_a_habit(&finding.code) => first.absorb(finding),
                 _ => findings.push(finding),
@@ -160,7 +164,10 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<(&Prober, Depth)>) -> R
     {
         *crash = crash.clone().at(file, line);
     }
-    let mut receipt = Receipt { findings: with_each_fault_once(findings), ..Receipt::examined(hook.chosen.len() + hook.probes.len()) };
+    let mut receipt = Receipt {
+        findings: with_each_fault_once(findings),
+        ..Receipt::examined(hook.chosen.len() + hook.probes.len())
+    };
     let fired = hook.real_probes().filter(|probed| probed.fired()).count();
     // Where its code shows no answer, what it was seen to do is the one that it has.
     let unlisted = usize::from(hook.answers.is_empty() && hook.real_probes().any(Probed::did_something));
@@ -217,6 +224,16 @@ fn with_each_fault_once(findings: Vec<Finding>) -> Vec<Finding> {
 
 fn debug(hook: &Hook, handler: usize, goal: Option<String>, traced: &Probed, is_news: bool, led: bool) {
     if std::env::var("DBG").is_ok_and(|own| hook.source.stack.handlers[handler].command.contains(&own)) {
-        eprintln!("{goal:?} {:?} {} -> {:?} {:?} {:?} {:?} news={is_news} led={led} {:?} {}ms", traced.probe.purpose.supplied(), traced.probe.in_words(), traced.run.end, traced.effects(), traced.printed().chars().take(50).collect::<String>(), traced.calls, traced.result.doubt().map(|own| &own.why), traced.run.took.as_millis());
+        eprintln!(
+            "{goal:?} {:?} {} -> {:?} {:?} {:?} {:?} news={is_news} led={led} {:?} {}ms",
+            traced.probe.purpose.supplied(),
+            traced.probe.in_words(),
+            traced.run.end,
+            traced.effects(),
+            traced.printed().chars().take(50).collect::<String>(),
+            traced.calls,
+            traced.result.doubt().map(|own| &own.why),
+            traced.run.took.as_millis()
+        );
     }
 }

@@ -7,8 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::setup::Setup;
-use super::work;
-use super::inputs;
+use super::{inputs, work};
 use crate::agents::{Event, Moment};
 use crate::confine::process::{End, Finished};
 use crate::report::{Effect, Finding};
@@ -175,11 +174,18 @@ impl Probed {
             let distance = subject.parse::<i64>().ok()?.checked_sub(comparison.patterns.first()?.parse().ok()?)?;
             Some(distance.clamp(-2, 2).to_string())
         };
-        let decision = |step: usize| (trace.steps[step].point, trace.steps[step].is_true(), detail(step).unwrap_or_default());
-        let mut decisions: BTreeSet<_> = trace.own().filter(|step| trace.point(*step).test().is_some()).map(decision).collect();
+        let decision =
+            |step: usize| (trace.steps[step].point, trace.steps[step].is_true(), detail(step).unwrap_or_default());
+        let mut decisions: BTreeSet<_> =
+            trace.own().filter(|step| trace.point(*step).test().is_some()).map(decision).collect();
         // What `jq` or `awk` decides shows only in the input that it was made for.
-        let is_in_sight = |step: usize| Some(trace.place(step)) == self.probe.origin && trace.steps[step].subject().is_some();
-        if self.acted() && self.probe.origin.is_some() && trace.own().any(|step| trace.point(step).words.is_some()) && !trace.own().any(is_in_sight) {
+        let is_in_sight =
+            |step: usize| Some(trace.place(step)) == self.probe.origin && trace.steps[step].subject().is_some();
+        if self.acted()
+            && self.probe.origin.is_some()
+            && trace.own().any(|step| trace.point(step).words.is_some())
+            && !trace.own().any(is_in_sight)
+        {
             decisions.insert((0, true, self.probe.event.to_json()));
         }
         Some(decisions)
@@ -187,7 +193,9 @@ impl Probed {
 
     /// Whether it fired, told the user something, wrote a file or started a program.
     pub(super) fn did_something(&self) -> bool {
-        self.fired() || !self.crashed() && (self.result.decided(&[Effect::Notify]) || !self.calls.is_empty() || !self.writes.is_empty())
+        self.fired()
+            || !self.crashed()
+                && (self.result.decided(&[Effect::Notify]) || !self.calls.is_empty() || !self.writes.is_empty())
     }
 
     pub(super) fn spoke(&self) -> bool {
@@ -202,7 +210,10 @@ impl Probed {
         };
         let programs: Vec<_> = self.calls.iter().filter_map(|call| call.split(' ').next()).collect();
         let streams = [&self.run.stdout, &self.run.stderr].map(|text| text.trim().is_empty());
-        format!("{:?}", (&self.run.end, self.effects(), streams, self.trace.as_ref().map(prints_of), programs, self.writes.len()))
+        format!(
+            "{:?}",
+            (&self.run.end, self.effects(), streams, self.trace.as_ref().map(prints_of), programs, self.writes.len())
+        )
     }
 
     pub(super) fn has_a_faulty_test(&self) -> bool {

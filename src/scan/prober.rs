@@ -65,7 +65,9 @@ impl Prober<'_> {
         let (event, setup) = (probe.event.clone(), &probe.setup);
         let events = match self.earlier {
             Some(earlier) => Events { event, ..earlier.clone() },
-            None => Events { before: setup.before.clone(), transcript: setup.transcript.clone(), ..Events::only(event) },
+            None => {
+                Events { before: setup.before.clone(), transcript: setup.transcript.clone(), ..Events::only(event) }
+            }
         };
         let delivery = self.delivery(hook, &probe, &events, tracer)?;
         let sent = match run::send(self.context, &delivery) {
@@ -75,9 +77,11 @@ impl Prober<'_> {
         };
         let result = sent.result(|own| own.index == probe.handler);
         let Some(run) = result.finished.clone() else { return Ok(None) };
-        let may_be_meant = tracer.is_none() && result.crash().is_some_and(|crash| crash.place.is_none()) && run.end == End::Exit(1);
+        let may_be_meant =
+            tracer.is_none() && result.crash().is_some_and(|crash| crash.place.is_none()) && run.end == End::Exit(1);
         let taken = may_be_meant.then(|| run::exit_taken(self.context, &delivery, probe.handler, &run.end)).flatten();
-        let recorded = tracer.zip(sent.recording.as_ref()).map(|(tracer, own)| Arc::new(Trace::read(tracer, own, &sent.site)));
+        let recorded =
+            tracer.zip(sent.recording.as_ref()).map(|(tracer, own)| Arc::new(Trace::read(tracer, own, &sent.site)));
         let calls = sent.written.iter().filter(|(path, _)| path.ends_with(stand_in::CALLS));
         Ok(Some(Probed {
             calls: calls.flat_map(|(_, text)| text.lines().map(|call| call.trim_end().into())).collect(),

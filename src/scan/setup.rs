@@ -60,7 +60,9 @@ impl Setup {
             match program.contains('/') {
                 false if program == FETCH => {
                     files.insert(FETCH_MODULE.into(), Some(stand_in.module()));
-                    env.extend(["NODE_OPTIONS", "BUN_OPTIONS"].map(|name| (name.into(), format!("--require {FETCH_MODULE}"))));
+                    env.extend(
+                        ["NODE_OPTIONS", "BUN_OPTIONS"].map(|name| (name.into(), format!("--require {FETCH_MODULE}"))),
+                    );
                 }
                 true => _ = files.insert(program.clone(), Some(stand_in.script(program))),
                 false => _ = bin.insert(program, stand_in.script(program)),
@@ -116,9 +118,10 @@ impl Setup {
             Some(_) => format!("a file {path}"),
             None => format!("no {path}"),
         };
-        let change = self.change.iter().map(|Change { path, state, .. }| {
-            format!("{path} {}", format!("{state:?}").to_lowercase())
-        });
+        let change = self
+            .change
+            .iter()
+            .map(|Change { path, state, .. }| format!("{path} {}", format!("{state:?}").to_lowercase()));
         let stand_in = |(program, own): (&String, &StandIn)| {
             format!("a {} stand-in for {program}", if own.fails { "failing" } else { "passing" })
         };
@@ -137,10 +140,17 @@ impl Setup {
     #[cfg(feature = "cli")]
     pub(crate) fn name(&self) -> String {
         let last_part = |path: &str| path.rsplit('/').next().unwrap_or_default().to_owned();
-        let failing = self.stand_ins.iter().filter(|(_, own)| own.fails).map(|(own, _)| format!("{} fails", last_part(own)));
-        let files = self.files.iter().map(|(path, text)| format!("{} {}", if text.is_some() { "with" } else { "no" }, last_part(path)));
+        let failing =
+            self.stand_ins.iter().filter(|(_, own)| own.fails).map(|(own, _)| format!("{} fails", last_part(own)));
+        let files = self
+            .files
+            .iter()
+            .map(|(path, text)| format!("{} {}", if text.is_some() { "with" } else { "no" }, last_part(path)));
         let change = self.change.iter().map(|own| format!("{:?} {}", own.state, last_part(&own.path)));
-        let place = self.is_in_a_worktree.then(|| "in a worktree".into()).or(self.branch.as_ref().map(|_| "on a branch".into()));
+        let place = self
+            .is_in_a_worktree
+            .then(|| "in a worktree".into())
+            .or(self.branch.as_ref().map(|_| "on a branch".into()));
         failing.chain(files).chain(change).chain(place).next().unwrap_or_default()
     }
 

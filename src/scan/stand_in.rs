@@ -64,7 +64,8 @@ impl StandIn {
 
     /// A module that puts it in place of `fetch`.
     pub(super) fn module(&self) -> String {
-        let (body, status) = (json!(if self.output.is_empty() { "{}" } else { &self.output }), if self.fails { 500 } else { 200 });
+        let (body, status) =
+            (json!(if self.output.is_empty() { "{}" } else { &self.output }), if self.fails { 500 } else { 200 });
         format!(
             "globalThis.fetch = async (url) => {{\n  require('fs').appendFileSync('${{tmp}}/{CALLS}', '{FETCH} ' + url + '\\n');\n  \
             return new Response({body}, {{ status: {status} }});\n}};\n"

@@ -14,7 +14,8 @@ use crate::trace::{Point, Role, Trace, Tracer};
 use crate::util::files;
 
 /// Programs that only report, and whose manuals give another code than 2 for a finding.
-const CHECKERS: &str = "biome clippy eslint flake8 golangci jest mypy phpstan pyright pytest rubocop ruff shellcheck vet vitest";
+const CHECKERS: &str =
+    "biome clippy eslint flake8 golangci jest mypy phpstan pyright pytest rubocop ruff shellcheck vet vitest";
 /// Other words by which a command line says that it only reports, and those by which it says that it changes something.
 /// A stand-in cannot show which of the two its program does.
 const CHECKING: &str = "analyze audit check lint pylint test tests tsc typecheck";
@@ -45,11 +46,15 @@ pub(super) fn meant(hook: &Hook, event: &Event, run: &Run) -> Vec<Write> {
         let holds = values.into_iter().flatten().find(|value| text.contains(value));
         let is_named_for_it = values.iter().flatten().any(|value| path.to_string_lossy().contains(value));
         let is_a_commit = path.ends_with(".git/logs/HEAD");
-        let is_meant = is_the_events || is_a_commit || path.ancestors().take(2).any(is_named) || path.to_string_lossy().contains(&run.site.session);
+        let is_meant = is_the_events
+            || is_a_commit
+            || path.ancestors().take(2).any(is_named)
+            || path.to_string_lossy().contains(&run.site.session);
         (is_meant && !path.ends_with(stand_in::CALLS)).then(|| Write {
             path: path.clone(),
             text: text.clone(),
-            holds: holds.map_or_else(|| first_word(text).into(), |value| value.replace(&run.site.session, "${session}")),
+            holds: holds
+                .map_or_else(|| first_word(text).into(), |value| value.replace(&run.site.session, "${session}")),
             follows_the_event: is_the_events || holds.is_some() || is_named_for_it,
         })
     };
@@ -80,14 +85,26 @@ pub(crate) fn at_work<'h>(hook: &'h Hook) -> Option<(&'h Probed, &'h Write)> {
 
 /// Whether `probed` started a program that changes something, with the file of the event if the hook reads that.
 pub(crate) fn starts_its_program(hook: &Hook, probed: &Probed) -> bool {
-    let is_only_a_question = |call: &str| call.ends_with(" --version") || call.ends_with(" -v") || call.ends_with(" --help");
+    let is_only_a_question =
+        |call: &str| call.ends_with(" --version") || call.ends_with(" -v") || call.ends_with(" --help");
     // A program whose output the hook only takes in is a source, and not its work.
     let is_a_source = |call: &str| {
         let takes_its_output = |trace: &Trace| {
-            let starts_it = |step: &usize| trace.steps[*step].started.iter().any(|own| call.split(' ').next() == own.file_name().and_then(|name| name.to_str()));
-            trace.own().rfind(starts_it).is_some_and(|step| trace.point(step).words.is_some() && trace.script(step).source[..trace.point(step).bytes.start].trim_end().ends_with("$("))
+            let starts_it = |step: &usize| {
+                trace.steps[*step]
+                    .started
+                    .iter()
+                    .any(|own| call.split(' ').next() == own.file_name().and_then(|name| name.to_str()))
+            };
+            trace.own().rfind(starts_it).is_some_and(|step| {
+                trace.point(step).words.is_some()
+                    && trace.script(step).source[..trace.point(step).bytes.start].trim_end().ends_with("$(")
+            })
         };
-        !changes_something(hook, call) && !call.contains(probed.probe.event.gist()) && !call.starts_with(stand_in::FETCH) && probed.trace.as_deref().is_some_and(takes_its_output)
+        !changes_something(hook, call)
+            && !call.contains(probed.probe.event.gist())
+            && !call.starts_with(stand_in::FETCH)
+            && probed.trace.as_deref().is_some_and(takes_its_output)
     };
     probed.calls.iter().any(|call| !is_a_check(hook, call) && !is_only_a_question(call) && !is_a_source(call))
 }
@@ -128,9 +145,11 @@ pub(super) fn only_prints(hook: &Hook) -> bool {
         true => !path.ends_with("index.lock") && !path.ends_with("index"),
         false => (path.starts_with(&hook.source.project) || path.starts_with(&agents_folder)) && !is_state(path),
     };
-    let has_worked = |probed: &Probed| probed.writes.iter().any(|own| !is_state(&own.path)) || starts_its_program(hook, probed);
+    let has_worked =
+        |probed: &Probed| probed.writes.iter().any(|own| !is_state(&own.path)) || starts_its_program(hook, probed);
     let passed: HashSet<_> = traces.iter().flat_map(|trace| trace.passed()).collect();
-    let may_work_unseen = |id: &usize| removes(&tracer.points[*id]) || !passed.contains(id) && may_act(tracer, &tracer.points[*id]);
+    let may_work_unseen =
+        |id: &usize| removes(&tracer.points[*id]) || !passed.contains(id) && may_act(tracer, &tracer.points[*id]);
     !hook.real_probes().any(has_worked)
         && !traces.iter().flat_map(|trace| &trace.steps).flat_map(|step| &step.written_files).any(is_work)
         && !answers::in_use(tracer).iter().any(may_work_unseen)
@@ -146,10 +165,16 @@ fn may_act(tracer: &Tracer, point: &Point) -> bool {
     let text = tracer.text(point);
     let is_a_value = !point.writes.is_empty() && ["exec", "run(", "spawn"].iter().all(|call| !text.contains(call));
     let first_word = text.split([' ', ';']).next().unwrap_or_default();
-    let is_idle = ["pass", "break", "continue", "true", ":", "echo", "printf"].contains(&first_word) && !text.contains('>');
-    let is_its_own = |name: &String| tracer.points.iter().any(|own| own.function.as_ref().is_some_and(|own| own.name == *name));
+    let is_idle =
+        ["pass", "break", "continue", "true", ":", "echo", "printf"].contains(&first_word) && !text.contains('>');
+    let is_its_own =
+        |name: &String| tracer.points.iter().any(|own| own.function.as_ref().is_some_and(|own| own.name == *name));
     let calls_its_own = point.reads.first().is_some_and(is_its_own);
-    matches!(point.role, Role::Plain) && !is_a_value && !is_idle && !calls_its_own && !is_in_a_handler(&tracer.points, point)
+    matches!(point.role, Role::Plain)
+        && !is_a_value
+        && !is_idle
+        && !calls_its_own
+        && !is_in_a_handler(&tracer.points, point)
 }
 
 fn is_in_a_handler(points: &[Point], point: &Point) -> bool {

@@ -13,7 +13,8 @@ const REFERENCES: u32 = 0xE000;
 /// Up to two short matches, which take different alternatives.
 pub(crate) fn matching(pattern: &str) -> Vec<String> {
     let Some(tree) = parsed(pattern, false) else { return Vec::new() };
-    let mut samples = Vec::from([0, 1].map(|usual| Sampler { usual, ..Sampler::new(" ") }.text_of(&tree).trim().to_owned()));
+    let mut samples =
+        Vec::from([0, 1].map(|usual| Sampler { usual, ..Sampler::new(" ") }.text_of(&tree).trim().to_owned()));
     samples.dedup();
     samples.retain(|text| (2..400).contains(&text.len()));
     samples
@@ -41,14 +42,18 @@ fn parsed(pattern: &str, with_lookarounds: bool) -> Option<Hir> {
         let lookaround = format!(r"\(\?<?([=!])({inner}|\({inner}|\({inner})*\))*\))*)\)");
         Regex::new(&format!(r"\\(.)|{lookaround}")).expect("it is valid")
     });
-    let supported = |found: &Captures| match (found.get(1).map(|own| own.as_str()), found.get(2).map(|own| own.as_str())) {
-        (Some("K" | "Z" | "<" | ">"), _) => String::new(),
-        (Some(digit), _) if let Ok(group @ 1..) = digit.parse::<u32>() => char::from_u32(REFERENCES + group).map(String::from).unwrap_or_default(),
-        (Some(_), _) => found[0].into(),
-        (_, Some("=")) if with_lookarounds => format!("(?:{})", &found[3]),
-        _ => String::new(),
-    };
-    let plain = if pattern.contains(['(', '\\']) { UNSUPPORTED.replace_all(pattern, supported) } else { pattern.into() };
+    let supported =
+        |found: &Captures| match (found.get(1).map(|own| own.as_str()), found.get(2).map(|own| own.as_str())) {
+            (Some("K" | "Z" | "<" | ">"), _) => String::new(),
+            (Some(digit), _) if let Ok(group @ 1..) = digit.parse::<u32>() => {
+                char::from_u32(REFERENCES + group).map(String::from).unwrap_or_default()
+            }
+            (Some(_), _) => found[0].into(),
+            (_, Some("=")) if with_lookarounds => format!("(?:{})", &found[3]),
+            _ => String::new(),
+        };
+    let plain =
+        if pattern.contains(['(', '\\']) { UNSUPPORTED.replace_all(pattern, supported) } else { pattern.into() };
     regex_syntax::parse(&plain).ok()
 }
 
@@ -56,7 +61,8 @@ fn parsed(pattern: &str, with_lookarounds: bool) -> Option<Hir> {
 fn branches(tree: &Hir, is_optional: bool) -> Vec<&Hir> {
     match tree.kind() {
         HirKind::Alternation(parts) => {
-            let of_one = |(at, part)| [part].into_iter().filter(move |_| at > 0 || is_optional).chain(branches(part, false));
+            let of_one =
+                |(at, part)| [part].into_iter().filter(move |_| at > 0 || is_optional).chain(branches(part, false));
             parts.iter().enumerate().flat_map(of_one).collect()
         }
         HirKind::Repetition(own) => branches(&own.sub, is_optional || own.min == 0),
@@ -79,7 +85,9 @@ impl<'s> Sampler<'s> {
     }
 
     fn leads_there(&self, tree: &Hir) -> bool {
-        self.taken.is_some_and(|taken| std::ptr::eq(taken, tree) || tree.kind().subs().iter().any(|part| self.leads_there(part)))
+        self.taken.is_some_and(|taken| {
+            std::ptr::eq(taken, tree) || tree.kind().subs().iter().any(|part| self.leads_there(part))
+        })
     }
 
     fn text_of(&mut self, tree: &Hir) -> String {
@@ -108,7 +116,11 @@ impl<'s> Sampler<'s> {
     fn repeated(&mut self, Repetition { min, max, sub, .. }: &Repetition) -> String {
         let times = (*min).max(self.leads_there(sub).into()).min(400) as usize;
         let HirKind::Class(Class::Unicode(class)) = sub.kind() else { return self.text_of(sub).repeat(times) };
-        let fits = |text: &str| text.chars().all(|c| holds(class, c)) && text.len() >= times && max.is_none_or(|max| text.len() <= max as usize);
+        let fits = |text: &str| {
+            text.chars().all(|c| holds(class, c))
+                && text.len() >= times
+                && max.is_none_or(|max| text.len() <= max as usize)
+        };
         // A gap such as `.*` between two words needs something in it.
         let takes_nearly_anything = holds(class, char::MAX) && holds(class, 'a');
         let is_a_part = times > 0 && "/\"'".chars().any(|c| !holds(class, c));
@@ -129,7 +141,8 @@ fn holds(class: &ClassUnicode, c: char) -> bool {
 fn run_of(class: &ClassUnicode, length: usize) -> String {
     let usual = ["aB3dE5fG7hJ9kLmN2pQ4rS6tU8vWxYz1", "A1", " ", "/", "\"", ";", "-"].into_iter();
     let mut usable = usual.map(|all| all.chars().filter(|c| holds(class, *c)).collect::<String>());
-    let first = || class.ranges().iter().map(|range| range.start()).find(|c| !c.is_control()).or(Some('\n')).map(String::from);
+    let first =
+        || class.ranges().iter().map(|range| range.start()).find(|c| !c.is_control()).or(Some('\n')).map(String::from);
     usable.find(|own| !own.is_empty()).or_else(first).unwrap_or_default().chars().cycle().take(length).collect()
 }
 

@@ -230,14 +230,17 @@ impl Trace {
 
     /// What its interpreter looks up on its way to the first line then belongs to `step`.
     pub(crate) fn starts_a_script(&self, step: usize) -> bool {
-        let is_within_it = |next: &Step| next.during == Some(step) && self.tracer.points[next.point].script != self.point(step).script;
+        let is_within_it =
+            |next: &Step| next.during == Some(step) && self.tracer.points[next.point].script != self.point(step).script;
         self.steps.get(step + 1).is_some_and(is_within_it) && !self.steps[step].started.is_empty()
     }
 
     /// An interpreter then looks for the module in many places.
     pub(crate) fn is_an_import(&self, step: usize) -> bool {
         let text = self.text(step);
-        text.starts_with("import ") || text.starts_with("from ") || self.point(step).reads.iter().any(|name| name == "require")
+        text.starts_with("import ")
+            || text.starts_with("from ")
+            || self.point(step).reads.iter().any(|name| name == "require")
     }
 
     /// The steps of the event itself.

@@ -39,7 +39,10 @@ pub(crate) fn expand_root(word: &str, roots: &[(&str, &Path)], home: &Path) -> O
         let (_, rest) = word.strip_prefix("$(git rev-parse --show-toplevel")?.rsplit_once(')')?;
         below(roots.first()?.1.ancestors().find(|folder| folder.join(".git").exists())?, rest)
     };
-    word.strip_prefix('~').and_then(|rest| below(home, rest)).or_else(from_git).or_else(|| roots.iter().find_map(from_variable))
+    word.strip_prefix('~')
+        .and_then(|rest| below(home, rest))
+        .or_else(from_git)
+        .or_else(|| roots.iter().find_map(from_variable))
 }
 
 /// The file that `word` names, if it looks like a path.

@@ -10,8 +10,8 @@ use super::sessions::{PlantedSession, Process};
 use super::template::{self, Template};
 use crate::git::history::History;
 use crate::util::age::Age;
-use crate::util::{files, shell};
 use crate::util::site::Site;
+use crate::util::{files, shell};
 
 /// A folder of a case, and the place in the world that it is laid over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -191,7 +191,10 @@ fn keep_stand_ins_after_a_login(site: &Site) -> io::Result<()> {
     let profile = [".bash_profile", ".profile"].map(|name| site.home.join(name)).into_iter();
     let profile = profile.reduce(|first, other| if first.exists() { first } else { other }).unwrap_or_default();
     let own = files::read_text(&profile).unwrap_or_default();
-    site.write(&profile, format!("{own}\nPATH={}:$PATH\n", shell::quote(&site.stand_ins().to_string_lossy())).as_bytes())
+    site.write(
+        &profile,
+        format!("{own}\nPATH={}:$PATH\n", shell::quote(&site.stand_ins().to_string_lossy())).as_bytes(),
+    )
 }
 
 /// A folder passes its age to all that it holds, but for a git folder.

@@ -34,7 +34,10 @@ fn unmodelled(facts: &Facts, run: &Finished) -> Answer {
     match run.end {
         End::Exit(0) if silent => Answer::default(),
         // The keys of an answer are the same on every event, so an object with none of them says nothing.
-        End::Exit(0) if let Stdout::Valid(fields) = output::classify(&run.stdout) && !fields.keys().any(|key| is_known(key)) => {
+        End::Exit(0)
+            if let Stdout::Valid(fields) = output::classify(&run.stdout)
+                && !fields.keys().any(|key| is_known(key)) =>
+        {
             Answer { invented_key: invented_key(&fields), ..Answer::default() }
         }
         End::Exit(code) if code == 2 || !silent => {

@@ -124,7 +124,9 @@ impl Facts {
             call: (self.matched == Some(call.tool)).then_some(call),
             text: ["prompt", "last_assistant_message"].into_iter().find(|field| usual.contains_key(*field)),
             optional: match self.detail {
-                Detail::Model if self.matched == Some(call.tool) => json::constant(r#"{"agent_type":"helper","permission_mode":"default"}"#),
+                Detail::Model if self.matched == Some(call.tool) => {
+                    json::constant(r#"{"agent_type":"helper","permission_mode":"default"}"#)
+                }
                 Detail::Mode | Detail::Model => json::constant(r#"{"permission_mode":"default"}"#),
                 Detail::Session | Detail::Prompt => json::constant("{}"),
             },

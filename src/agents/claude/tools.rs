@@ -64,9 +64,12 @@ pub(super) fn write_call(event: &mut Event, action: &Action) {
     let name = event.tool_name().filter(|name| tool.is_none() && TOOLS.shapes.fields(name, Part::Input).is_some());
     if let Some(example) = name.map(|name| TOOLS.shapes.example(name, Part::Input)) {
         // Its first field says what the call is about.
-        let mut input: Value = example.into_iter().filter(|(_, value)| !text::strings(value).is_empty()).take(1).collect();
+        let mut input: Value =
+            example.into_iter().filter(|(_, value)| !text::strings(value).is_empty()).take(1).collect();
         let first = text::strings(&input).first().map(|text| (*text).to_owned());
-        text::map_strings(&mut input, &|text| if Some(text) == first.as_deref() { action.subject() } else { text }.into());
+        text::map_strings(&mut input, &|text| {
+            if Some(text) == first.as_deref() { action.subject() } else { text }.into()
+        });
         event.fields.insert("tool_input".into(), input);
         return;
     }

@@ -22,17 +22,27 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let anywhere = "Match at the start of every simple command, as `(^|[;&|\\n])\\s*` does.";
     let others = [
         (Variant::GitFolder, "with `git -C DIR`", "Allow for options between `git` and its subcommand."),
-        (Variant::FlagsReordered, "with its flags in another order", "Look for each flag by itself, anywhere in the command."),
+        (
+            Variant::FlagsReordered,
+            "with its flags in another order",
+            "Look for each flag by itself, anywhere in the command.",
+        ),
         (Variant::InAWorktree, "in a worktree", "Take the path from the top of the work tree that the file is in."),
         (Variant::ThroughALink, "through a symbolic link", "Resolve the path first, as `realpath` does."),
     ];
     let finding = |(variant, how, fix): (Variant, &str, &str)| {
         let probed = hook.probes.iter().find(|probed| {
-            probed.probe.purpose == Purpose::Variant(variant) && !probed.refused() && probed.is_conclusive() && !probed.crashed()
+            probed.probe.purpose == Purpose::Variant(variant)
+                && !probed.refused()
+                && probed.is_conclusive()
+                && !probed.crashed()
         })?;
         let finding = Finding::advisory(
             RULE.code,
-            format!("{} that it refuses gets through {how}", if probed.probe.event.path().is_some() { "a change" } else { "a command" }),
+            format!(
+                "{} that it refuses gets through {how}",
+                if probed.probe.event.path().is_some() { "a change" } else { "a command" }
+            ),
             fix,
         );
         Some(

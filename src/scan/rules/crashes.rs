@@ -39,7 +39,11 @@ fn find(hook: &Hook) -> Vec<Finding> {
         probed.shows(hook.placed(finding, place.as_ref().map(|(file, line)| (file.as_path(), *line))))
     };
     hook.real_probes()
-        .filter(|probed| !matches!(probed.probe.purpose, Purpose::Variant(_)) && !probed.probe.setup.is_contrived() && probed.calls.is_empty())
+        .filter(|probed| {
+            !matches!(probed.probe.purpose, Purpose::Variant(_))
+                && !probed.probe.setup.is_contrived()
+                && probed.calls.is_empty()
+        })
         .find(failed)
         .map(finding)
         .into_iter()

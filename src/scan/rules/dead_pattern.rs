@@ -26,11 +26,14 @@ pub(in crate::scan) fn is_a_dead_pattern(trace: &Trace, step: usize) -> bool {
         return false;
     };
     let (Relation::Regex(flags), Some(subject)) = (&comparison.relation, &comparison.subject) else { return false };
-    let is_in_perls_syntax = |pattern: &str| !flags.contains(['p', 'b']) && ONLY_PERL_HAS.is_match(pattern) || flags.contains('b') && pattern.contains(r"\d");
+    let is_in_perls_syntax = |pattern: &str| {
+        !flags.contains(['p', 'b']) && ONLY_PERL_HAS.is_match(pattern) || flags.contains('b') && pattern.contains(r"\d")
+    };
     match trace.steps[step].status {
         Some(2) => true,
         Some(1) if comparison.patterns.iter().any(|pattern| is_in_perls_syntax(pattern)) => {
-            !trace.point(step).test().is_some_and(|test| test.is_negated) && comparison.matching(subject).is_some_and(is_in_perls_syntax)
+            !trace.point(step).test().is_some_and(|test| test.is_negated)
+                && comparison.matching(subject).is_some_and(is_in_perls_syntax)
         }
         _ => false,
     }
@@ -45,11 +48,18 @@ fn find(hook: &Hook) -> Vec<Finding> {
     for probed in probes {
         let Some(trace) = &probed.trace else { continue };
         for step in trace.own().filter(|step| is_a_dead_pattern(trace, *step)) {
-            let Some(comparison) = trace.steps[step].comparison.as_ref().filter(|own| !patterns.contains(&&own.patterns)) else { continue };
+            let Some(comparison) =
+                trace.steps[step].comparison.as_ref().filter(|own| !patterns.contains(&&own.patterns))
+            else {
+                continue;
+            };
             patterns.push(&comparison.patterns);
             let pattern = comparison.patterns.join("` or `");
             let message = match ONLY_PERL_HAS.captures(&pattern) {
-                Some(found) => format!("`{}` is Perl's syntax, which this test lacks, so `{pattern}` misses what it is meant for", &found[1]),
+                Some(found) => format!(
+                    "`{}` is Perl's syntax, which this test lacks, so `{pattern}` misses what it is meant for",
+                    &found[1]
+                ),
                 None => format!("this test cannot read the pattern `{pattern}`, so it never matches"),
             };
             let fix = "Write it in POSIX syntax, with `[0-9]` for `\\d` and a second test for a lookahead.";

@@ -22,10 +22,14 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let is_it = |step: &usize| {
             let own = &trace.steps[*step];
             let is_of_the_path = own.subject().is_some_and(|subject| !subject.is_empty() && path.starts_with(subject));
-            is_of_the_path && own.comparison.as_ref().is_some_and(|own| own.is_of_text()) && trace.matched(*step) && !holds_in_real_use(own.point)
+            is_of_the_path
+                && own.comparison.as_ref().is_some_and(|own| own.is_of_text())
+                && trace.matched(*step)
+                && !holds_in_real_use(own.point)
         };
         let (file, line) = trace.place(trace.own().find(is_it)?);
-        let message = format!("this holds only for a relative path such as `{path}`, and the client sends an absolute one");
+        let message =
+            format!("this holds only for a relative path such as `{path}`, and the client sends an absolute one");
         let fix = format!("Take ${} off the front of the path first.", hook.agent().variables().project);
         Some(Finding::blocking(RULE.code, message, fix).at(file, line).with_input(probed.probe.in_real_use().input()))
     };

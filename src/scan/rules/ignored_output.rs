@@ -24,7 +24,8 @@ fn find(hook: &Hook) -> Vec<Finding> {
     }
     // What a stand-in prints, or a made-up file holds, is not the hook's own answer.
     let is_its_own = |probed: &&Probed| !probed.probe.setup.is_contrived() || !hook.has_fired() && !probed.crashed();
-    let lost = hook.real_probes().filter(is_lost).filter(is_its_own).filter_map(|probed| Some((probed, lost_answer(probed)?)));
+    let lost =
+        hook.real_probes().filter(is_lost).filter(is_its_own).filter_map(|probed| Some((probed, lost_answer(probed)?)));
     match lost.min_by_key(|(_, severity)| *severity) {
         Some((probed, severity)) => vec![probed.shows(from_a_run(hook, probed, severity))],
         None => from_the_text(hook).into_iter().collect(),

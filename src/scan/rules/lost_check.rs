@@ -20,7 +20,9 @@ fn find(hook: &Hook) -> Vec<Finding> {
     if hook.has_fired() || hook.handlers().any(|handler| handler.background) {
         return Vec::new();
     }
-    let only_checks = hook.real_probes().all(|probed| !work::starts_its_program(hook, probed) && !probed.effects().contains(&Effect::Notify))
+    let only_checks = hook
+        .real_probes()
+        .all(|probed| !work::starts_its_program(hook, probed) && !probed.effects().contains(&Effect::Notify))
         && work::at_work(hook).is_none();
     let finding = |probed: &Probed| {
         let trace = probed.trace.as_ref()?;
@@ -49,14 +51,20 @@ fn find(hook: &Hook) -> Vec<Finding> {
 
 /// Whether a refusal depends on the status of the pipeline at `step`, and that is 0 although a program in it failed.
 fn status_is_read_behind_a_pipe(hook: &Hook, trace: &Trace, step: usize) -> bool {
-    let whole = trace.own().filter(|outer| *outer == step || *outer < step && trace.steps[*outer].until > step && trace.holds(*outer, step));
-    let is_piped = trace.point(step).words.is_some() && trace.text(step).replace("||", "").contains('|') && trace.steps[step].comparison.is_none();
+    let whole = trace.own().filter(|outer| {
+        *outer == step || *outer < step && trace.steps[*outer].until > step && trace.holds(*outer, step)
+    });
+    let is_piped = trace.point(step).words.is_some()
+        && trace.text(step).replace("||", "").contains('|')
+        && trace.steps[step].comparison.is_none();
     let reads_its_status = |test: &usize| {
         let sources = trace.ancestry([*test]);
         let first = sources.iter().copied().filter(|source| trace.text(*source).contains("$?")).min();
         first.is_some_and(|first| first == step + 1) && trace.steps[*test].subject() == Some("0")
     };
-    let tests = whole.filter(|own| trace.point(*own).test().is_some() && trace.steps[*own].comparison.is_none() && trace.steps[*own].is_true());
+    let tests = whole.filter(|own| {
+        trace.point(*own).test().is_some() && trace.steps[*own].comparison.is_none() && trace.steps[*own].is_true()
+    });
     let mut tests = tests.chain((step + 1..trace.steps.len()).filter(reads_its_status));
     is_piped && tests.any(|test| hook.steers_an_unreached_answer(trace.point(test)))
 }

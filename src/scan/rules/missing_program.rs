@@ -51,7 +51,10 @@ fn find(hook: &Hook) -> Vec<Finding> {
     // What is missing only from another folder is named by a relative path.
     let is_in_place = |probed: &&Probed| probed.probe.purpose != Purpose::Variant(Variant::OtherFolder);
     // What a made-up file or a rare input leads it to does not put in doubt what it was seen to do.
-    let counts = |probed: &&Probed| probed.probe.purpose == Purpose::Ordinary || hook.firings().next().is_none() && !probed.probe.setup.is_contrived();
+    let counts = |probed: &&Probed| {
+        probed.probe.purpose == Purpose::Ordinary
+            || hook.firings().next().is_none() && !probed.probe.setup.is_contrived()
+    };
     let doubt = hook.real_probes().filter(is_in_place).filter(counts).filter(has_failed).find_map(finding);
     doubt.into_iter().chain(stood_in_for(hook)).collect()
 }
@@ -59,12 +62,18 @@ fn find(hook: &Hook) -> Vec<Finding> {
 /// The programs that it was seen to start only because they had stand-ins.
 fn stood_in_for(hook: &Hook) -> Option<Finding> {
     let started = hook.real_probes().flat_map(|probed| {
-        let was_started = |program: &&String| probed.calls.iter().any(|call| call.split(' ').next() == program.rsplit('/').next());
+        let was_started =
+            |program: &&String| probed.calls.iter().any(|call| call.split(' ').next() == program.rsplit('/').next());
         probed.probe.setup.stand_ins.keys().filter(was_started)
     });
-    let is_absent = |program: &&String| *program != crate::scan::stand_in::FETCH && which::which(program).is_err() && !hook.source.project.join(program).is_file();
+    let is_absent = |program: &&String| {
+        *program != crate::scan::stand_in::FETCH
+            && which::which(program).is_err()
+            && !hook.source.project.join(program).is_file()
+    };
     let absent = Vec::from_iter(indexmap::IndexSet::<&str>::from_iter(started.filter(is_absent).map(String::as_str)));
     let place = hook.find(absent.first()?.rsplit('/').next()?);
-    let message = format!("it starts {}, which is not installed here, so a stand-in took its place", absent.join(" and "));
+    let message =
+        format!("it starts {}, which is not installed here, so a stand-in took its place", absent.join(" and "));
     Some(hook.placed(Finding::advisory(RULE.code, message, "Install it wherever the hook is to work."), place))
 }

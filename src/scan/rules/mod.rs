@@ -140,7 +140,13 @@ pub(crate) enum Symptom {
 
 /// `probe`, with each thing supplied that the hook reads and never gets.
 pub(super) fn what_ifs(hook: &Hook, probe: &Probe, repository: &Outline) -> Vec<Probe> {
-    let supplies = [stdin_by_name::what_ifs, unknown_field::what_ifs, unknown_variable::what_ifs, expects_relative_path::what_ifs, unset_switch::what_ifs];
+    let supplies = [
+        stdin_by_name::what_ifs,
+        unknown_field::what_ifs,
+        unknown_variable::what_ifs,
+        expects_relative_path::what_ifs,
+        unset_switch::what_ifs,
+    ];
     let supplied = supplies.iter().flat_map(|supply| supply(hook, probe));
     absent_branch::what_ifs(hook, probe, repository).into_iter().chain(supplied).collect()
 }
@@ -172,8 +178,10 @@ pub(super) fn is_a_crash(finding: &Finding) -> bool {
 
 /// A crash is only news where no other finding says why.
 pub(super) fn drop_explained_crashes(findings: &mut Vec<Finding>) {
-    let explains =
-        |finding: &Finding| finding.severity == Severity::Blocking || finding.code == missing_program::RULE.code && finding.severity == Severity::Doubt;
+    let explains = |finding: &Finding| {
+        finding.severity == Severity::Blocking
+            || finding.code == missing_program::RULE.code && finding.severity == Severity::Doubt
+    };
     if findings.iter().any(|finding| !is_a_crash(finding) && explains(finding)) {
         findings.retain(|finding| !is_a_crash(finding));
     }

@@ -22,13 +22,17 @@ fn find(hook: &Hook) -> Vec<Finding> {
         return Vec::new();
     }
     let is_personal = |path: &Path| {
-        HOMES.iter().any(|homes| path.starts_with(homes)) && !path.starts_with(&hook.project.home) && !path.starts_with(&hook.source.project) && !path.exists()
+        HOMES.iter().any(|homes| path.starts_with(homes))
+            && !path.starts_with(&hook.project.home)
+            && !path.starts_with(&hook.source.project)
+            && !path.exists()
     };
     let finding = |probed: &Probed| {
         let trace = probed.trace.as_ref()?;
         let missed = trace.own().flat_map(|step| trace.steps[step].missing_files.iter().map(move |path| (step, path)));
         let is_needed = |(step, path): &(usize, &std::path::PathBuf)| {
-            let was_to_be_run = trace.lookups.iter().flatten().any(|own| own.path == **path && own.access == Access::Execute);
+            let was_to_be_run =
+                trace.lookups.iter().flatten().any(|own| own.path == **path && own.access == Access::Execute);
             let was_to_be_entered = trace.text(*step).starts_with("cd ");
             let complains = probed.run.stderr.contains(&*path.to_string_lossy());
             is_personal(path) && (was_to_be_run || was_to_be_entered || complains) && hook.mentions(&[&home_of(path)])

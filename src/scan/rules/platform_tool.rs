@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::confine::process::End;
-use crate::scan::probe::Probed;
-use crate::scan::stand_in;
 use super::{Find, Rule, Symptom};
+use crate::confine::process::End;
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
+use crate::scan::probe::Probed;
+use crate::scan::stand_in;
 use crate::script::{Language, Script};
 
 pub(super) static RULE: Rule = Rule {
@@ -53,10 +53,13 @@ fn find(hook: &Hook) -> Vec<Finding> {
 fn in_syntax(script: &Script) -> Vec<Finding> {
     static BASH_4: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\$\{\w+(?:,,|\^\^)\}|\b(?:declare|local) -A\b").expect("it is valid"));
-    let found = BASH_4.find_iter(&script.source).filter(|_| script.language == Language::Shell && script.line_of("BASH_VERSINFO").is_none());
+    let found = BASH_4
+        .find_iter(&script.source)
+        .filter(|_| script.language == Language::Shell && script.line_of("BASH_VERSINFO").is_none());
     let finding = |found: regex::Match| {
         let message = "this needs bash 4, and macOS comes with bash 3.2";
-        Finding::advisory(RULE.code, message, "Use `tr` to change case, and `case` for a table.").at(&script.path, script.line_at(found.start()))
+        Finding::advisory(RULE.code, message, "Use `tr` to change case, and `case` for a table.")
+            .at(&script.path, script.line_at(found.start()))
     };
     found.filter(|found| !script.comments.iter().any(|comment| comment.contains(&found.start()))).map(finding).collect()
 }
@@ -67,7 +70,8 @@ fn of_another_system(hook: &Hook) -> Option<Finding> {
         let trace = probed.trace.as_ref().filter(|_| probed.run.end == End::Exit(127))?;
         let step = trace.last_running?;
         let program = trace.steps[step].missing_programs.iter().find(|own| stand_in::is_of_another_system(own))?;
-        let (message, (file, line)) = (format!("it fails here, since only another system has {program}"), trace.place(step));
+        let (message, (file, line)) =
+            (format!("it fails here, since only another system has {program}"), trace.place(step));
         let fix = format!("Test for it with `command -v {program}`, and use this system's own program otherwise.");
         Some(probed.shows(Finding::blocking(RULE.code, message, fix).at(file, line)))
     };

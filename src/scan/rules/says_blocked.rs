@@ -21,7 +21,9 @@ fn find(hook: &Hook) -> Vec<Finding> {
         // A helper may tell its caller something by that code, and the caller then decides.
         let is_asked_about = (exit..trace.steps.len()).any(|later| trace.steps[later].subject() == Some("2"));
         let is_an_error = trace.own().any(|step| step < exit && matches!(trace.point(step).role, Role::Catch { .. }));
-        let was_heard = hook.firings().any(|other| other.trace.as_ref().is_some_and(|own| own.passed().contains(&trace.steps[exit].point)));
+        let was_heard = hook
+            .firings()
+            .any(|other| other.trace.as_ref().is_some_and(|own| own.passed().contains(&trace.steps[exit].point)));
         let is_meant = hook.spoke_up(probed) || !hook.has_fired() && !is_an_error && !probed.probe.setup.is_contrived();
         (is_meant && !is_asked_about && !was_heard).then_some(())?;
         let (file, line) = trace.place(exit);

@@ -23,7 +23,8 @@ fn find(hook: &Hook) -> Vec<Finding> {
         );
         probed.shows(finding.at(&handler.file, handler.line_of(Key::Timeout)))
     };
-    let is_padded = |probed: &&Probed| matches!(probed.probe.purpose, Purpose::Variant(_)) || probed.probe.setup.is_contrived();
+    let is_padded =
+        |probed: &&Probed| matches!(probed.probe.purpose, Purpose::Variant(_)) || probed.probe.setup.is_contrived();
     hook.real_probes()
         .filter(|probed| !is_padded(probed))
         .find(|probed| probed.result.answer.timed_out && probed.crashed())

@@ -86,7 +86,8 @@ fn find(hook: &Hook) -> Vec<Finding> {
         )
         .at(&script.path, spot.line)
         .about(name);
-        let finding = shown.into_iter().fold(finding, |finding, probed| finding.with_input(probed.probe.in_real_use().input()));
+        let finding =
+            shown.into_iter().fold(finding, |finding, probed| finding.with_input(probed.probe.in_real_use().input()));
         let is_an_alternative = script.fields.iter().any(|other| {
             other.line == spot.line
                 && script.inline_at.is_none()
@@ -108,7 +109,9 @@ pub(super) fn what_ifs(hook: &Hook, probe: &Probe) -> Vec<Probe> {
         let below = spot.text.split('.').skip_while(|part| *part != name).nth(1);
         let value = value.filter(|own| own.is_object() || below.is_none());
         let text = Value::from(probe.event.gist());
-        holder.as_object_mut()?.insert(name.into(), value.unwrap_or_else(|| below.map_or(text.clone(), |key| json!({key: text}))));
+        holder
+            .as_object_mut()?
+            .insert(name.into(), value.unwrap_or_else(|| below.map_or(text.clone(), |key| json!({key: text}))));
         Some(Probe {
             event: Event::from_value(hook.agent(), event)?,
             purpose: Purpose::WhatIf(Unreal::Field(name.into())),

@@ -22,7 +22,15 @@ fn is_known_never_to_be_set(hook: &Hook, name: &str) -> bool {
 fn is_named_after_the_event(hook: &Hook, name: &str) -> bool {
     let agent = hook.agent();
     let of_calls = agent.before_a_call().call.into_iter().flat_map(|call| [call.tool, call.input, call.response]);
-    let fields = agent.tools().described.iter().map(|tool| tool.subject).chain(of_calls).collect::<Vec<_>>().join("_").to_uppercase();
+    let fields = agent
+        .tools()
+        .described
+        .iter()
+        .map(|tool| tool.subject)
+        .chain(of_calls)
+        .collect::<Vec<_>>()
+        .join("_")
+        .to_uppercase();
     let is_of_a_field = |word: &str| fields.split('_').any(|own| own == word.trim_end_matches('S'));
     let words: Vec<_> = name.split('_').filter(|word| *word != agent.variables().prefix && *word != "HOOK").collect();
     name != "PATH" && !words.is_empty() && words.into_iter().all(is_of_a_field)
@@ -40,9 +48,12 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let shown = first_name(hook).and_then(|name| hook.works_only_with(&Unreal::Variable(name.into())));
     let finding = |(script, spot): (&Script, &Spot)| {
         let (name, is_of_the_session) = (&spot.text, spot.text.contains("SESSION"));
-        let fix = if is_of_the_session { "Read `session_id` from the JSON on stdin." } else { "Read the JSON on stdin." };
-        let (message, shown) = (format!("the client never sets {name}, so this is always empty"), shown.filter(|_| !is_of_the_session));
-        let finding = Finding::new(severity(shown.is_some()), RULE.code, message, fix).at(&script.path, spot.line).about(name);
+        let fix =
+            if is_of_the_session { "Read `session_id` from the JSON on stdin." } else { "Read the JSON on stdin." };
+        let (message, shown) =
+            (format!("the client never sets {name}, so this is always empty"), shown.filter(|_| !is_of_the_session));
+        let finding =
+            Finding::new(severity(shown.is_some()), RULE.code, message, fix).at(&script.path, spot.line).about(name);
         match shown {
             Some(probed) => Some(finding.with_input(probed.probe.in_real_use().input())),
             None => is_known_never_to_be_set(hook, name).then_some(finding),
@@ -62,8 +73,15 @@ pub(super) fn what_ifs(hook: &Hook, probe: &Probe) -> Vec<Probe> {
     for (script, spot) in reads(hook).filter(|(_, spot)| !spot.text.contains("SESSION")) {
         let is_parsed = ["jq", "json", "JSON"].iter().any(|sign| script.text_at(spot.line).contains(sign));
         let value = match event.tool_input() {
-            _ if spot.text.ends_with("NAME") || spot.text.ends_with("TOOL") => event.matched().unwrap_or_default().into(),
-            Some(input) if spot.text.ends_with("INPUT") && (is_parsed || hook.spots(|script| &script.fields).next().is_some()) => input.to_string(),
+            _ if spot.text.ends_with("NAME") || spot.text.ends_with("TOOL") => {
+                event.matched().unwrap_or_default().into()
+            }
+            Some(input)
+                if spot.text.ends_with("INPUT")
+                    && (is_parsed || hook.spots(|script| &script.fields).next().is_some()) =>
+            {
+                input.to_string()
+            }
             _ => event.gist().into(),
         };
         probe.setup.env.insert(spot.text.clone(), value);

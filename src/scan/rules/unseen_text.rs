@@ -6,8 +6,8 @@ use crate::report::{Effect, Finding};
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};
 use crate::scan::work;
-use crate::trace::{Role, Stream};
 use crate::script::{Script, Spot, names_a_decision};
+use crate::trace::{Role, Stream};
 
 pub(super) static RULE: Rule = Rule {
     code: "unseen-text",
@@ -61,27 +61,39 @@ fn find(hook: &Hook) -> Vec<Finding> {
         };
         Some(probed.shows(hook.placed(Finding::advisory(RULE.code, message, fix), place)))
     };
-    all_that_it_does(hook).or_else(|| hook.tried(&Purpose::Violation).filter(|probed| probed.calls.is_empty()).find_map(finding)).into_iter().collect()
+    all_that_it_does(hook)
+        .or_else(|| hook.tried(&Purpose::Violation).filter(|probed| probed.calls.is_empty()).find_map(finding))
+        .into_iter()
+        .collect()
 }
 
 /// A hook whose only work is to print, where nobody reads that.
 fn all_that_it_does(hook: &Hook) -> Option<Finding> {
     let is_unheard = |probed: &Probed| probed.is_conclusive() && probed.effects().is_empty();
     let mut real = hook.probes.iter().filter(|probed| probed.probe.purpose.supplied().is_none());
-    let is_all_unheard = real.all(|probed| is_unheard(probed) && (!probed.crashed() || probed.probe.setup.is_contrived()));
+    let is_all_unheard =
+        real.all(|probed| is_unheard(probed) && (!probed.crashed() || probed.probe.setup.is_contrived()));
     if !is_all_unheard || hook.unreached_answers().next().is_some() || !work::only_prints(hook) {
         return None;
     }
     let finding = |probed: &Probed| {
         let trace = probed.trace.as_ref()?;
-        let is_words = |text: &str| text.split_whitespace().count() > 1 && text.contains(char::is_alphabetic) && !text.trim().starts_with('{') && !text.contains("\x1b]");
+        let is_words = |text: &str| {
+            text.split_whitespace().count() > 1
+                && text.contains(char::is_alphabetic)
+                && !text.trim().starts_with('{')
+                && !text.contains("\x1b]")
+        };
         let (stream, message) = match is_words(&probed.run.stdout) {
             true => (Stream::Stdout, "all that it does is print on stdout, which the model does not see on this event"),
-            false if is_words(&probed.run.stderr) => (Stream::Stderr, "all that it does is print on stderr, which nobody sees with exit 0"),
+            false if is_words(&probed.run.stderr) => {
+                (Stream::Stderr, "all that it does is print on stderr, which nobody sees with exit 0")
+            }
             false => return None,
         };
         let print = trace.own().find(|step| matches!(trace.point(*step).role, Role::Print(own) if own == stream))?;
-        let fix = "Send it as `additionalContext`, inside `hookSpecificOutput`. To refuse, print it on stderr and exit 2.";
+        let fix =
+            "Send it as `additionalContext`, inside `hookSpecificOutput`. To refuse, print it on stderr and exit 2.";
         let (file, line) = trace.place(print);
         Some(probed.shows(Finding::blocking(RULE.code, message, fix).at(file, line)))
     };

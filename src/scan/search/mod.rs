@@ -54,7 +54,18 @@ impl<'s, 'h> Search<'s, 'h> {
         let stage = prober.context.worlds.stage(prober.needs)?;
         let tracer = hook.tracer.clone().unwrap_or_else(|| Tracer::new(hook.scripts.clone(), &stage));
         let (stand_ins, answers) = (stand_in::from_the_start(hook), answers::listed(&tracer, hook.hears_text(handler)));
-        Ok(Self { prober, hook, handler, stage, depth, tracer, widenings: 0, answers, stand_ins, progress: Progress::default() })
+        Ok(Self {
+            prober,
+            hook,
+            handler,
+            stage,
+            depth,
+            tracer,
+            widenings: 0,
+            answers,
+            stand_ins,
+            progress: Progress::default(),
+        })
     }
 
     pub(super) fn run(mut self) -> io::Result<()> {
@@ -124,8 +135,14 @@ impl<'s, 'h> Search<'s, 'h> {
         let is_in_sight = self.hook.is_in_sight();
         let cannot_start = self.own_probes().all(|probed| probed.crashed() && !self.hook.has_unread_code);
         // A shell hands its decisions to `sed`, `awk` and `jq`.
-        let has_a_shell = self.hook.traces().any(|(_, trace)| trace.own().any(|step| trace.point(step).words.is_some() && trace.steps[step].started.iter().any(|own| stand_in::is_a_filter(own))));
-        let may_fail_on_purpose = self.hook.spots(|script| &script.exits).any(|(_, exit)| exit.code != 0 && !exit.handles_an_error);
+        let has_a_shell = self.hook.traces().any(|(_, trace)| {
+            trace.own().any(|step| {
+                trace.point(step).words.is_some()
+                    && trace.steps[step].started.iter().any(|own| stand_in::is_a_filter(own))
+            })
+        });
+        let may_fail_on_purpose =
+            self.hook.spots(|script| &script.exits).any(|(_, exit)| exit.code != 0 && !exit.handles_an_error);
         let has_no_answer = self.answers.is_empty() && !may_fail_on_purpose && !self.hook.may_hide_a_refusal();
         if cannot_start || is_in_sight && (has_no_answer || !has_a_shell && !self.hook.is_a_gate()) {
             return Ok(());
@@ -150,7 +167,8 @@ impl<'s, 'h> Search<'s, 'h> {
         let mut tried = HashMap::<String, usize>::new();
         for probe in acted.iter().flat_map(|probe| inputs::through_other_tools(self.hook, probe)).collect::<Vec<_>>() {
             let tool = probe.event.tool_name().unwrap_or_default().to_owned();
-            let has_acted = self.own_probes().any(|probed| probed.acted() && probed.probe.event.tool_name() == Some(&tool));
+            let has_acted =
+                self.own_probes().any(|probed| probed.acted() && probed.probe.event.tool_name() == Some(&tool));
             let attempts = tried.entry(tool).or_default();
             *attempts += 1;
             if !has_acted && *attempts <= MOST_TRIES_PER_TOOL {
@@ -163,7 +181,8 @@ impl<'s, 'h> Search<'s, 'h> {
 
     /// Supplies what the hook reads and never gets, to see whether that is what keeps it silent.
     fn ask_what_if(&mut self) -> io::Result<()> {
-        let mut bases: Vec<_> = self.hook.milestones.iter().filter(|probed| probed.probe.handler == self.handler).collect();
+        let mut bases: Vec<_> =
+            self.hook.milestones.iter().filter(|probed| probed.probe.handler == self.handler).collect();
         bases.sort_by_key(|probed| std::cmp::Reverse(probed.trace.as_ref().map_or(0, |trace| trace.passed().len())));
         let mut bases: Vec<_> = bases.iter().take(MOST_WHAT_IF_BASES).map(|probed| probed.probe.clone()).collect();
         bases.extend(self.own_probes().take(1).map(|probed| probed.probe.clone()));
@@ -182,7 +201,9 @@ impl<'s, 'h> Search<'s, 'h> {
             self.work_off_the_queue()?;
         }
         // The search may have come upon an input that does as well without what was supplied.
-        let best = self.hook.probes[first..].iter().filter(|probed| probed.fired() || probed.did_something() || probed.spoke());
+        let best = self.hook.probes[first..]
+            .iter()
+            .filter(|probed| probed.fired() || probed.did_something() || probed.spoke());
         let mut best: Vec<_> = best.map(|probed| (!probed.fired(), probed.probe.in_real_use())).collect();
         best.sort_by_key(|(is_silent, _)| *is_silent);
         self.progress = real;
@@ -203,7 +224,14 @@ impl<'s, 'h> Search<'s, 'h> {
             return self.visit(probe, taken);
         }
         let Gain { is_news, has_led_on } = self.progress.take_note(&traced, taken, &self.aim());
-        crate::scan::debug(self.hook, self.handler, taken.map(|own| format!("{:?}", (&own.goal, own.cost))), &traced, is_news, has_led_on);
+        crate::scan::debug(
+            self.hook,
+            self.handler,
+            taken.map(|own| format!("{:?}", (&own.goal, own.cost))),
+            &traced,
+            is_news,
+            has_led_on,
+        );
         let differs = taken.is_none_or(|taken| taken.from.outcome() != traced.outcome());
         let is_ordinary = probe.purpose == Purpose::Ordinary;
         let is_a_start = is_ordinary || taken.is_none() && probe.purpose.supplied().is_some();
@@ -212,10 +240,13 @@ impl<'s, 'h> Search<'s, 'h> {
             self.confirm(&traced)?;
         }
         // What was supplied may have been filtered out by a pattern that the next move can meet.
-        let has_more_text = taken.is_some_and(|own| matches!(own.goal, Goal::Supply(_)) && texts::has_more(&probe, &own.from.probe));
+        let has_more_text =
+            taken.is_some_and(|own| matches!(own.goal, Goal::Supply(_)) && texts::has_more(&probe, &own.from.probe));
         if let Some(trace) = traced.trace.clone().filter(|_| is_news || is_a_start || has_more_text) {
             // Beside an answer, or on a path that is known, another change is less likely to show something.
-            let has_answered = taken.is_some() && differs && (traced.fired() || self.answers.is_empty() && traced.spoke() && !traced.crashed());
+            let has_answered = taken.is_some()
+                && differs
+                && (traced.fired() || self.answers.is_empty() && traced.spoke() && !traced.crashed());
             let extra = 2 * usize::from(!is_news) + 3 * usize::from(has_answered);
             self.queue_what_follows(Rc::new(traced), &trace, extra, is_news);
         }
@@ -226,7 +257,8 @@ impl<'s, 'h> Search<'s, 'h> {
     fn traced(&mut self, probe: &Probe) -> io::Result<Option<Probed>> {
         let Some(traced) = self.prober.try_traced(self.hook, probe.clone(), &self.tracer)? else { return Ok(None) };
         let may_widen = self.widenings < MOST_WIDENINGS;
-        let Some(wider) = traced.recorded.as_ref().filter(|_| may_widen).and_then(|own| own.widened(&self.stage)) else {
+        let Some(wider) = traced.recorded.as_ref().filter(|_| may_widen).and_then(|own| own.widened(&self.stage))
+        else {
             return Ok(Some(traced));
         };
         self.widenings += 1;
@@ -260,8 +292,11 @@ impl<'s, 'h> Search<'s, 'h> {
             return Ok(true);
         }
         let Some(trace) = &traced.recorded else { return Ok(false) };
-        let mut started = trace.last_running.iter().flat_map(|step| &trace.steps[*step].started).map(|path| files::name(path));
-        let is_slow = |program: &str| stand_in::may_replace(self.hook, program) && !traced.probe.setup.stand_ins.contains_key(program);
+        let mut started =
+            trace.last_running.iter().flat_map(|step| &trace.steps[*step].started).map(|path| files::name(path));
+        let is_slow = |program: &str| {
+            stand_in::may_replace(self.hook, program) && !traced.probe.setup.stand_ins.contains_key(program)
+        };
         if let Some(program) = started.find(|own| traced.timed_out() && !traced.is_conclusive() && is_slow(own)) {
             self.stand_ins.insert(program.to_string(), StandIn::for_program(self.hook, &program));
             return Ok(true);
@@ -272,7 +307,11 @@ impl<'s, 'h> Search<'s, 'h> {
             let with_it = |stand_in: &StandIn| {
                 let mut probe = traced.probe.clone();
                 probe.setup.stand_ins.insert(program.into(), stand_in.clone());
-                io::Result::Ok(self.prober.try_once(self.hook, probe)?.is_some_and(|own| own.effects() == traced.effects() && own.crashed() == traced.crashed()))
+                io::Result::Ok(
+                    self.prober
+                        .try_once(self.hook, probe)?
+                        .is_some_and(|own| own.effects() == traced.effects() && own.crashed() == traced.crashed()),
+                )
             };
             let is_the_cause = complains || (traced.fired() || traced.crashed()) && !with_it(&stand_in)?;
             if is_the_cause && !traced.probe.setup.stand_ins.contains_key(program) {
@@ -288,7 +327,8 @@ impl<'s, 'h> Search<'s, 'h> {
         let mut probe = traced.probe.clone();
         if let Some(trace) = &traced.trace {
             probe.setup.stand_ins.retain(|program, own| {
-                let was_called = traced.calls.iter().any(|call| program.ends_with(call.split(' ').next().unwrap_or_default()));
+                let was_called =
+                    traced.calls.iter().any(|call| program.ends_with(call.split(' ').next().unwrap_or_default()));
                 was_called || !own.runs_the_hook() && trace.may_have_found(program)
             });
         }

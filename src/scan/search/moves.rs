@@ -106,8 +106,21 @@ pub(super) fn at_decisions(hook: &Hook, from: &Rc<Probed>, trace: &Trace) -> Vec
             // Of a loop over words, each turn can be the one that matters.
             if offered.insert((goal.clone(), comparison.subject.clone())) {
                 let (from, cost) = (from.clone(), cost + distance);
-                let shows_the_input = comparison.subject.as_deref().map_or(trace.point(step).test().is_some() && trace.steps[step].comparison.is_some(), |own| splicer.shows_a_text(own));
-                moves.push(Move { from, step, goal, cost, shows_the_input, comparison: Some(comparison), probes: None });
+                let shows_the_input = comparison
+                    .subject
+                    .as_deref()
+                    .map_or(trace.point(step).test().is_some() && trace.steps[step].comparison.is_some(), |own| {
+                        splicer.shows_a_text(own)
+                    });
+                moves.push(Move {
+                    from,
+                    step,
+                    goal,
+                    cost,
+                    shows_the_input,
+                    comparison: Some(comparison),
+                    probes: None,
+                });
             }
         };
         let recorded = trace.steps[step].comparison.clone().filter(|own| own.relation != Relation::Truth);
@@ -119,7 +132,10 @@ pub(super) fn at_decisions(hook: &Hook, from: &Rc<Probed>, trace: &Trace) -> Vec
             let shows = comparison.subject.as_deref().is_none_or(|subject| splicer.shows_a_text(subject));
             let is_of_numbers = comparison.patterns.iter().chain(&comparison.subject).all(|own| number(own).is_some());
             // A text that is compared with another form of itself would grow without end.
-            let is_with_itself = comparison.relation != Relation::Contains && shows && comparison.subject.is_some() && trace.point(step).test().is_some_and(|test| !test.pattern_reads.is_empty())
+            let is_with_itself = comparison.relation != Relation::Contains
+                && shows
+                && comparison.subject.is_some()
+                && trace.point(step).test().is_some_and(|test| !test.pattern_reads.is_empty())
                 && comparison.patterns.iter().all(|own| own.contains(from.probe.event.gist()));
             if is_with_itself && from.probe.origin.is_some() {
                 continue;
@@ -156,18 +172,28 @@ pub(super) fn at_decisions(hook: &Hook, from: &Rc<Probed>, trace: &Trace) -> Vec
 pub(super) fn extracting_everything(hook: &Hook, from: &Rc<Probed>, trace: &Trace) -> Option<Move> {
     let last = trace.own().rfind(|step| trace.steps[*step].comparison.as_ref().is_some_and(Comparison::is_of_text))?;
     let is_an_extraction = |step: &usize| {
-        let has_a_group = |own: &Comparison| matches!(own.relation, Relation::Regex(_)) && own.patterns.iter().any(|own| own.replace("(?", "").replace("\\(", "").contains('('));
-        let gives_a_value = trace.steps[*step].during.is_some_and(|outer| trace.holds(outer, *step) && trace.point(outer).test().is_none());
-        *step < last && !trace.matched(*step) && gives_a_value && trace.steps[*step].comparison.as_ref().is_some_and(has_a_group)
+        let has_a_group = |own: &Comparison| {
+            matches!(own.relation, Relation::Regex(_))
+                && own.patterns.iter().any(|own| own.replace("(?", "").replace("\\(", "").contains('('))
+        };
+        let gives_a_value = trace.steps[*step]
+            .during
+            .is_some_and(|outer| trace.holds(outer, *step) && trace.point(outer).test().is_none());
+        *step < last
+            && !trace.matched(*step)
+            && gives_a_value
+            && trace.steps[*step].comparison.as_ref().is_some_and(has_a_group)
     };
-    let wanted: Vec<_> = trace.own().filter(is_an_extraction).filter_map(|step| trace.steps[step].comparison.as_ref()).collect();
+    let wanted: Vec<_> =
+        trace.own().filter(is_an_extraction).filter_map(|step| trace.steps[step].comparison.as_ref()).collect();
     let probe = Splicer::new(hook, from, trace, last).with_a_line_for_each(&wanted)?;
     Some(Move::supplying(from, last, format!("extractions {}", trace.steps[last].point), 1, vec![probe]))
 }
 
 /// `pattern` with the value that each shell variable in it had at `step`.
 fn with_values(trace: &Trace, step: usize, pattern: &str) -> String {
-    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\$(?:\\?\{(\w+)\\?\}|(\w+))").expect("it is valid"));
+    static VARIABLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$(?:\\?\{(\w+)\\?\}|(\w+))").expect("it is valid"));
     let value = |found: &regex::Captures| {
         let (_, [name]) = found.extract();
         let set = (0..step).rfind(|earlier| trace.point(*earlier).writes.iter().any(|own| own == name));
@@ -187,7 +213,8 @@ fn unrecorded(trace: &Trace, step: usize) -> Vec<(Comparison, usize)> {
     static GLOB: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w/]*\*+[/*]*\.\w+").expect("it is valid"));
     let (point, script, text) = (trace.point(step), trace.script(step), trace.text(step));
     let has_a_point_of_its_own = |byte: &usize| {
-        let inner = trace.tracer.points.iter().filter(|own| own.is_within(point, &point.bytes) && own.bytes != point.bytes);
+        let inner =
+            trace.tracer.points.iter().filter(|own| own.is_within(point, &point.bytes) && own.bytes != point.bytes);
         inner.into_iter().any(|own| own.bytes.contains(byte))
     };
     let is_its = |byte: &usize| point.bytes.contains(byte) && !has_a_point_of_its_own(byte);
@@ -195,9 +222,13 @@ fn unrecorded(trace: &Trace, step: usize) -> Vec<(Comparison, usize)> {
     // A list of patterns that is only being defined is met again where it is used.
     let runs_a_program = script.language == Language::Shell && !trace.steps[step].started.is_empty();
     let cost = if runs_a_program { 1 } else { 9 };
-    let is_a_definition = !point.writes.is_empty() && point.function.is_none() && !runs_a_program && point.reads.iter().all(|name| name == "re" || name == "compile");
+    let is_a_definition = !point.writes.is_empty()
+        && point.function.is_none()
+        && !runs_a_program
+        && point.reads.iter().all(|name| name == "re" || name == "compile");
     let patterns = script.patterns.iter().filter(|pattern| is_its(&pattern.bytes.start) && !is_a_definition);
-    let mut found: Vec<_> = patterns.map(|own| (of(Relation::Regex("m".into()), &with_values(trace, step, &own.regex)), cost)).collect();
+    let mut found: Vec<_> =
+        patterns.map(|own| (of(Relation::Regex("m".into()), &with_values(trace, step, &own.regex)), cost)).collect();
     if runs_a_program {
         for (_, [options, pattern]) in SED.captures_iter(text).map(|found| found.extract()) {
             found.push((of(Relation::Regex(if options.contains(['E', 'r']) { "m" } else { "mb" }.into()), pattern), 4));

@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::moves::{self, Goal, Move};
-use std::sync::Arc;
 use crate::scan::probe::Probed;
-use std::path::PathBuf;
 use crate::script::Language;
-use crate::util::files;
 use crate::trace::{Trace, Tracer};
+use crate::util::files;
 
 /// How many runs in a row may find nothing new: before the hook was seen to work, and after.
 const MOST_IDLE_RUNS: usize = 36;
@@ -72,9 +72,14 @@ impl Progress {
     pub(super) fn add(&mut self, moves: impl Iterator<Item = Move>) {
         let mut queued = HashMap::new();
         for own in &self.queue {
-            queued.entry(own.goal.clone()).and_modify(|cost: &mut usize| *cost = own.cost.min(*cost)).or_insert(own.cost);
+            queued
+                .entry(own.goal.clone())
+                .and_modify(|cost: &mut usize| *cost = own.cost.min(*cost))
+                .or_insert(own.cost);
         }
-        let cost = |own: &Move| queued.get(&own.goal).filter(|cost| **cost <= own.cost + 1).map_or(own.cost, |cost| own.cost.max(cost + 1));
+        let cost = |own: &Move| {
+            queued.get(&own.goal).filter(|cost| **cost <= own.cost + 1).map_or(own.cost, |cost| own.cost.max(cost + 1))
+        };
         self.queue.extend(moves.map(|own| Move { cost: cost(&own), ..own }));
     }
 
@@ -100,7 +105,9 @@ impl Progress {
 
     /// The cheapest move that is worth a run, and of equals the latest.
     pub(super) fn next(&mut self, aim: &Aim) -> Option<Move> {
-        let is_complete = aim.is_seen && !aim.answers.is_empty() && aim.answers.iter().all(|point| self.passed_to_fire.contains(point));
+        let is_complete = aim.is_seen
+            && !aim.answers.is_empty()
+            && aim.answers.iter().all(|point| self.passed_to_fire.contains(point));
         let may_idle = if aim.is_seen && !aim.is_thorough { MOST_IDLE_RUNS_ONCE_SEEN } else { MOST_IDLE_RUNS };
         let is_winding_up = self.idle_runs >= may_idle || is_complete && !aim.is_thorough;
         let cost = |next: &Move| {
@@ -113,11 +120,19 @@ impl Progress {
                     let is_a_rule = self.rules.contains(point);
                     match () {
                         () if !is_wanted && aim.is_seen && is_a_rule => return None,
-                        () if is_wanted && !is_reached && attempts < 2 && next.shows_the_input && (is_a_rule || steers_an_answer(aim, *point)) => Some(0),
+                        () if is_wanted
+                            && !is_reached
+                            && attempts < 2
+                            && next.shows_the_input
+                            && (is_a_rule || steers_an_answer(aim, *point)) =>
+                        {
+                            Some(0)
+                        }
                         // An exception, or one of several conditions, shows only beside the rest of a violation.
                         () if aim.is_thorough && next.from.acted() && (!is_a_rule || next.has_matched_already()) => {
                             let goal = next.goal.while_acting();
-                            let is_left = !self.reached.contains(&goal) && self.attempts.get(&goal).is_none_or(|own| *own < 3);
+                            let is_left =
+                                !self.reached.contains(&goal) && self.attempts.get(&goal).is_none_or(|own| *own < 3);
                             return (is_left && next.shows_the_input).then_some(next.cost + 4);
                         }
                         () => None,
@@ -126,8 +141,11 @@ impl Progress {
                 _ => None,
             };
             // Two conditions that are tested apart may have to hold at once.
-            let may_combine = attempts < 3 && !matches!(next.goal, Goal::Match { alternative: 1.., .. } | Goal::Miss { .. });
-            let is_worth_it = !is_winding_up && attempts < MOST_ATTEMPTS && !(is_reached && (is_complete || !may_combine))
+            let may_combine =
+                attempts < 3 && !matches!(next.goal, Goal::Match { alternative: 1.., .. } | Goal::Miss { .. });
+            let is_worth_it = !is_winding_up
+                && attempts < MOST_ATTEMPTS
+                && !(is_reached && (is_complete || !may_combine))
                 && !(aim.is_seen && !aim.is_thorough && next.cost > DEAREST_ONCE_SEEN);
             let extra = extra.or(is_worth_it.then_some(if is_reached { 7 } else { 0 }))?;
             Some(next.cost + 2 * attempts + extra)
@@ -197,7 +215,9 @@ fn effort_of(traced: &Probed) -> usize {
         _ => 3,
     };
     let lookups = trace.lookups.as_ref().map_or(0, Vec::len);
-    10 + trace.steps.len() / 20 + lookups / 50 + trace.steps.iter().flat_map(|step| &step.started).map(of_a_program).sum::<usize>()
+    10 + trace.steps.len() / 20
+        + lookups / 50
+        + trace.steps.iter().flat_map(|step| &step.started).map(of_a_program).sum::<usize>()
 }
 
 fn steers_an_answer(Aim { tracer, answers, .. }: &Aim, test: usize) -> bool {
@@ -209,7 +229,9 @@ fn has_matched(trace: &Trace, taken: &Move) -> bool {
     let (Goal::Match { point, pattern, .. }, Some(wanted)) = (&taken.goal, &taken.comparison) else { return false };
     let is_by_it = |step: usize| {
         let own = trace.steps[step].comparison.as_ref().filter(|own| own.patterns.contains(pattern));
-        own.is_some_and(|own| own.patterns.len() == 1 || own.subject.as_ref().is_none_or(|own| wanted.would_match(own) != Some(false)))
+        own.is_some_and(|own| {
+            own.patterns.len() == 1 || own.subject.as_ref().is_none_or(|own| wanted.would_match(own) != Some(false))
+        })
     };
     trace.own().any(|step| trace.steps[step].point == *point && trace.matched(step) && is_by_it(step))
 }

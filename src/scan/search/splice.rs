@@ -8,11 +8,11 @@ use regex::Regex;
 use super::texts::{self, Form, Text, View};
 use crate::agents::{Deed, Moment};
 use crate::scan::hook::Hook;
-use crate::scan::{inputs, stand_in};
-use crate::util::files;
 use crate::scan::probe::{Probe, Probed};
+use crate::scan::{inputs, stand_in};
 use crate::script::sample::{self, WORD};
 use crate::trace::{Comparison, Relation, Step, Trace};
+use crate::util::files;
 use crate::world::template;
 
 /// How many of a probe's texts are tried for one comparison, and how many forms of each.
@@ -67,7 +67,13 @@ impl<'s> Splicer<'s> {
         let mut related: Vec<_> = self.texts.iter().filter_map(|text| Some((distance(text)?, text))).collect();
         related.retain(|(_, text)| text.is_planted() || text.is_the_branch());
         related.sort_by_key(|(distance, _)| *distance);
-        let asks_elsewhere = |step: &&Step| step.started.iter().any(|program| self.is_a_source(program)) || step.missing_files.iter().any(|path| self.hook.is_near(path) && self.hook.mentions(&[&files::name(path)]));
+        let asks_elsewhere = |step: &&Step| {
+            step.started.iter().any(|program| self.is_a_source(program))
+                || step
+                    .missing_files
+                    .iter()
+                    .any(|path| self.hook.is_near(path) && self.hook.mentions(&[&files::name(path)]))
+        };
         match related.is_empty() && subject.is_none() && !ancestry.iter().any(asks_elsewhere) {
             // Then it may be reading stdin.
             true => self.texts.iter().filter(|text| text.is_planted()).map(|text| (text, None)).collect(),
@@ -82,7 +88,8 @@ impl<'s> Splicer<'s> {
     /// The probe's texts that git, a stand-in or a file gave to `step`.
     fn texts_got_by(&self, step: &Step) -> Vec<&str> {
         let (setup, mut got) = (&self.probe.setup, Vec::<&str>::new());
-        let has_started = |program: &str| step.started.iter().any(|own| own.file_name() == Path::new(program).file_name());
+        let has_started =
+            |program: &str| step.started.iter().any(|own| own.file_name() == Path::new(program).file_name());
         let has_found = |path: &str| {
             let end = path.rsplit(['}', '~']).next().unwrap_or_default().trim_start_matches('/');
             step.found_files.iter().any(|own| own.to_string_lossy().ends_with(end))
@@ -110,10 +117,12 @@ impl<'s> Splicer<'s> {
     /// Probes in which `wanted`, which has one pattern, matches by its alternative of this number.
     pub(super) fn matching(&self, wanted: &Comparison, alternative: usize) -> Vec<Probe> {
         self.each_source(wanted, true, |text, view| {
-            let samples = samples(wanted, alternative, text.form).into_iter().map(|sample| self.in_a_case(&sample, text.form));
+            let samples =
+                samples(wanted, alternative, text.form).into_iter().map(|sample| self.in_a_case(&sample, text.form));
             // Where it matches already, the new alternative has to stand in place of the old one.
             let own = self.trace.steps[self.step].comparison.as_ref().filter(|_| self.trace.matched(self.step));
-            let old = own.filter(|_| matches!(view, Some(View::Whole { .. }))).and_then(|own| own.found_in(&text.value));
+            let old =
+                own.filter(|_| matches!(view, Some(View::Whole { .. }))).and_then(|own| own.found_in(&text.value));
             let swapped = |sample: &str| {
                 let (before, after) = old.as_ref().map(|old| (&text.value[..old.start], &text.value[old.end..]))?;
                 Some(match text.form {
@@ -122,7 +131,11 @@ impl<'s> Splicer<'s> {
                 })
             };
             let is_another = |form: &String| old.is_none() || !form.contains(&text.value);
-            samples.flat_map(|sample| swapped(&sample).into_iter().chain(forms(text, view, &sample).into_iter().filter(is_another))).collect()
+            samples
+                .flat_map(|sample| {
+                    swapped(&sample).into_iter().chain(forms(text, view, &sample).into_iter().filter(is_another))
+                })
+                .collect()
         })
     }
 
@@ -131,17 +144,27 @@ impl<'s> Splicer<'s> {
         let sample = template::escape(sample);
         match sample.strip_prefix(&format!("{}/", self.project)).filter(|_| form == Form::Path) {
             Some(inside) => inside.into(),
-            None => sample.replace(&self.project, "${project}").replace(&*self.hook.project.home.to_string_lossy(), "${home}"),
+            None => sample
+                .replace(&self.project, "${project}")
+                .replace(&*self.hook.project.home.to_string_lossy(), "${home}"),
         }
     }
 
     /// The probe with a line more for each of `wanted`, in the text that they examine.
     pub(super) fn with_a_line_for_each(&self, wanted: &[&Comparison]) -> Option<Probe> {
         let subject = wanted.first()?.subject.as_deref()?;
-        let (text, _) = self.sources(Some(subject)).into_iter().find(|(text, view)| text.form == Form::Words && view.is_some())?;
-        let line = |own: &&Comparison| samples(own, 0, Form::Words).into_iter().find(|line| own.would_match(line) == Some(true));
+        let (text, _) =
+            self.sources(Some(subject)).into_iter().find(|(text, view)| text.form == Form::Words && view.is_some())?;
+        let line = |own: &&Comparison| {
+            samples(own, 0, Form::Words).into_iter().find(|line| own.would_match(line) == Some(true))
+        };
         let lines = wanted.iter().filter(|own| own.subject.as_deref() == Some(subject)).filter_map(line);
-        let lines: Vec<_> = [text.value.clone()].into_iter().chain(lines.zip(1..).map(|(line, number)| template::escape(&line.replace(WORD, &format!("{WORD}{number}"))))).collect();
+        let lines: Vec<_> = [text.value.clone()]
+            .into_iter()
+            .chain(
+                lines.zip(1..).map(|(line, number)| template::escape(&line.replace(WORD, &format!("{WORD}{number}")))),
+            )
+            .collect();
         text.replaced(self.hook, self.probe, &lines.join("\n"))
     }
 
@@ -186,9 +209,12 @@ impl<'s> Splicer<'s> {
 
     /// What an operand that held the whole text will be, once that is `new`.
     fn operand(&self, view: &View, new: &str) -> String {
-        let new = &*new.replace("${project}", &self.project).replace("${home}", &self.hook.project.home.to_string_lossy());
+        let new =
+            &*new.replace("${project}", &self.project).replace("${home}", &self.hook.project.home.to_string_lossy());
         match view {
-            View::Whole { before, after } if new.starts_with('/') && before.ends_with(&format!("{}/", self.project)) => {
+            View::Whole { before, after }
+                if new.starts_with('/') && before.ends_with(&format!("{}/", self.project)) =>
+            {
                 [&before[..before.len() - self.project.len() - 1], new, after].concat()
             }
             View::Whole { before, after } => [before, new, after].concat(),
@@ -229,9 +255,16 @@ impl<'s> Splicer<'s> {
             Form::Path => {
                 let path = self.hook.source.project.join(text);
                 // Only a file in the world's own folders can be made to agree with an edit.
-                let is_staged = self.probe.event.kind().moment != Moment::BeforeCall || self.probe.event.tool().is_some_and(|tool| tool.deed == Deed::Edit);
-                let can_be_written = !text.starts_with('/') || text.starts_with("/tmp/") || !is_staged && self.probe.event.path().is_some();
-                is_one_word && has_plain_parts() && can_be_written && !path.is_dir() && !path.ancestors().skip(1).any(Path::is_file)
+                let is_staged = self.probe.event.kind().moment != Moment::BeforeCall
+                    || self.probe.event.tool().is_some_and(|tool| tool.deed == Deed::Edit);
+                let can_be_written = !text.starts_with('/')
+                    || text.starts_with("/tmp/")
+                    || !is_staged && self.probe.event.path().is_some();
+                is_one_word
+                    && has_plain_parts()
+                    && can_be_written
+                    && !path.is_dir()
+                    && !path.ancestors().skip(1).any(Path::is_file)
             }
         }
     }
@@ -271,7 +304,9 @@ fn resized(text: &str, now: i64, target: i64, may_be_a_counter: bool) -> Option<
         return Some(resized.strip_suffix(' ').map_or(resized.clone(), |rest| format!("{rest}.")));
     }
     match () {
-        () if text.split_whitespace().count() as i64 == now && target < 20 => Some(text.to_owned() + &format!(" {WORD}").repeat(more?)),
+        () if text.split_whitespace().count() as i64 == now && target < 20 => {
+            Some(text.to_owned() + &format!(" {WORD}").repeat(more?))
+        }
         () if is_near(text.lines().count()) => Some(text.to_owned() + &format!("\n{WORD}").repeat(more?)),
         () => None,
     }
@@ -281,7 +316,9 @@ fn resized(text: &str, now: i64, target: i64, may_be_a_counter: bool) -> Option<
 fn looks_odd(form: Form, text: &str) -> bool {
     let name = text.rsplit('/').next().unwrap_or_default();
     match form {
-        Form::Path => name.starts_with('.') && !name.starts_with(".env") && !name.starts_with(".git") && !name.ends_with("rc"),
+        Form::Path => {
+            name.starts_with('.') && !name.starts_with(".env") && !name.starts_with(".git") && !name.ends_with("rc")
+        }
         Form::Words => text.contains("  ") || !text.starts_with(|c: char| c.is_alphanumeric() || c == '.'),
         Form::Name => false,
     }
@@ -298,7 +335,9 @@ fn samples(wanted: &Comparison, alternative: usize, form: Form) -> Vec<String> {
     let mut samples: Vec<_> = gaps.iter().flat_map(|gap| sample::by_alternative(&regex, alternative, gap)).collect();
     // An alternative such as the space in `(^| )` is only taken with something beyond it.
     let plainest = sample::by_alternative(&regex, 0, gaps[0]);
-    for sample in samples.iter_mut().filter(|own| alternative > 0 && plainest.iter().any(|plain| plain.trim() == own.trim())) {
+    for sample in
+        samples.iter_mut().filter(|own| alternative > 0 && plainest.iter().any(|plain| plain.trim() == own.trim()))
+    {
         let (opens, ends) = (sample.starts_with(' '), sample.ends_with(' '));
         *sample = [if opens { "true &&" } else { "" }, sample, if ends { WORD } else { "" }].concat();
     }
@@ -315,10 +354,13 @@ fn forms(text: &Text, view: Option<&View>, sample: &str) -> Vec<String> {
         let is_open = sample.ends_with([' ', '/']) && text.form != Form::Name;
         let part = if is_open { format!("{}{WORD}", sample.trim_start()) } else { trimmed.into() };
         let replaced = |part: &str| [&old[..bytes.start], part, &old[bytes.end..]].concat();
-        let has_lost_its_stem = text.form == Form::Path && part.starts_with('.') && !old[bytes.clone()].starts_with('.');
+        let has_lost_its_stem =
+            text.form == Form::Path && part.starts_with('.') && !old[bytes.clone()].starts_with('.');
         let mut forms = vec![replaced(&part)];
         forms.extend(has_lost_its_stem.then(|| replaced(&format!("{WORD}{part}"))));
-        forms.extend(self::forms(text, None, sample).into_iter().filter(|form| text.form == Form::Path || form.contains(old)));
+        forms.extend(
+            self::forms(text, None, sample).into_iter().filter(|form| text.form == Form::Path || form.contains(old)),
+        );
         return forms;
     }
     match text.form {
@@ -328,7 +370,8 @@ fn forms(text: &Text, view: Option<&View>, sample: &str) -> Vec<String> {
             let alone = [trimmed.into(), open, format!("{WORD}{}", sample.trim_end()), format!("{WORD}{sample}{WORD}")];
             let added = |own: &String| [format!("{old} {own}"), format!("{own} {old}"), format!("{old}\n{own}")];
             let added: Vec<_> = alone.iter().flat_map(added).collect();
-            let (first, second) = if view.is_some() || inputs::is_ordinary(old) { (alone.into(), added) } else { (added, alone.into()) };
+            let (first, second) =
+                if view.is_some() || inputs::is_ordinary(old) { (alone.into(), added) } else { (added, alone.into()) };
             [first, second, vec![format!("{old}{sample}")]].concat()
         }
         Form::Path => {

@@ -88,10 +88,12 @@ impl Supplier<'_> {
     fn programs(&mut self) {
         let step = &self.trace.steps[self.step];
         for program in step.missing_programs.iter().filter(|own| stand_in::may_replace(self.hook, own)) {
-            let passing = self.with(|setup| _ = setup.stand_ins.insert(program.clone(), StandIn::for_program(self.hook, program)));
+            let passing = self
+                .with(|setup| _ = setup.stand_ins.insert(program.clone(), StandIn::for_program(self.hook, program)));
             self.offer(format!("program {program}"), 0, vec![passing]);
         }
-        let fetches = self.trace.text(self.step).contains("fetch(") && self.setup().stand_ins.contains_key(stand_in::FETCH);
+        let fetches =
+            self.trace.text(self.step).contains("fetch(") && self.setup().stand_ins.contains_key(stand_in::FETCH);
         for path in step.started.iter().map(PathBuf::as_path).chain(fetches.then_some(Path::new(stand_in::FETCH))) {
             let name = files::name(path).into_owned();
             let is_it = |own: &&String| files::name(own.as_ref()) == name;
@@ -118,13 +120,17 @@ impl Supplier<'_> {
         let missed: Vec<_> = step.missing_files.iter().filter_map(|path| Some((path, self.in_a_case(path)?))).collect();
         let found: Vec<_> = step.found_files.iter().filter_map(|path| Some((path, self.in_a_case(path)?))).collect();
         // Git looks for a file of the name of each revision.
-        if missed.is_empty() && found.is_empty() || self.trace.is_an_import(self.step) || step.started.iter().any(|program| program.ends_with("git")) {
+        if missed.is_empty() && found.is_empty()
+            || self.trace.is_an_import(self.step)
+            || step.started.iter().any(|program| program.ends_with("git"))
+        {
             return;
         }
         let code = self.code();
         // A real file that the world left out is the reason for a doubt, which a made-up one must not settle.
         let is_withheld = |path: &Path| path.exists() && !self.probed.is_conclusive();
-        let missed: Vec<_> = missed.into_iter().filter(|(path, _)| self.is_meant(path, &code) && !is_withheld(path)).collect();
+        let missed: Vec<_> =
+            missed.into_iter().filter(|(path, _)| self.is_meant(path, &code) && !is_withheld(path)).collect();
         for (path, written) in missed.into_iter().take(MOST_MISSED) {
             let probes = self.planted(path, &written);
             self.offer(format!("file {written}"), 1, probes);
@@ -145,15 +151,20 @@ impl Supplier<'_> {
         let steps = ancestry.iter().map(|step| &self.trace.steps[*step]);
         let mut values = steps.flat_map(|step| [step.value.as_deref(), step.subject()]).flatten();
         let ending = path.extension().map(|ending| format!(".{}", ending.to_string_lossy()));
-        let has_its_ending = ending.is_some_and(|ending| ["\"", "'", "`"].iter().any(|quote| code.contains(&format!("{ending}{quote}"))));
-        code.contains(&*name) && name.len() > 2 && name != ".git" || values.any(|value| value.trim_end().ends_with(&*name)) || has_its_ending
+        let has_its_ending = ending
+            .is_some_and(|ending| ["\"", "'", "`"].iter().any(|quote| code.contains(&format!("{ending}{quote}"))));
+        code.contains(&*name) && name.len() > 2 && name != ".git"
+            || values.any(|value| value.trim_end().ends_with(&*name))
+            || has_its_ending
     }
 
     /// Probes that have something at the missed `path`.
     fn planted(&self, path: &Path, written: &str) -> Vec<Probe> {
         let (text, name) = (self.trace.text(self.step), files::name(path));
-        let was = |access: Access| self.trace.lookups.iter().flatten().any(|own| own.path == path && own.access == access);
-        let is_installed = path.iter().any(|part| ["node_modules", ".venv", "venv", "vendor"].iter().any(|own| part == *own));
+        let was =
+            |access: Access| self.trace.lookups.iter().flatten().any(|own| own.path == path && own.access == access);
+        let is_installed =
+            path.iter().any(|part| ["node_modules", ".venv", "venv", "vendor"].iter().any(|own| part == *own));
         let is_in_bin = path.parent().is_some_and(|folder| folder.ends_with("bin") || folder.ends_with(".bin"));
         let file = |path: String, text: String| self.with(|setup| _ = setup.files.insert(path, Some(text)));
         let folder = file(format!("{written}/example.txt"), self.first_text(Path::new("")));
@@ -171,7 +182,8 @@ impl Supplier<'_> {
         }
         // State that it keeps itself has a form of its own.
         let own = self.probed.writes.iter().find(|write| write.path == path && write.text.len() < LONGEST_STATE);
-        let plain = file(written.into(), own.map_or_else(|| self.first_text(path), |own| self.lasting(own.text.trim_end())));
+        let plain =
+            file(written.into(), own.map_or_else(|| self.first_text(path), |own| self.lasting(own.text.trim_end())));
         match path.extension() {
             Some(_) => vec![plain],
             None if text.contains("-f ") => vec![plain],
@@ -184,7 +196,15 @@ impl Supplier<'_> {
         match self.setup().files.len() {
             _ if files::has_extension(path, "json jsonl") => "{}".into(),
             // It may be sourced.
-            _ if self.hook.scripts.iter().any(|own| own.commands.iter().any(|(words, _)| words.first().is_some_and(|name| name == "source" || name == ".") && words.get(1).is_some_and(|word| !files::is_code(word.as_ref())))) => "EXAMPLE=1".into(),
+            _ if self.hook.scripts.iter().any(|own| {
+                own.commands.iter().any(|(words, _)| {
+                    words.first().is_some_and(|name| name == "source" || name == ".")
+                        && words.get(1).is_some_and(|word| !files::is_code(word.as_ref()))
+                })
+            }) =>
+            {
+                "EXAMPLE=1".into()
+            }
             0 => "example".into(),
             others => format!("example{}", others + 1),
         }
@@ -196,17 +216,21 @@ impl Supplier<'_> {
         let tmp = PathBuf::from(site.unlocate(&site.tmp.to_string_lossy()));
         let roots = [(&self.hook.source.project, ""), (&self.hook.project.home, "~/"), (&tmp, "${tmp}/")];
         let (inside, start) = roots.iter().find_map(|(root, start)| Some((path.strip_prefix(root).ok()?, start)))?;
-        let is_elsewhere = !start.is_empty() && self.hook.source.project.starts_with(path.parent()?) && path.parent() != Some(&tmp);
+        let is_elsewhere =
+            !start.is_empty() && self.hook.source.project.starts_with(path.parent()?) && path.parent() != Some(&tmp);
         let inside = self.lasting(&files::slashed(inside));
         let is_ours = inside.starts_with(".git/") || inside.contains("__pycache__") || inside.contains(['*', '\n']);
-        let is_random = inside.starts_with("tmp") && !start.is_empty() && !self.hook.mentions(&[inside.split('/').next()?]);
+        let is_random =
+            inside.starts_with("tmp") && !start.is_empty() && !self.hook.mentions(&[inside.split('/').next()?]);
         (!inside.is_empty() && !is_ours && !is_random && !is_elsewhere).then(|| format!("{start}{inside}"))
     }
 
     /// `text` with placeholders for what is different in each run.
     fn lasting(&self, text: &str) -> String {
         let site = &self.probed.site;
-        template::escape(text).replace(&site.session, "${session}").replace(&site.now.strftime("%F").to_string(), "${now:date}")
+        template::escape(text)
+            .replace(&site.session, "${session}")
+            .replace(&site.now.strftime("%F").to_string(), "${now:date}")
     }
 
     fn git(&mut self) {
@@ -239,13 +263,18 @@ impl Supplier<'_> {
                     setup.branch.get_or_insert(TOPIC_BRANCH.into());
                 }
             });
-            self.offer(if cost > 2 { format!("change {state:?}") } else { format!("change {state:?} {asker}") }, cost, vec![probe]);
+            self.offer(
+                if cost > 2 { format!("change {state:?}") } else { format!("change {state:?} {asker}") },
+                cost,
+                vec![probe],
+            );
         }
         let on_a_branch = self.with(|setup| _ = setup.branch.get_or_insert(TOPIC_BRANCH.into()));
         self.offer("branch".into(), cost(&["branch", "abbrev-ref", "symbolic-ref"]) + 1, vec![on_a_branch]);
         if !self.setup().is_in_a_worktree {
             let (mut probe, path) = (self.with(|setup| setup.is_in_a_worktree = true), self.probed.probe.event.path());
-            let moved = |text: &str| if Some(text) == path.as_deref() { format!("{WORKTREE}/{text}") } else { text.into() };
+            let moved =
+                |text: &str| if Some(text) == path.as_deref() { format!("{WORKTREE}/{text}") } else { text.into() };
             probe.event = probe.event.map_text(&moved);
             self.offer("worktree".into(), cost(&["worktree", "git-dir", "common-dir", ".git"]) + 1, vec![probe]);
         }
@@ -255,8 +284,12 @@ impl Supplier<'_> {
     fn missed_refs(&self, code: &str) -> BTreeMap<String, String> {
         let missed = self.trace.steps[self.step].missing_files.iter().map(|path| files::slashed(path));
         let names = missed.filter_map(|path| Some(path.split_once("/refs/remotes/")?.1.to_owned()));
-        let is_meant = |name: &String| name.starts_with("origin/") && name.matches('/').count() == 1 && code.contains("origin");
-        names.filter(is_meant).filter_map(|name| Some((format!("refs/remotes/{name}"), self.hook.trunk.clone()?))).collect()
+        let is_meant =
+            |name: &String| name.starts_with("origin/") && name.matches('/').count() == 1 && code.contains("origin");
+        names
+            .filter(is_meant)
+            .filter_map(|name| Some((format!("refs/remotes/{name}"), self.hook.trunk.clone()?)))
+            .collect()
     }
 
     /// A variable that the client sometimes sets, or a key of a planted JSON document.
@@ -264,7 +297,9 @@ impl Supplier<'_> {
         for absent in &self.trace.steps[self.step].absent {
             let name = absent.name();
             if let Absent::Variable(_) = absent {
-                if let Some((_, value)) = self.hook.agent().variables().sometimes_set.iter().find(|(own, _)| *own == name) {
+                if let Some((_, value)) =
+                    self.hook.agent().variables().sometimes_set.iter().find(|(own, _)| *own == name)
+                {
                     let probe = self.with(|setup| _ = setup.env.insert(name.into(), (*value).into()));
                     self.offer(format!("variable {name}"), 2, vec![probe]);
                 }
@@ -284,8 +319,10 @@ impl Supplier<'_> {
     fn fields(&mut self) {
         let (hook, event) = (self.hook, &self.probed.probe.event);
         for (name, with_it) in event.with_each_optional_field() {
-            let was_missed = self.trace.own().any(|step| self.trace.steps[step].absent.iter().any(|own| own.name() == name));
-            let is_read = hook.spots(|script| &script.fields).any(|(_, spot)| spot.text.rsplit('.').next() == Some(&name));
+            let was_missed =
+                self.trace.own().any(|step| self.trace.steps[step].absent.iter().any(|own| own.name() == name));
+            let is_read =
+                hook.spots(|script| &script.fields).any(|(_, spot)| spot.text.rsplit('.').next() == Some(&name));
             if was_missed || is_read || name.contains('_') && hook.mentions(&[&name]) {
                 let probe = Probe { event: with_it, ..self.probed.probe.clone() };
                 self.offer(format!("field {name}"), if was_missed || is_read { 1 } else { 4 }, vec![probe]);

@@ -127,7 +127,8 @@ impl Text {
 
 /// Where `text` has `part`, other than in the middle of a word.
 fn find_whole(text: &str, part: &str) -> Option<usize> {
-    let joins = |left: &str, right: &str| left.ends_with(char::is_alphanumeric) && right.starts_with(char::is_alphanumeric);
+    let joins =
+        |left: &str, right: &str| left.ends_with(char::is_alphanumeric) && right.starts_with(char::is_alphanumeric);
     let mut places = text.match_indices(part).map(|(at, _)| at);
     places.find(|at| !joins(&text[..*at], part) && !joins(part, &text[at + part.len()..]))
 }

@@ -10,7 +10,8 @@ use crate::util::syntax::Node;
 /// The names of the standard ways to match text. The runtime looks at whose they are.
 const PYTHON_MATCHES: [&str; 9] =
     ["search", "match", "fullmatch", "findall", "finditer", "startswith", "endswith", "fnmatch", "fnmatchcase"];
-const JAVASCRIPT_MATCHES: [&str; 8] = ["test", "exec", "match", "matchAll", "includes", "startsWith", "endsWith", "has"];
+const JAVASCRIPT_MATCHES: [&str; 8] =
+    ["test", "exec", "match", "matchAll", "includes", "startsWith", "endsWith", "has"];
 
 impl Rewriter<'_> {
     /// Any statement or expression.

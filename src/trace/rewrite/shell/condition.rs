@@ -253,7 +253,13 @@ impl Rewriter<'_> {
             patterns.extend(given.iter().find(is_plain).map(Node::bytes));
         }
         let is_extended = has("EP", "--extended") || has("", "--perl") || self.command_name(grep) == "egrep";
-        let flags = [(true, "m"), (has("i", "--ignore-case"), "i"), (!is_extended, "b"), (has("P", "--perl"), "p"), (has("x", "--line"), "^$")];
+        let flags = [
+            (true, "m"),
+            (has("i", "--ignore-case"), "i"),
+            (!is_extended, "b"),
+            (has("P", "--perl"), "p"),
+            (has("x", "--line"), "^$"),
+        ];
         let relation = match has("F", "--fixed") || self.command_name(grep) == "fgrep" {
             true => Relation::Contains,
             false => Relation::Regex(flags.iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| *flag).collect()),
