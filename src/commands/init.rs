@@ -115,7 +115,7 @@ fn passing_controls(hook: &Hook, reading: &Reading) -> Result<(Vec<NewControl>, 
             continue;
         }
         let tolerates = (effect.is_none() && !probed.effects().is_empty()).then_some(probed.effects());
-        let says = says.or_else(|| Some(record.as_ref()?.of_any_run()).filter(|_| effect.is_none()));
+        let says = says.or_else(|| record.as_ref().filter(|_| effect.is_none()).map(Record::of_any_run));
         let mut more = json!({"why": why(hook, probed, effect), "says": says, "tolerates": tolerates});
         for (key, value) in probed.probe.setup.keys() {
             more[key] = value;

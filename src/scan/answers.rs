@@ -1,12 +1,16 @@
 //! The places in a hook's code where it refuses or advises.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
 
+use super::hook::Hook;
+use crate::report::Effect;
 use crate::script::Script;
-use crate::trace::{Point, Role, Stream, Tracer};
+use crate::trace::{Point, Role, Stream, Trace, Tracer};
 
 /// The keys under which a hook says something in JSON, other than a decision.
-pub(super) const SPEAKING_KEYS: [&str; 3] = ["additionalContext", "updatedInput", "systemMessage"];
+const SPEAKING_KEYS: [&str; 3] = ["additionalContext", "updatedInput", "systemMessage"];
 /// How many functions deep an answer is followed to its callers.
 const MOST_HELPERS: usize = 3;
 
@@ -138,5 +142,39 @@ pub(super) fn in_use(tracer: &Tracer) -> HashSet<usize> {
         if in_use.len() == before {
             return in_use;
         }
+    }
+}
+
+impl Hook<'_> {
+    pub(super) fn unreached_answers(&self) -> impl Iterator<Item = (usize, AnswerKind)> {
+        let heard = self.real_probes().filter(|probed| probed.fired() || probed.result.decided(&[Effect::Notify]));
+        let steps = heard.filter_map(|probed| probed.trace.as_ref()).flat_map(|trace| &trace.steps);
+        let passed: HashSet<_> = steps.map(|step| step.point).collect();
+        self.answers.iter().filter(move |(point, _)| !passed.contains(point)).map(|(point, kind)| (*point, *kind))
+    }
+
+    pub(super) fn steers_an_unreached_answer(&self, test: &Point) -> bool {
+        let Some(tracer) = &self.tracer else { return false };
+        self.unreached_answers().any(|(answer, _)| test.steers(&tracer.points[answer]))
+    }
+
+    /// Whether a match at `step` would lead to an answer, as far as the source shows.
+    pub(super) fn is_a_rule(&self, trace: &Trace, step: usize) -> bool {
+        let answers = || self.answers.keys().filter_map(|answer| trace.tracer.points.get(*answer));
+        trace.callers(step).any(|frame| answers().any(|answer| trace.point(frame).steers(answer)))
+    }
+
+    pub(super) fn place_of_point(&self, point: usize) -> Option<(&Path, usize)> {
+        let tracer = self.tracer.as_ref()?;
+        let point = &tracer.points[point];
+        Some((&tracer.scripts[point.script].path, point.line))
+    }
+
+    pub(super) fn says_it_in_json(&self, point: usize) -> bool {
+        let is_plain_text = |tracer: &Arc<Tracer>| {
+            let point = &tracer.points[point];
+            matches!(point.role, Role::Print(_)) && SPEAKING_KEYS.iter().all(|key| !tracer.text(point).contains(key))
+        };
+        !self.tracer.as_ref().is_some_and(is_plain_text)
     }
 }

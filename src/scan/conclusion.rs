@@ -118,12 +118,11 @@ fn other_job(hook: &Hook, advice: &[Finding]) -> Option<String> {
     let has_an_unheard_refusal = hook.unreached_answers().any(|(_, kind)| kind == AnswerKind::Refusal);
     let speaks_in_json = hook.unreached_answers().any(|(point, _)| hook.says_it_in_json(point));
     let has_failed_to_answer = has_no_answer_that_came && (has_an_unheard_refusal || speaks_in_json);
-    let has_the_event = |probed: &Probed| probed.calls.iter().any(|call| call.contains(probed.probe.event.gist()));
     let starts_it = |probed: &&Probed| {
         let changes_its_file =
-            has_the_event(probed) && probed.calls.iter().any(|call| work::changes_something(hook, call));
+            probed.hands_on_its_event() && probed.calls.iter().any(|call| work::changes_something(hook, call));
         work::starts_its_program(hook, probed)
-            && (has_the_event(probed) || !lacks_its_input)
+            && (probed.hands_on_its_event() || !lacks_its_input)
             && (changes_its_file || !has_failed_to_answer)
     };
     if let Some(probed) = plainest(hook.sound_probes().filter(starts_it)) {

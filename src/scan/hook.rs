@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::answers::{AnswerKind, Answers, SPEAKING_KEYS};
-use super::probe::{Probed, Purpose, Unreal};
+use super::answers::{AnswerKind, Answers};
+use super::probe::Probed;
 use crate::agents::{Agent, Answer, Event, EventKind, Handler};
 use crate::config::project::Project;
 use crate::confine::process::{End, Finished};
-use crate::report::{Effect, Finding, Severity};
+use crate::report::{Finding, Severity};
 use crate::run::{HookCode, Source};
 use crate::script::{self, Language, Script, Spot};
-use crate::trace::{Comparison, Point, Role, Trace, Tracer};
+use crate::trace::{Comparison, Tracer};
 use crate::util::files;
 
 /// What loggers and notifiers end with.
@@ -119,7 +119,7 @@ impl<'a> Hook<'a> {
         };
         match has_exit_2 || has_a_decision {
             // A search has listed its answers, and these are in a library's functions that it does not use.
-            true => !self.is_in_sight(),
+            true => self.tracer.is_none() || !self.is_in_sight(),
             false => self.mentions(&script::DECISION_KEYS) && has_the_word(),
         }
     }
@@ -172,126 +172,10 @@ impl<'a> Hook<'a> {
             || path.starts_with("/tmp")
     }
 
-    /// Whether its answer may depend on more than the event. Without a trace that cannot be ruled out.
-    pub(super) fn reads_state(&self) -> bool {
-        let is_state = |path: &PathBuf| {
-            let name = files::name(path);
-            self.is_near(path)
-                && !self.is_its_code(path)
-                && !path.is_dir()
-                && (self.mentions(&[&name]) || name.ends_with(".jsonl") || name.len() > 30)
-        };
-        let looks_around = |trace: &Trace| {
-            trace
-                .own()
-                .filter(|step| !trace.is_an_import(*step) && !trace.starts_a_script(*step))
-                .map(|step| &trace.steps[step])
-                .any(|step| {
-                    let mut programs = step.started.iter().map(|path| files::name(path));
-                    step.found_files.iter().chain(&step.missing_files).any(is_state)
-                        || !step.missing_programs.is_empty()
-                        || programs.any(|name| {
-                            ["git", "date", "find", "ls", "ps", "pgrep"].contains(&&*name)
-                                || super::stand_in::may_replace(self, &name)
-                        })
-                })
-        };
-        !self.is_in_sight() || self.traces().any(|(_, trace)| trace.lookups.is_none() || looks_around(trace))
-    }
-
-    /// The probes that sent only what the client can send, and that its world did not spoil.
-    pub(crate) fn real_probes(&self) -> impl Iterator<Item = &Probed> {
-        self.probes.iter().filter(|probed| {
-            !matches!(probed.probe.purpose, Purpose::WhatIf(_) | Purpose::Without(_)) && probed.is_conclusive()
-        })
-    }
-
-    pub(super) fn tried(&self, purpose: &Purpose) -> impl Iterator<Item = &Probed> {
-        self.probes.iter().filter(move |probed| probed.probe.purpose == *purpose && probed.is_conclusive())
-    }
-
-    pub(crate) fn has_fired(&self) -> bool {
-        self.real_probes().any(Probed::fired)
-    }
-
-    /// Whether traces show what its code does. A script that does not parse, or that clears its environment, runs unseen.
-    pub(super) fn is_in_sight(&self) -> bool {
-        let was_traced = |script: &Script| {
-            let is_its = |trace: &Trace| trace.own().any(|step| trace.script(step).path == script.path);
-            script.unparsed.is_empty() && self.traces().any(|(_, trace)| is_its(trace))
-        };
-        !self.has_unread_code && self.traces().next().is_some() && self.own_scripts().all(was_traced)
-    }
-
     pub(super) fn is_its_code(&self, path: &Path) -> bool {
         files::is_code(path)
             || self.entries.iter().any(|own| own == path)
             || self.scripts.iter().any(|own| own.path == path)
-    }
-
-    /// Every trace of what the client can send.
-    pub(super) fn traces(&self) -> impl Iterator<Item = (&Probed, &Trace)> {
-        self.real_probes().chain(&self.milestones).filter_map(|probed| Some((probed, probed.trace.as_deref()?)))
-    }
-
-    /// The probes that ran to a proper end.
-    pub(crate) fn sound_probes(&self) -> impl Iterator<Item = &Probed> {
-        self.real_probes().filter(|probed| !probed.crashed())
-    }
-
-    /// The probes that show it at work by firing. One that only met a failure of its own does not, while another answer
-    /// is unreached: a dead gate still refuses when its rules are taken away.
-    pub(crate) fn firings(&self) -> impl Iterator<Item = &Probed> {
-        let has_reached_all = self.unreached_answers().next().is_none();
-        self.real_probes().filter(move |probed| probed.fired() && (has_reached_all || !self.met_a_failure(probed)))
-    }
-
-    pub(super) fn met_a_failure(&self, probed: &Probed) -> bool {
-        let is_real =
-            |path: &String| self.source.project.join(path).exists() && Some(path) != probed.probe.event.path().as_ref();
-        let answers_in_a_handler = |trace: &Trace| {
-            let is_handled = |catch: usize, step: usize| match &trace.point(catch).role {
-                Role::Catch { handler, .. } => trace.point(step).is_within(trace.point(catch), handler),
-                _ => false,
-            };
-            let mut answers = trace.own().filter(|step| self.answers.contains_key(&trace.steps[*step].point));
-            answers.any(|answer| (0..answer).any(|catch| is_handled(catch, answer)))
-        };
-        let a_checker_failed = probed.probe.setup.stand_ins.values().any(|own| own.fails);
-        probed.probe.setup.files.keys().any(is_real)
-            || !a_checker_failed && probed.trace.as_deref().is_some_and(answers_in_a_handler)
-    }
-
-    pub(super) fn unreached_answers(&self) -> impl Iterator<Item = (usize, AnswerKind)> {
-        let heard = self.real_probes().filter(|probed| probed.fired() || probed.result.decided(&[Effect::Notify]));
-        let steps = heard.filter_map(|probed| probed.trace.as_ref()).flat_map(|trace| &trace.steps);
-        let passed: std::collections::HashSet<_> = steps.map(|step| step.point).collect();
-        self.answers.iter().filter(move |(point, _)| !passed.contains(point)).map(|(point, kind)| (*point, *kind))
-    }
-
-    pub(super) fn steers_an_unreached_answer(&self, test: &Point) -> bool {
-        let Some(tracer) = &self.tracer else { return false };
-        self.unreached_answers().any(|(answer, _)| test.steers(&tracer.points[answer]))
-    }
-
-    /// Whether a match at `step` would lead to an answer, as far as the source shows.
-    pub(super) fn is_a_rule(&self, trace: &Trace, step: usize) -> bool {
-        let answers = || self.answers.keys().filter_map(|answer| trace.tracer.points.get(*answer));
-        trace.callers(step).any(|frame| answers().any(|answer| trace.point(frame).steers(answer)))
-    }
-
-    pub(super) fn place_of_point(&self, point: usize) -> Option<(&Path, usize)> {
-        let tracer = self.tracer.as_ref()?;
-        let point = &tracer.points[point];
-        Some((&tracer.scripts[point.script].path, point.line))
-    }
-
-    pub(super) fn says_it_in_json(&self, point: usize) -> bool {
-        let is_plain_text = |tracer: &Arc<Tracer>| {
-            let point = &tracer.points[point];
-            matches!(point.role, Role::Print(_)) && SPEAKING_KEYS.iter().all(|key| !tracer.text(point).contains(key))
-        };
-        !self.tracer.as_ref().is_some_and(is_plain_text)
     }
 
     /// Where the first pattern of `comparison` is written, if that is in one place only.
@@ -301,39 +185,6 @@ impl<'a> Hook<'a> {
         let mut found =
             patterns.filter(|(script, own)| spellings.iter().any(|text| *text == script.source[own.bytes.clone()]));
         found.next().filter(|_| found.next().is_none()).map(|(script, own)| (script.path.clone(), own.line))
-    }
-
-    /// The probe in which it did its job only because `unreal` was supplied.
-    pub(super) fn works_only_with(&self, unreal: &Unreal) -> Option<&Probed> {
-        let supplied = || {
-            self.probes
-                .iter()
-                .filter(|probed| probed.probe.purpose.supplied() == Some(unreal) && probed.is_conclusive())
-        };
-        if self.firings().next().is_some() {
-            return None;
-        }
-        let real_points: std::collections::HashSet<_> = self.traces().flat_map(|(_, trace)| trace.passed()).collect();
-        let is_new = |trace: &Trace, step: usize| !real_points.contains(&trace.steps[step].point);
-        let goes_further =
-            |probed: &&Probed| probed.trace.as_deref().is_some_and(|trace| trace.own().any(|step| is_new(trace, step)));
-        let says_more = |probed: &&Probed| {
-            probed.spoke() && goes_further(probed) && self.real_probes().all(|real| real.outcome() != probed.outcome())
-        };
-        let passes_it_on = |probed: &Probed| probed.calls.iter().any(|call| call.contains(probed.probe.event.gist()));
-        let is_idle = !self.real_probes().any(Probed::did_something);
-        let has_failed = self.has_fired();
-        supplied()
-            .find(|probed| probed.fired() && (!has_failed || goes_further(probed) && !self.met_a_failure(probed)))
-            .or_else(|| {
-                supplied().find(|probed| match unreal {
-                    Unreal::Branch(_) => false,
-                    Unreal::Variable(_) | Unreal::PipeAsStdin if passes_it_on(probed) => {
-                        !self.real_probes().any(passes_it_on)
-                    }
-                    _ => is_idle && !real_points.is_empty() && (probed.did_something() || says_more(probed)),
-                })
-            })
     }
 
     /// What the client makes of a run of the registration at `handler` that ends so.
@@ -376,20 +227,8 @@ impl<'a> Hook<'a> {
         self.scripts.extend_from_slice(more);
     }
 
-    /// The last command line with which `probed` started a stand-in.
-    pub(super) fn shown_call(&self, probed: &Probed) -> String {
-        let project = format!("{}/", self.source.project.display());
-        probed.calls.last().map(|call| call.replace(&project, "")).unwrap_or_default()
-    }
-
     pub(super) fn handler_of(&self, probed: &Probed) -> &'a Handler {
         &self.source.stack.handlers[probed.probe.handler]
-    }
-
-    /// Whether `probed` printed something that no ordinary event made it print.
-    pub(super) fn spoke_up(&self, probed: &Probed) -> bool {
-        let printed = probed.printed();
-        !printed.trim().is_empty() && self.tried(&Purpose::Ordinary).all(|other| other.printed() != printed)
     }
 
     /// The statement that printed `line`, as far as its literal text shows.

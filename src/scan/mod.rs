@@ -3,6 +3,7 @@
 mod answers;
 pub(crate) mod candidates;
 mod conclusion;
+mod evidence;
 mod hook;
 mod inputs;
 mod probe;
@@ -47,11 +48,9 @@ pub(crate) struct Scan<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Depth {
     /// Nothing is started.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     ReadOnly,
     Probing,
     /// Every alternative of a pattern, every exception and both sides of a limit are tried too.
-    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Thorough,
 }
 

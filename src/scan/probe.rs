@@ -68,6 +68,8 @@ pub(crate) struct Probe {
     pub purpose: Purpose,
     /// The pattern that it was derived from.
     pub origin: Option<(PathBuf, usize)>,
+    /// It is a small change to one on which the hook fired.
+    pub is_near_a_firing: bool,
 }
 
 #[derive(Clone)]
@@ -96,7 +98,7 @@ impl Purpose {
 
 impl Probe {
     pub(crate) fn new(handler: usize, event: Event, purpose: Purpose) -> Self {
-        Self { handler, event, setup: Setup::default(), purpose, origin: None }
+        Self { handler, event, setup: Setup::default(), purpose, origin: None, is_near_a_firing: false }
     }
 
     /// The event, or with a setup the keys of a case.
@@ -157,6 +159,11 @@ impl Probed {
         self.refused() || self.result.decided(&[Effect::Advise, Effect::Rewrite])
     }
 
+    /// Whether it gave a program the file or the command of its event.
+    pub(super) fn hands_on_its_event(&self) -> bool {
+        self.calls.iter().any(|call| call.contains(self.probe.event.gist()))
+    }
+
     pub(super) fn acted(&self) -> bool {
         self.fired() || !self.calls.is_empty()
     }
@@ -188,6 +195,8 @@ impl Probed {
         {
             decisions.insert((0, true, self.probe.event.to_json()));
         }
+        // An exception to a rule is only tested beside what it excuses.
+        decisions.extend((self.probe.is_near_a_firing && !self.fired()).then(|| (0, false, "excused".into())));
         Some(decisions)
     }
 

@@ -7,6 +7,7 @@ use super::probe::Probe;
 use super::prober::Prober;
 use super::rules::{self, Find, Symptom};
 use crate::report::Finding;
+use crate::trace::Tracer;
 
 const MOST_WHAT_IFS: usize = 12;
 
@@ -28,6 +29,11 @@ pub(crate) enum Bearing {
 /// `probe` is the control's event.
 pub(crate) fn suspects(prober: &Prober, mut hook: Hook, probe: Probe, symptom: Symptom) -> Vec<Suspect> {
     hook.probes.extend(prober.try_once(&hook, probe.clone()).ok().flatten());
+    // Only a trace shows whether it fired because of some state.
+    if let (Symptom::Loud, Ok(stage)) = (symptom, prober.context.worlds.stage(prober.needs)) {
+        let tracer = Tracer::new(hook.scripts.clone(), &stage);
+        hook.milestones.extend(prober.try_traced(&hook, probe.clone(), &tracer).ok().flatten());
+    }
     if symptom == Symptom::Silent {
         let _ = ask_what_if(prober, &mut hook, &probe);
     }

@@ -28,6 +28,7 @@ pub(crate) struct Write {
     pub path: PathBuf,
     pub(super) text: String,
     /// Text that it has on every run: a value of the event, or else its first word.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub holds: String,
     /// It is the file of the event, or has some of the event in it or in its name.
     follows_the_event: bool,

@@ -26,6 +26,7 @@ mod replay;
 mod reports;
 mod repositories;
 mod scan;
+mod search;
 mod secrets;
 mod shapes;
 mod shared;

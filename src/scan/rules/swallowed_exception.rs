@@ -4,6 +4,7 @@ use super::{Find, Rule};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::Probed;
+use crate::scan::stand_in;
 use crate::trace::{Role, Trace};
 
 pub(super) static RULE: Rule = Rule {
@@ -29,7 +30,8 @@ const OF_THE_CODE: [&str; 9] = [
 fn find(hook: &Hook) -> Vec<Finding> {
     let traces = || hook.real_probes().filter_map(|probed| Some((probed, probed.trace.as_deref()?)));
     let is_in_doubt = hook.probes.iter().any(|probed| !probed.is_conclusive());
-    if is_in_doubt || hook.real_probes().any(Probed::did_something) {
+    // `fetch` reports any failure as a TypeError.
+    if is_in_doubt || stand_in::fetches(hook) || hook.real_probes().any(Probed::did_something) {
         return Vec::new();
     }
     let finding = |(probed, trace): (&Probed, &Trace)| {

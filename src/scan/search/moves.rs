@@ -1,15 +1,13 @@
 //! What could be tried next, given what one traced probe did.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::rc::Rc;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::splice::Splicer;
+use super::unrecorded;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probe, Probed};
-use crate::script::{Language, sample};
+use crate::script::sample;
 use crate::trace::{Comparison, Relation, Trace};
 
 /// How many alternatives of one pattern, and how many patterns of one list, are tried.
@@ -98,73 +96,68 @@ pub(super) fn outcome(trace: &Trace, step: usize) -> Option<Goal> {
 
 /// A move for each decision that could go the other way. The last ones are the likeliest to have turned the hook away.
 pub(super) fn at_decisions(hook: &Hook, from: &Rc<Probed>, trace: &Trace) -> Vec<Move> {
-    let (mut moves, mut later_tests) = (Vec::<Move>::new(), 0);
-    let (splicer, mut offered) = (Splicer::new(hook, from, trace, 0), std::collections::HashSet::new());
+    let (mut moves, mut offered, mut later_tests) = (Vec::new(), HashSet::new(), 0);
+    let splicer = Splicer::new(hook, from, trace, 0);
     for step in trace.own().rev() {
-        let (point, distance) = (trace.steps[step].point, (later_tests / 3).min(2));
-        let mut add = |goal: Goal, cost: usize, comparison: Comparison| {
-            // Of a loop over words, each turn can be the one that matters.
-            if offered.insert((goal.clone(), comparison.subject.clone())) {
-                let (from, cost) = (from.clone(), cost + distance);
-                let shows_the_input = comparison
-                    .subject
-                    .as_deref()
-                    .map_or(trace.point(step).test().is_some() && trace.steps[step].comparison.is_some(), |own| {
-                        splicer.shows_a_text(own)
-                    });
-                moves.push(Move {
-                    from,
-                    step,
-                    goal,
-                    cost,
-                    shows_the_input,
-                    comparison: Some(comparison),
-                    probes: None,
-                });
-            }
-        };
         let recorded = trace.steps[step].comparison.clone().filter(|own| own.relation != Relation::Truth);
-        let comparisons = match recorded {
-            Some(comparison) => vec![(comparison, 0)],
-            None => unrecorded(trace, step),
-        };
-        for (comparison, extra) in comparisons {
-            let shows = comparison.subject.as_deref().is_none_or(|subject| splicer.shows_a_text(subject));
-            let is_of_numbers = comparison.patterns.iter().chain(&comparison.subject).all(|own| number(own).is_some());
-            // A text that is compared with another form of itself would grow without end.
-            let is_with_itself = comparison.relation != Relation::Contains
-                && shows
-                && comparison.subject.is_some()
-                && trace.point(step).test().is_some_and(|test| !test.pattern_reads.is_empty())
-                && comparison.patterns.iter().all(|own| own.contains(from.probe.event.gist()));
-            if is_with_itself && from.probe.origin.is_some() {
+        let is_recorded = recorded.is_some();
+        for (comparison, base) in recorded.map_or_else(|| unrecorded::patterns(trace, step), |own| vec![(own, 0)]) {
+            let shows_a_text = comparison.subject.as_deref().map(|subject| splicer.shows_a_text(subject));
+            if shows_a_text == Some(true) && is_with_itself(from, trace, step, &comparison) {
                 continue;
             }
-            if !comparison.is_of_text() || is_of_numbers {
-                // Against 0 it is nearly always a status or a count, which other moves change.
-                let limit = comparison.patterns.first().and_then(|limit| number(limit)).filter(|limit| *limit != 0);
-                limit.into_iter().for_each(|limit| add(Goal::Cross { point, limit }, 4, comparison.clone()));
-                continue;
-            }
-            if extra == 0 && trace.matched(step) && shows {
-                add(Goal::Miss { point }, 3, comparison.clone());
-            }
-            for (number, pattern) in comparison.patterns.iter().take(MOST_PATTERNS).enumerate() {
-                let one = Comparison { patterns: vec![pattern.clone()], ..comparison.clone() };
-                let alternatives = match comparison.relation {
-                    _ if pattern.trim().is_empty() => 0,
-                    Relation::Regex(_) | Relation::Glob => sample::alternatives(&one.as_regex(pattern)),
-                    _ => 1,
-                };
-                for alternative in 0..alternatives.min(MOST_ALTERNATIVES) {
-                    let cost = extra + if shows { 0 } else { 4 } + 2 * usize::from(number > 0) + 3 * alternative.min(2);
-                    add(Goal::Match { point, pattern: pattern.clone(), alternative }, cost, one.clone());
+            let is_in_reach = shows_a_text != Some(false);
+            let may_miss = is_recorded && is_in_reach && trace.matched(step);
+            for (goal, cost, comparison) in goals(trace.steps[step].point, &comparison, may_miss) {
+                let blind = if is_in_reach || matches!(goal, Goal::Cross { .. }) { 0 } else { 4 };
+                let (cost, shows_the_input) =
+                    (base + cost + blind + (later_tests / 3).min(2), shows_a_text.unwrap_or(is_recorded));
+                // Of a loop over words, each turn can be the one that matters.
+                if offered.insert((goal.clone(), comparison.subject.clone())) {
+                    let (from, comparison) = (from.clone(), Some(comparison));
+                    moves.push(Move { from, step, goal, cost, shows_the_input, comparison, probes: None });
                 }
             }
         }
         later_tests += usize::from(trace.point(step).test().is_some());
     }
     moves
+}
+
+/// Whether the input is compared with another form of itself. To follow that would make it grow without end.
+fn is_with_itself(from: &Probed, trace: &Trace, step: usize, comparison: &Comparison) -> bool {
+    from.probe.origin.is_some()
+        && comparison.relation != Relation::Contains
+        && trace.point(step).test().is_some_and(|test| !test.pattern_reads.is_empty())
+        && comparison.patterns.iter().all(|own| own.contains(from.probe.event.gist()))
+}
+
+/// The other ways in which `comparison` could come out, each with its cost and the part of it that is to change.
+fn goals(point: usize, comparison: &Comparison, may_miss: bool) -> Vec<(Goal, usize, Comparison)> {
+    let is_of_numbers = comparison.patterns.iter().chain(&comparison.subject).all(|own| number(own).is_some());
+    if !comparison.is_of_text() || is_of_numbers {
+        // Against 0 it is nearly always a status or a count, which other moves change.
+        let limit = comparison.patterns.first().and_then(|limit| number(limit)).filter(|limit| *limit != 0);
+        return Vec::from_iter(limit.map(|limit| (Goal::Cross { point, limit }, 4, comparison.clone())));
+    }
+    let mut goals = Vec::from_iter(may_miss.then(|| (Goal::Miss { point }, 3, comparison.clone())));
+    for (number, pattern) in comparison.patterns.iter().take(MOST_PATTERNS).enumerate() {
+        let one = Comparison {
+            patterns: vec![pattern.clone()],
+            relation: comparison.relation.clone(),
+            subject: comparison.subject.clone(),
+        };
+        let alternatives = match comparison.relation {
+            _ if pattern.trim().is_empty() => 0,
+            Relation::Regex(_) | Relation::Glob => sample::alternatives(&one.as_regex(pattern)),
+            _ => 1,
+        };
+        for alternative in 0..alternatives.min(MOST_ALTERNATIVES) {
+            let cost = 2 * usize::from(number > 0) + 3 * alternative.min(2);
+            goals.push((Goal::Match { point, pattern: pattern.clone(), alternative }, cost, one.clone()));
+        }
+    }
+    goals
 }
 
 /// One move that gives a match to every pattern with a group, such as `^TASK: (\S+)`. Such a pattern picks a value out
@@ -190,52 +183,6 @@ pub(super) fn extracting_everything(hook: &Hook, from: &Rc<Probed>, trace: &Trac
     Some(Move::supplying(from, last, format!("extractions {}", trace.steps[last].point), 1, vec![probe]))
 }
 
-/// `pattern` with the value that each shell variable in it had at `step`.
-fn with_values(trace: &Trace, step: usize, pattern: &str) -> String {
-    static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$(?:\\?\{(\w+)\\?\}|(\w+))").expect("it is valid"));
-    let value = |found: &regex::Captures| {
-        let (_, [name]) = found.extract();
-        let set = (0..step).rfind(|earlier| trace.point(*earlier).writes.iter().any(|own| own == name));
-        set.and_then(|set| trace.steps[set].value.clone()).unwrap_or_else(|| found[0].into())
-    };
-    VARIABLE.replace_all(pattern, value).into()
-}
-
 fn number(text: &str) -> Option<i64> {
     text.trim().parse::<f64>().ok().filter(|number| number.abs() < 1e12).map(|number| number as i64)
-}
-
-/// The patterns in a step whose operands no trace shows, as in `sed`, `awk` or `jq`, each with what trying it costs.
-fn unrecorded(trace: &Trace, step: usize) -> Vec<(Comparison, usize)> {
-    static SED: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"\bsed\b([^'"|]*)['"]s?/((?:[^/\\]|\\.)+)/"#).expect("it is valid"));
-    static GLOB: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w/]*\*+[/*]*\.\w+").expect("it is valid"));
-    let (point, script, text) = (trace.point(step), trace.script(step), trace.text(step));
-    let has_a_point_of_its_own = |byte: &usize| {
-        let inner =
-            trace.tracer.points.iter().filter(|own| own.is_within(point, &point.bytes) && own.bytes != point.bytes);
-        inner.into_iter().any(|own| own.bytes.contains(byte))
-    };
-    let is_its = |byte: &usize| point.bytes.contains(byte) && !has_a_point_of_its_own(byte);
-    let of = |relation: Relation, pattern: &str| Comparison { relation, subject: None, patterns: vec![pattern.into()] };
-    // A list of patterns that is only being defined is met again where it is used.
-    let runs_a_program = script.language == Language::Shell && !trace.steps[step].started.is_empty();
-    let cost = if runs_a_program { 1 } else { 9 };
-    let is_a_definition = !point.writes.is_empty()
-        && point.function.is_none()
-        && !runs_a_program
-        && point.reads.iter().all(|name| name == "re" || name == "compile");
-    let patterns = script.patterns.iter().filter(|pattern| is_its(&pattern.bytes.start) && !is_a_definition);
-    let mut found: Vec<_> =
-        patterns.map(|own| (of(Relation::Regex("m".into()), &with_values(trace, step, &own.regex)), cost)).collect();
-    if runs_a_program {
-        for (_, [options, pattern]) in SED.captures_iter(text).map(|found| found.extract()) {
-            found.push((of(Relation::Regex(if options.contains(['E', 'r']) { "m" } else { "mb" }.into()), pattern), 4));
-        }
-    }
-    if !trace.steps[step].started.is_empty() {
-        found.extend(GLOB.find_iter(text).map(|glob| (of(Relation::Glob, glob.as_str()), 4)));
-    }
-    found
 }

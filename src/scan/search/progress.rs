@@ -14,10 +14,12 @@ use crate::util::files;
 /// How many runs in a row may find nothing new: before the hook was seen to work, and after.
 const MOST_IDLE_RUNS: usize = 36;
 const MOST_IDLE_RUNS_ONCE_SEEN: usize = 8;
-/// The effort that one registration may take, that all of a project's share, and how many times that `init` may take.
+/// For one registration, and for all of a project's together. See [`effort_of`].
 const MOST_EFFORT: usize = 6_000;
 const MOST_EFFORT_IN_ALL: usize = 60_000;
+/// How many times that a thorough search may take.
 const THOROUGH: usize = 5;
+/// The greatest cost of a move that is still taken once the hook was seen to work.
 const DEAREST_ONCE_SEEN: usize = 6;
 /// How often one goal is tried.
 const MOST_ATTEMPTS: usize = 6;
@@ -49,8 +51,16 @@ pub(super) struct Aim {
     pub is_seen: bool,
 }
 
+/// Which moves are still taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Anything,
+    OnlyNews,
+    /// Those towards a pattern that may make the hook fire.
+    OnlyRules,
+}
+
 /// What one run added.
-#[derive(Clone, Copy, Default)]
 pub(super) struct Gain {
     pub is_news: bool,
     /// It got where its move was meant to lead.
@@ -84,7 +94,7 @@ impl Progress {
     }
 
     pub(super) fn put_back(&mut self, taken: Move) {
-        self.queue.push(Move { cost: taken.cost + 1, ..taken });
+        self.queue.push(Move { cost: taken.cost + 3, ..taken });
     }
 
     /// Counts a run of `input`, unless there has been one.
@@ -105,54 +115,53 @@ impl Progress {
 
     /// The cheapest move that is worth a run, and of equals the latest.
     pub(super) fn next(&mut self, aim: &Aim) -> Option<Move> {
-        let is_complete = aim.is_seen
-            && !aim.answers.is_empty()
-            && aim.answers.iter().all(|point| self.passed_to_fire.contains(point));
+        let has_all = !aim.answers.is_empty() && aim.answers.iter().all(|point| self.passed_to_fire.contains(point));
         let may_idle = if aim.is_seen && !aim.is_thorough { MOST_IDLE_RUNS_ONCE_SEEN } else { MOST_IDLE_RUNS };
-        let is_winding_up = self.idle_runs >= may_idle || is_complete && !aim.is_thorough;
-        let cost = |next: &Move| {
-            let attempts = self.attempts.get(&next.goal).copied().unwrap_or(0);
-            let is_reached = self.reached.contains(&next.goal);
-            let extra = match &next.goal {
-                Goal::Match { point, alternative, pattern } => {
-                    let may_be_dead = pattern.contains("(?") && aim.tracer.is_of_a_shell(*point);
-                    let is_wanted = *alternative == 0 || aim.is_thorough || may_be_dead;
-                    let is_a_rule = self.rules.contains(point);
-                    match () {
-                        () if !is_wanted && aim.is_seen && is_a_rule => return None,
-                        () if is_wanted
-                            && !is_reached
-                            && attempts < 2
-                            && next.shows_the_input
-                            && (is_a_rule || steers_an_answer(aim, *point)) =>
-                        {
-                            Some(0)
-                        }
-                        // An exception, or one of several conditions, shows only beside the rest of a violation.
-                        () if aim.is_thorough && next.from.acted() && (!is_a_rule || next.has_matched_already()) => {
-                            let goal = next.goal.while_acting();
-                            let is_left =
-                                !self.reached.contains(&goal) && self.attempts.get(&goal).is_none_or(|own| *own < 3);
-                            return (is_left && next.shows_the_input).then_some(next.cost + 4);
-                        }
-                        () => None,
-                    }
-                }
-                _ => None,
-            };
-            // Two conditions that are tested apart may have to hold at once.
-            let may_combine =
-                attempts < 3 && !matches!(next.goal, Goal::Match { alternative: 1.., .. } | Goal::Miss { .. });
-            let is_worth_it = !is_winding_up
-                && attempts < MOST_ATTEMPTS
-                && !(is_reached && (is_complete || !may_combine))
-                && !(aim.is_seen && !aim.is_thorough && next.cost > DEAREST_ONCE_SEEN);
-            let extra = extra.or(is_worth_it.then_some(if is_reached { 7 } else { 0 }))?;
-            Some(next.cost + 2 * attempts + extra)
+        let stage = match aim.is_seen && has_all {
+            true if !aim.is_thorough => Stage::OnlyRules,
+            _ if self.idle_runs >= may_idle => Stage::OnlyRules,
+            true => Stage::OnlyNews,
+            false => Stage::Anything,
         };
-        let costs = self.queue.iter().enumerate().filter_map(|(at, next)| Some((cost(next)?, Reverse(at))));
+        let costs =
+            self.queue.iter().enumerate().filter_map(|(at, next)| Some((self.cost_of(next, aim, stage)?, Reverse(at))));
         let (_, Reverse(at)) = costs.min().filter(|_| !self.is_spent(aim))?;
         Some(self.queue.remove(at))
+    }
+
+    /// `None` for a move that is not worth a run.
+    fn cost_of(&self, next: &Move, aim: &Aim, stage: Stage) -> Option<usize> {
+        let attempts_at = |goal: &Goal| self.attempts.get(goal).copied().unwrap_or(0);
+        let (attempts, is_reached) = (attempts_at(&next.goal), self.reached.contains(&next.goal));
+        let cost = next.cost + 2 * attempts;
+        if let Goal::Match { point, alternative, pattern } = &next.goal {
+            let may_be_dead = pattern.contains("(?") && aim.tracer.is_of_a_shell(*point);
+            let is_wanted = *alternative == 0 || aim.is_thorough || may_be_dead;
+            let is_a_rule = self.rules.contains(point);
+            if !is_wanted && aim.is_seen && is_a_rule {
+                return None;
+            }
+            let is_untried = is_wanted && !is_reached && attempts < 2;
+            if is_untried && next.shows_the_input && (is_a_rule || steers_an_answer(aim, *point)) {
+                return Some(cost);
+            }
+            // An exception, or one of several conditions, shows only beside the rest of a violation.
+            if aim.is_thorough && next.from.acted() && (!is_a_rule || next.has_matched_already()) {
+                let goal = next.goal.while_acting();
+                let is_left = !self.reached.contains(&goal) && attempts_at(&goal) < MOST_ATTEMPTS / 2;
+                return (is_left && next.shows_the_input).then_some(next.cost + 4);
+            }
+        }
+        let is_too_dear = aim.is_seen && !aim.is_thorough && next.cost > DEAREST_ONCE_SEEN;
+        if stage == Stage::OnlyRules || attempts >= MOST_ATTEMPTS || is_too_dear {
+            return None;
+        }
+        // Two conditions that are tested apart may have to hold at once, so a goal is worth reaching again.
+        let may_combine = !matches!(next.goal, Goal::Match { alternative: 1.., .. } | Goal::Miss { .. });
+        match is_reached {
+            true => (stage == Stage::Anything && may_combine && attempts < MOST_ATTEMPTS / 2).then_some(cost + 7),
+            false => Some(cost),
+        }
     }
 
     pub(super) fn take_note(&mut self, traced: &Probed, taken: Option<&Move>, aim: &Aim) -> Gain {
