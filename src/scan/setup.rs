@@ -112,6 +112,12 @@ impl Setup {
         !self.files.is_empty() || self.stand_ins.values().any(|own| own.fails || !own.output.is_empty())
     }
 
+    /// Whether a file or a stand-in gives JSON, whose keys a hook may go on to ask for.
+    pub(super) fn has_a_document(&self) -> bool {
+        let outputs = self.stand_ins.values().map(|own| &own.output);
+        self.files.values().flatten().chain(outputs).any(|text| text.starts_with('{'))
+    }
+
     /// Each of its parts, as words that follow "with".
     pub(crate) fn in_words(&self) -> Vec<String> {
         let file = |(path, text): (&String, &Option<String>)| match text {

@@ -100,7 +100,14 @@ impl<'s> Sampler<'s> {
             HirKind::Class(Class::Unicode(class)) => run_of(class, 1),
             HirKind::Repetition(repetition) => self.repeated(repetition),
             HirKind::Capture(capture) => {
-                let text = self.text_of(&capture.sub);
+                let mut text = self.text_of(&capture.sub);
+                // A group that takes anything is there to be looked at.
+                if let HirKind::Repetition(Repetition { sub, max: None, .. }) = capture.sub.kind()
+                    && matches!(sub.kind(), HirKind::Class(Class::Unicode(class)) if WORD.chars().all(|c| holds(class, c)))
+                    && text.trim().is_empty()
+                {
+                    text = WORD.into();
+                }
                 self.groups.push((capture.index, text.clone()));
                 text
             }

@@ -11,11 +11,21 @@ pub(crate) fn command_words(command: Node, source: &str) -> Vec<String> {
     parts.map(|part| unquote(&source[part.bytes()])).collect()
 }
 
-/// The words of each simple command in `source`.
+/// The words of each simple command in `source`, and in the code that it gives to `sh -c`.
 pub(crate) fn commands(source: &str) -> Vec<Vec<String>> {
     let tree = Language::Shell.parse(source);
     let commands = tree.root().descendants().filter(|node| node.kind() == "command");
-    commands.map(|command| command_words(command, source)).collect()
+    let with_those_inside = |words: Vec<String>| {
+        let is_a_shell = words
+            .first()
+            .and_then(|name| Language::of_interpreter(name))
+            .is_some_and(|(own, _)| own == Language::Shell);
+        let is_the_flag = |word: &&String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
+        let code = words.iter().skip_while(|word| !is_the_flag(word)).nth(1).filter(|_| is_a_shell);
+        let inside = code.map(|code| self::commands(code)).unwrap_or_default();
+        [words].into_iter().chain(inside)
+    };
+    commands.map(|command| command_words(command, source)).flat_map(with_those_inside).collect()
 }
 
 pub(crate) fn unquote(word: &str) -> String {
@@ -51,7 +61,13 @@ pub(crate) fn path_in(word: &str, roots: &[(&str, &Path)], cwd: &Path, home: &Pa
     let is_plain =
         !word.contains(['$', '\n', '`', '(', ';', '{', '|']) && !word.starts_with('-') && !word.contains("://");
     let plain = || (is_plain && (word.contains('/') || files::is_code(Path::new(word)))).then(|| cwd.join(word));
-    expand_root(word, roots, home).or_else(plain).map(|path| files::normalize(&path))
+    // A variable that the command sets itself is nearly always the project's root.
+    let from_its_own_root = || {
+        let (variable, rest) = word.strip_prefix('$')?.split_once('/')?;
+        let is_a_name = variable.trim_matches(['{', '}']).chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        Some(cwd.join(rest)).filter(|path| is_a_name && files::is_code(path) && path.is_file())
+    };
+    expand_root(word, roots, home).or_else(plain).or_else(from_its_own_root).map(|path| files::normalize(&path))
 }
 
 /// The file that a simple command runs: its program, or the first file that it gives an interpreter. Others are its data.

@@ -162,6 +162,16 @@ fn init_guards_every_rule_and_every_exception() {
 }
 
 #[test]
+fn init_tries_both_sides_of_a_limit_on_a_part_of_the_input() {
+    let gate = "found = re.search('git commit -m \"(.*)\"', event['tool_input']['command'])\n\
+        if found and (not re.match('(feat|fix): ', found[1]) or len(found[1]) > 72):\n    sys.exit(2)";
+    let lab = lab_with("PreToolUse", "Bash", &format!("{PYTHON}{gate}"));
+    lab.run(&["init"]);
+    let corpus = lab.json("mutate").1["readings"][0]["corpus"].take();
+    assert!(corpus["missed"] == 0 && corpus["caught"].as_u64() > Some(10), "{corpus}");
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn init_saves_the_state_and_the_stand_ins_that_a_control_needs() {
     let lab =

@@ -54,7 +54,8 @@ pub(super) fn forms(text: &Text, view: Option<&View>, sample: &str) -> Vec<Strin
     match text.form {
         Form::Name => vec![trimmed.into(), format!("{trimmed}{WORD}"), format!("{WORD}{trimmed}")],
         Form::Words => {
-            let alone = vec![trimmed.to_owned(), format!("{}{WORD}", sample.trim_start())];
+            let space = if sample.ends_with(char::is_alphanumeric) { " " } else { "" };
+            let alone = vec![trimmed.to_owned(), format!("{}{space}{WORD}", sample.trim_start())];
             let beside = |own: &String| [format!("{old} {own}"), format!("{own} {old}"), format!("{old}\n{own}")];
             let added = alone.iter().flat_map(beside).collect();
             let joined =
@@ -124,7 +125,9 @@ pub(super) fn resized(text: &str, now: i64, target: i64, may_be_a_counter: bool)
         () if text.split_whitespace().count() as i64 == now && target < 20 => {
             Some(text.to_owned() + &format!(" {WORD}").repeat(more?))
         }
-        () if is_near(text.lines().count()) => Some(text.to_owned() + &format!("\n{WORD}").repeat(more?)),
+        () if is_near(text.lines().count()) && (now > 0 || may_be_a_counter || target > 99) => {
+            Some(text.to_owned() + &format!("\n{WORD}").repeat(more?))
+        }
         () => None,
     }
 }

@@ -161,7 +161,8 @@ impl<'s, 'h> Search<'s, 'h> {
         if is_news || is_a_start || has_more_text {
             let has_spoken = self.answers.is_empty() && traced.spoke() && !traced.crashed();
             let has_answered = taken.is_some() && differs && (traced.fired() || has_spoken);
-            self.queue_what_follows(Rc::new(traced), is_news, has_answered);
+            let supplied_a_document = has_more_text && probe.setup.has_a_document();
+            self.queue_what_follows(Rc::new(traced), is_news || supplied_a_document, has_answered);
         }
         Ok(has_led_on)
     }
@@ -171,6 +172,7 @@ impl<'s, 'h> Search<'s, 'h> {
         let mut moves = moves::at_decisions(self.hook, &from, trace);
         moves.extend(moves::extracting_everything(self.hook, &from, trace));
         if is_news {
+            moves.extend(moves::one_word_more(self.hook, &from, trace));
             let supplies = supply::of(self.hook, &from, trace).into_iter();
             moves.extend(supplies.map(|own| Move::supplying(&from, own.step, own.name, own.cost, own.probes)));
         }

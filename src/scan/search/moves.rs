@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::splice::Splicer;
 use super::unrecorded;
+use crate::agents::Action;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probe, Probed};
 use crate::script::sample;
@@ -185,4 +186,23 @@ pub(super) fn extracting_everything(hook: &Hook, from: &Rc<Probed>, trace: &Trac
 
 fn number(text: &str) -> Option<i64> {
     text.trim().parse::<f64>().ok().filter(|number| number.abs() < 1e12).map(|number| number as i64)
+}
+
+/// A move that gives a command an argument, where the rest of it came out empty.
+pub(super) fn one_word_more(hook: &Hook, from: &Rc<Probed>, trace: &Trace) -> Option<Move> {
+    let Some(Action::Shell { command, output }) = from.probe.event.action().filter(|_| from.probe.origin.is_some())
+    else {
+        return None;
+    };
+    let splicer = Splicer::new(hook, from, trace, 0);
+    let is_an_empty_rest = |step: &usize| {
+        let is_empty =
+            |own: &Comparison| own.relation == Relation::Truth && matches!(own.subject.as_deref(), Some("" | "[]"));
+        let mut values = trace.ancestry([*step]).into_iter().filter_map(|source| trace.steps[source].value.as_deref());
+        trace.steps[*step].comparison.as_ref().is_some_and(is_empty) && values.any(|value| splicer.shows_a_text(value))
+    };
+    let step = trace.own().rfind(is_an_empty_rest)?;
+    let event = from.probe.event.doing(&Action::Shell { command: format!("{command} {}", sample::WORD), output });
+    let probe = Probe { event, ..from.probe.clone() };
+    Some(Move::supplying(from, step, format!("word {}", trace.steps[step].point), 3, vec![probe]))
 }

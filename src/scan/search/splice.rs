@@ -282,15 +282,41 @@ impl<'s> Splicer<'s> {
     /// Probes in which the number `now` is at `limit`, and just to either side of it.
     pub(super) fn around(&self, now: i64, limit: i64) -> Vec<Probe> {
         let targets = if now <= limit { [limit + 1, limit, limit - 1] } else { [limit - 1, limit, limit + 1] };
-        let mut sources = self.sources(Some(""));
-        sources.retain(|(text, _)| text.is_planted());
         let mut probes = Vec::new();
-        for (text, _) in sources.into_iter().filter(|(text, _)| text.form == Form::Words) {
+        if now == 0 {
+            probes.extend(targets.iter().filter_map(|length| self.with_a_paragraph(usize::try_from(*length).ok()?)));
+        }
+        let mut texts: Vec<_> = self.sources(Some("")).into_iter().map(|(text, _)| text).collect();
+        // A match or a document hides its text from the trace, but a length of more than a few is no chance.
+        texts.extend(self.texts.first().filter(|_| texts.is_empty() && now > 3));
+        for text in texts.into_iter().filter(|text| text.is_planted() && text.form == Form::Words) {
             let is_a_file = self.probe.setup.files.values().flatten().any(|own| *own == text.value);
-            let resized = targets.iter().filter_map(|target| resized(&text.value, now, *target, is_a_file));
-            probes.extend(resized.filter_map(|new| text.replaced(self.hook, self.probe, &new)));
+            // It may be a part that is measured, such as the message in a command.
+            let is_measured = |(_, view): (usize, View)| match view {
+                View::Part(bytes) if bytes.len() as i64 == now => Some(bytes),
+                _ => None,
+            };
+            let part = self.decisions_on(text).into_iter().find_map(is_measured).unwrap_or(0..text.value.len());
+            let (before, after) = (&text.value[..part.start], &text.value[part.end..]);
+            let resized =
+                targets.iter().filter_map(|target| resized(&text.value[part.clone()], now, *target, is_a_file));
+            probes.extend(
+                resized.filter_map(|new| text.replaced(self.hook, self.probe, &[before, &new, after].concat())),
+            );
         }
         probes.truncate(targets.len() * MOST_FORMS);
         probes
+    }
+
+    /// The probe with a paragraph of this length after the last part that matched, as a commit's body follows its subject.
+    fn with_a_paragraph(&self, length: usize) -> Option<Probe> {
+        let text = self.texts.first().filter(|text| text.form == Form::Words && length < 1_000)?;
+        let end_of = |(step, view): (usize, View)| match view {
+            View::Part(bytes) if self.trace.matched(step) && step < self.step => Some(bytes.end),
+            _ => None,
+        };
+        let (start, rest) = text.value.split_at(self.decisions_on(text).into_iter().filter_map(end_of).next_back()?);
+        let paragraph = resized("", 0, length as i64, false)?.replacen(' ', "A", 1);
+        text.replaced(self.hook, self.probe, &format!("{start}\n\n{paragraph}{rest}"))
     }
 }
