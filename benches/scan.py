@@ -38,11 +38,11 @@ def run(top: Path) -> None:
 
     env = {"HOME": str(home), "PATH": "/usr/bin:/bin"}
     report = subprocess.check_output([MUSTFIRE, "scan", "--format", "json"], cwd=project, env=env)
-    # A report has the number of probes and not their payloads, so the loop sends each hook one payload as often.
+    # A report has the number of runs and not their payloads, so the loop sends each hook one payload as often.
     runs = [
         f".claude/hooks/{Path(reading['check']).stem}.sh <../event.json"
         for reading in json.loads(report)["readings"]
-        for _ in range(reading["corpus"].get("probes", 0))
+        for _ in range(reading["corpus"].get("probes", 0) + reading["corpus"].get("traced_runs", 0))
     ]
     write(top / "event.json", json.dumps({"tool_name": "Bash", "tool_input": {"command": "ls"}}))
     write(top / "runs", "\n".join(runs))
@@ -50,4 +50,4 @@ def run(top: Path) -> None:
         Contender("Bare parallel loop", f"xargs -P {CORES} -d '\\n' -n 1 sh -c <../runs", project),
         Contender("`mustfire scan`", f"{MUSTFIRE} scan", project),
     ]
-    compare(f"Probing {HOOKS} hooks, {len(runs) / HOOKS:.0f} probes each", probers, home, rounds=3)
+    compare(f"Probing {HOOKS} hooks, {len(runs) / HOOKS:.0f} runs each", probers, home, rounds=3)

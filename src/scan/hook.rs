@@ -31,6 +31,7 @@ pub(crate) struct Hook<'a> {
     pub probes: Vec<Probed>,
     /// The traced runs that took the search further. They explain, and decide nothing.
     pub(super) milestones: Vec<Probed>,
+    pub(super) traced_runs: usize,
     /// What traced its probes.
     pub(super) tracer: Option<Arc<Tracer>>,
     /// By the tracer's points.
@@ -51,6 +52,7 @@ impl<'a> Hook<'a> {
             has_unread_code,
             probes: Vec::new(),
             milestones: Vec::new(),
+            traced_runs: 0,
             tracer: None,
             answers: Answers::new(),
             trunk: None,

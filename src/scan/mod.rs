@@ -175,6 +175,7 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<(&Prober, Depth)>) -> R
         ("registrations", hook.chosen.len()),
         ("files", hook.scripts.iter().filter(|script| script.inline_at.is_none()).count()),
         ("probes", hook.probes.len()),
+        ("traced_runs", hook.traced_runs),
         ("fired", fired),
         ("answers", answers),
         ("answers_reached", answers - hook.unreached_answers().count()),
@@ -219,20 +220,4 @@ fn with_each_fault_once(findings: Vec<Finding>) -> Vec<Finding> {
         }
     }
     merged
-}
-
-fn debug(hook: &Hook, handler: usize, goal: Option<String>, traced: &Probed, is_news: bool, led: bool) {
-    if std::env::var("DBG").is_ok_and(|own| hook.source.stack.handlers[handler].command.contains(&own)) {
-        eprintln!(
-            "{goal:?} {:?} {} -> {:?} {:?} {:?} {:?} news={is_news} led={led} {:?} {}ms",
-            traced.probe.purpose.supplied(),
-            traced.probe.in_words(),
-            traced.run.end,
-            traced.effects(),
-            traced.printed().chars().take(50).collect::<String>(),
-            traced.calls,
-            traced.result.doubt().map(|own| &own.why),
-            traced.run.took.as_millis()
-        );
-    }
 }

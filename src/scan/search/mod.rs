@@ -141,14 +141,6 @@ impl<'s, 'h> Search<'s, 'h> {
             return self.visit(probe, taken);
         }
         let Gain { is_news, has_led_on } = self.progress.take_note(&traced, taken, &self.aim());
-        crate::scan::debug(
-            self.hook,
-            self.handler,
-            taken.map(|own| format!("{:?}", (&own.goal, own.cost))),
-            &traced,
-            is_news,
-            has_led_on,
-        );
         let differs = taken.is_none_or(|taken| taken.from.outcome() != traced.outcome());
         let is_a_start = taken.is_none() && (probe.purpose != Purpose::Violation || traced.fired());
         let is_wanted = self.depth == Depth::Thorough || differs || traced.fired() || traced.has_a_faulty_test();

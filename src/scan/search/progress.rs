@@ -23,6 +23,8 @@ const THOROUGH: usize = 5;
 const DEAREST_ONCE_SEEN: usize = 6;
 /// How often one goal is tried.
 const MOST_ATTEMPTS: usize = 6;
+/// Below it, at it and above it.
+const SIDES_OF_A_LIMIT: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Progress {
@@ -152,6 +154,9 @@ impl Progress {
                 return (is_left && next.shows_the_input).then_some(next.cost + 4);
             }
         }
+        if matches!(next.goal, Goal::Cross { .. }) && aim.is_thorough && is_reached && attempts < SIDES_OF_A_LIMIT {
+            return Some(0);
+        }
         let is_too_dear = aim.is_seen && !aim.is_thorough && next.cost > DEAREST_ONCE_SEEN;
         if stage == Stage::OnlyRules || attempts >= MOST_ATTEMPTS || is_too_dear {
             return None;
@@ -195,7 +200,7 @@ impl Progress {
                 }
                 // Each side of a limit is worth a control.
                 Goal::Cross { .. } if aim.is_thorough && self.reached.contains(&taken.goal) => {
-                    (is_news, has_led_on) = (true, self.attempts[&taken.goal] >= 3);
+                    (is_news, has_led_on) = (true, self.attempts[&taken.goal] >= SIDES_OF_A_LIMIT);
                 }
                 _ => {}
             }

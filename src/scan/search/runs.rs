@@ -1,6 +1,7 @@
 //! Runs one probe of a search: with all of its code traced, with the stand-ins that it needs, and then without tracing.
 
 use std::io;
+use std::sync::Arc;
 
 use super::{Search, supply};
 use crate::scan::answers::{self};
@@ -16,14 +17,14 @@ const MOST_WIDENINGS: usize = 3;
 impl Search<'_, '_> {
     /// The run of `probe`, with all the code in the trace that it loads.
     pub(super) fn traced(&mut self, probe: &Probe) -> io::Result<Option<Probed>> {
-        let Some(traced) = self.prober.try_traced(self.hook, probe.clone(), &self.tracer)? else { return Ok(None) };
+        let Some(traced) = self.try_with(probe.clone(), self.tracer.clone())? else { return Ok(None) };
         let may_widen = self.widenings < MOST_WIDENINGS;
         let Some(wider) = traced.recorded.as_ref().filter(|_| may_widen).and_then(|own| own.widened(&self.stage))
         else {
             return Ok(Some(traced));
         };
         self.widenings += 1;
-        let again = self.prober.try_traced(self.hook, probe.clone(), &wider)?;
+        let again = self.try_with(probe.clone(), wider.clone())?;
         // A file that it only read as data has no steps.
         let ran = again.and_then(|again| again.recorded).map(|trace| trace.scripts_passed()).unwrap_or_default();
         let more = ran.into_iter().filter(|index| *index >= self.tracer.scripts.len());
@@ -35,7 +36,12 @@ impl Search<'_, '_> {
         self.tracer = Tracer::new([self.tracer.scripts.clone(), more].concat(), &self.stage);
         self.answers = answers::listed(&self.tracer, self.hook.hears_text(self.handler));
         self.stand_ins.extend(stand_in::from_the_start(self.hook));
-        self.prober.try_traced(self.hook, self.with_the_stand_ins(probe.clone()), &self.tracer)
+        self.try_with(self.with_the_stand_ins(probe.clone()), self.tracer.clone())
+    }
+
+    fn try_with(&mut self, probe: Probe, tracer: Arc<Tracer>) -> io::Result<Option<Probed>> {
+        self.hook.traced_runs += 1;
+        self.prober.try_traced(self.hook, probe, &tracer)
     }
 
     pub(super) fn with_the_stand_ins(&self, mut probe: Probe) -> Probe {
