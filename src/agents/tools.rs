@@ -24,6 +24,8 @@ pub(crate) struct Tool {
     pub subject: &'static str,
     /// The field that holds the text which it puts in a file.
     pub written: Option<&'static str>,
+    /// The ending of the only files that it works on.
+    pub ending: Option<&'static str>,
     /// Other fields that every call has, with ordinary values, as JSON.
     pub filled: &'static str,
     /// Other names by which a matcher picks it.

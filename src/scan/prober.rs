@@ -35,9 +35,7 @@ impl Prober<'_> {
                 continue;
             }
             Search::new(self, hook, index, depth)?.run()?;
-            let refused = hook.real_probes().filter(|probed| probed.probe.handler == index && probed.refused());
-            let plainest = refused.min_by_key(|probed| probed.probe.setup.in_words().len());
-            for probe in plainest.map(|probed| variants::of(hook, &probed.probe)).unwrap_or_default() {
+            for probe in variants::of_its_refusals(hook, index) {
                 let probed = self.try_once(hook, probe)?;
                 hook.probes.extend(probed);
             }
@@ -111,7 +109,7 @@ impl Prober<'_> {
         }
         let mut delivery = Delivery::new(hook.source, self.needs, spec, events, &[probe.handler]);
         delivery.patience = Some(LONGEST);
-        if tracer.is_some() || !hook.is_a_gate() || !probe.setup.stand_ins.is_empty() {
+        if tracer.is_some() || !hook.real_probes().any(Probed::refused) || !probe.setup.stand_ins.is_empty() {
             delivery.watch.all_but = Some(self.context.worlds.stage(self.needs)?.installed());
         }
         if let Some(tracer) = tracer {

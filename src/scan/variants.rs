@@ -1,5 +1,7 @@
 //! A violation that was caught, in the other forms and circumstances in which models really commit it.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::hook::Hook;
@@ -7,12 +9,27 @@ use super::inputs;
 use super::probe::{Probe, Purpose, Variant};
 use super::setup::{Setup, WORKTREE};
 use crate::agents::{Action, Deed, Event, Tool};
+use crate::util::files;
 
 /// Programs that a machine may well lack.
 const OPTIONAL: [&str; 4] = ["jq", "uv", "node", "bun"];
 const LINK: &str = "docs/link.txt";
 
-pub(super) fn of(hook: &Hook, caught: &Probe) -> Vec<Probe> {
+/// The forms of the plainest refusal of the registration at `handler`, and of one that goes by a file's text.
+pub(super) fn of_its_refusals(hook: &Hook, handler: usize) -> Vec<Probe> {
+    let refused = hook.real_probes().filter(|probed| probed.probe.handler == handler && probed.refused());
+    let mut refused: Vec<_> = refused.map(|probed| &probed.probe).collect();
+    refused.sort_by_key(|probe| probe.setup.in_words().len());
+    let goes_by_its_text = |probe: &&&Probe| {
+        probe.event.action().is_some_and(|own| own.written().is_some_and(|text| !inputs::is_ordinary(text)))
+    };
+    let Some(plainest) = refused.first() else { return Vec::new() };
+    let by_text = refused.iter().find(goes_by_its_text).filter(|_| !goes_by_its_text(&plainest));
+    let changes = [plainest].into_iter().chain(by_text).filter(|probe| probe.purpose != Purpose::Ordinary);
+    of(hook, plainest).into_iter().chain(changes.flat_map(|probe| through_sibling_tools(hook, probe))).collect()
+}
+
+fn of(hook: &Hook, caught: &Probe) -> Vec<Probe> {
     let (event, setup) = (&caught.event, &caught.setup);
     let path = event.path().filter(|path| !path.starts_with(['/', '$']));
     let at =
@@ -82,12 +99,35 @@ fn reworded(event: &Event) -> Vec<(Variant, Event)> {
         ];
         return commands.into_iter().filter_map(|(variant, command)| Some((variant, with(command?, None)))).collect();
     }
-    let Some(sibling) = tool.deed.sibling().and_then(|deed| tools.usual_for(deed)) else { return Vec::new() };
-    let written = action.written().unwrap_or_default();
-    vec![
-        (Variant::Large, with(subject.into(), Some(format!("{written}{}", padding.repeat(4))))),
-        (Variant::SiblingTool, inputs::through(event, sibling.name)),
-    ]
+    let written = format!("{}{}", action.written().unwrap_or_default(), padding.repeat(4));
+    Vec::from_iter(tool.written.map(|_| (Variant::Large, with(subject.into(), Some(written)))))
+}
+
+/// The change in `caught` through the other way to change a file, and through each such tool that the matcher names.
+fn through_sibling_tools(hook: &Hook, caught: &Probe) -> Vec<Probe> {
+    let (event, tools) = (&caught.event, hook.agent().tools());
+    let Some((own, path)) = event.tool().filter(|tool| tool.written.is_some()).zip(event.path()) else {
+        return Vec::new();
+    };
+    let listed =
+        hook.source.stack.handlers[caught.handler].tool_matcher().map(|own| own.listed_tools()).unwrap_or_default();
+    let is_a_sibling = |tool: &&Tool| {
+        let is_usual =
+            own.deed.sibling().and_then(|deed| tools.usual_for(deed)).is_some_and(|usual| usual.name == tool.name);
+        tool.written.is_some() && tool.name != own.name && (is_usual || listed.contains(&tool.name))
+    };
+    let mut events = Vec::new();
+    for sibling in tools.described.iter().filter(is_a_sibling) {
+        // It is only the same violation if a file with that ending is refused too.
+        let suited = sibling.ending.map(|ending| {
+            let other = files::slashed(&Path::new(&path).with_extension(ending));
+            event.map_text(&|text| if text == path { other.clone() } else { text.into() })
+        });
+        events.push(inputs::through(suited.as_ref().unwrap_or(event), sibling.name));
+        events.extend(suited);
+    }
+    let purpose = Purpose::Variant(Variant::SiblingTool);
+    events.into_iter().map(|event| Probe { event, purpose: purpose.clone(), ..caught.clone() }).collect()
 }
 
 /// `-fr` for `-rf`, or a push with its flag after the remote and the branch.

@@ -7,7 +7,7 @@ use crate::agents::{Action, Deed, Event, FormerTool, McpNames, Moment, Part, Suc
 use crate::util::text;
 
 const fn tool(name: &'static str, deed: Deed, subject: &'static str, filled: &'static str) -> Tool {
-    Tool { name, deed, subject, filled, written: None, aliases: &[], also_sent_as: None }
+    Tool { name, deed, subject, filled, written: None, ending: None, aliases: &[], also_sent_as: None }
 }
 
 const EDIT: &str = r#"{"old_string":"old text","new_string":"new text","replace_all":false}"#;
@@ -20,7 +20,7 @@ pub(super) static TOOLS: Tools = Tools {
         Tool { written: Some("content"), ..tool("Write", Deed::Write, "file_path", r#"{"content":""}"#) },
         Tool { written: Some("new_string"), ..tool("Edit", Deed::Edit, "file_path", EDIT) },
         tool("Read", Deed::Read, "file_path", "{}"),
-        Tool { written: Some("new_source"), ..tool("NotebookEdit", Deed::Edit, "notebook_path", r#"{"new_source":""}"#) },
+        Tool { written: Some("new_source"), ending: Some("ipynb"), ..tool("NotebookEdit", Deed::Edit, "notebook_path", r#"{"new_source":""}"#) },
         tool("Glob", Deed::Other, "pattern", "{}"),
         tool("Grep", Deed::Other, "pattern", "{}"),
         tool("WebFetch", Deed::Fetch, "url", r#"{"prompt":"Summarise the page."}"#),

@@ -16,13 +16,22 @@ pub(super) static RULE: Rule = Rule {
 fn find(hook: &Hook) -> Vec<Finding> {
     let finding = |probed: &Probed| {
         let (sibling, handler) = (probed.probe.event.tool()?, hook.handler_of(probed));
-        let guarded = hook.agent().tools().usual_for(sibling.deed.sibling()?)?;
-        // It is registered for that tool by name, and reads only the other one's text without asking which it has.
-        let (tool, own, other) = (sibling.name, sibling.written?, guarded.written?);
+        let change = |probed: &'_ Probed| {
+            probed.probe.event.action().map(|own| (own.subject().to_owned(), own.written().map(String::from)))
+        };
+        let refused = hook.real_probes().filter(|other| other.refused() && change(other) == change(probed));
+        let guarded = refused.filter_map(|other| other.probe.event.tool()).find(|own| own.name != sibling.name)?;
+        // It is registered for that tool by name, and reads only the other one's field without asking which it has.
+        let tool = sibling.name;
+        let reads_the_other = |(own, other): (&str, &str)| {
+            hook.mentions(&[&format!(".{other}"), &format!("\"{other}\""), &format!("'{other}'")])
+                && !hook.mentions(&[own])
+        };
+        let mut fields = [(sibling.subject, guarded.subject)].into_iter().chain(sibling.written.zip(guarded.written));
         let is_blind = handler.tool_matcher().is_some_and(|matcher| matcher.listed_tools().contains(&tool))
             && handler.condition.is_none()
-            && hook.mentions(&[&format!(".{other}"), &format!("\"{other}\""), &format!("'{other}'")])
-            && !hook.mentions(&[own, "tool_name"]);
+            && !hook.mentions(&["tool_name"])
+            && fields.any(reads_the_other);
         let finding = Finding::new(
             severity(is_blind),
             RULE.code,

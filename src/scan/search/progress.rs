@@ -16,7 +16,7 @@ const MOST_IDLE_RUNS: usize = 36;
 const MOST_IDLE_RUNS_ONCE_SEEN: usize = 8;
 /// For one registration, and for all of a project's together. See [`effort_of`].
 const MOST_EFFORT: usize = 6_000;
-const MOST_EFFORT_IN_ALL: usize = 60_000;
+const MOST_EFFORT_IN_ALL: usize = 45_000;
 /// How many times that a thorough search may take.
 const THOROUGH: usize = 5;
 /// The greatest cost of a move that is still taken once the hook was seen to work.
