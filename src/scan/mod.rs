@@ -6,6 +6,7 @@ mod conclusion;
 mod evidence;
 mod hook;
 mod inputs;
+mod mute;
 mod probe;
 mod prober;
 pub(crate) mod rules;

@@ -69,6 +69,7 @@ pub(crate) struct Probe {
     /// The pattern that it was derived from.
     pub origin: Option<(PathBuf, usize)>,
     /// It is a small change to one on which the hook fired.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub is_near_a_firing: bool,
 }
 

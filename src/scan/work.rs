@@ -1,16 +1,14 @@
 //! Whether a hook that refuses nothing was seen to do its job, by writing a file or by starting a program.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::hook::Hook;
 use super::probe::Probed;
-use super::{answers, stand_in};
+use super::stand_in;
 use crate::agents::Event;
-use crate::confine::Access;
 use crate::run::Run;
 use crate::script;
-use crate::trace::{Point, Role, Trace, Tracer};
+use crate::trace::Trace;
 use crate::util::files;
 
 /// Programs that only report, and whose manuals give another code than 2 for a finding.
@@ -20,8 +18,6 @@ const CHECKERS: &str =
 /// A stand-in cannot show which of the two its program does.
 const CHECKING: &str = "analyze audit check lint pylint test tests tsc typecheck";
 const CHANGING: &str = "a apply autocorrect black build codegen fix fmt format generate i install w write";
-/// Utilities that change something by a system call which a trace does not show.
-const REMOVING: [&str; 9] = ["chmod", "kill", "ln", "mv", "remove", "rename", "rm", "rmtree", "unlink"];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Write {
@@ -120,8 +116,13 @@ pub(super) fn is_a_check(hook: &Hook, call: &str) -> bool {
 }
 
 /// Whether its failure is known not to be a refusal by itself.
-pub(super) fn is_a_known_checker(hook: &Hook, call: &str) -> bool {
+pub(super) fn never_exits_2(hook: &Hook, call: &str) -> bool {
     has_a_word(hook, call, CHECKERS) && !has_a_word(hook, call, "tsc make")
+}
+
+/// As against a task that is only named like a check, and may mend what it finds.
+pub(super) fn is_a_known_checker(hook: &Hook, call: &str) -> bool {
+    has_a_word(hook, call, CHECKERS) || has_a_word(hook, call, "pylint tsc")
 }
 
 /// A script of `package.json` also goes by what it runs.
@@ -130,59 +131,4 @@ fn has_a_word(hook: &Hook, call: &str, among: &str) -> bool {
     let script = script::package_script(&words, &hook.source.project).map(|(_, command)| command).unwrap_or_default();
     let mut all = words.iter().copied().chain(script.split(' ')).flat_map(|word| word.split([':', '-', '=']));
     all.any(|word| among.split_whitespace().any(|own| own.eq_ignore_ascii_case(word)))
-}
-
-/// Whether printing is all that it can do: no run changed anything but its own state, and no other code could.
-pub(super) fn only_prints(hook: &Hook) -> bool {
-    let traces: Vec<_> = hook.traces().map(|(_, trace)| trace).collect();
-    let Some(tracer) = hook.tracer.as_ref().filter(|_| hook.is_in_sight()) else { return false };
-    if traces.is_empty() || traces.iter().any(|trace| trace.lookups.is_none()) {
-        return false;
-    }
-    let read: Vec<_> = traces.iter().flat_map(|trace| trace.opened(&[Access::Read])).map(without_ids).collect();
-    let is_state = |path: &Path| read.iter().any(|own| own.starts_with(without_ids(path)));
-    let agents_folder = hook.agent().folders().of_user(&hook.project.home);
-    let is_work = |path: &PathBuf| match path.iter().any(|part| part == ".git") {
-        true => !path.ends_with("index.lock") && !path.ends_with("index"),
-        false => (path.starts_with(&hook.source.project) || path.starts_with(&agents_folder)) && !is_state(path),
-    };
-    let has_worked =
-        |probed: &Probed| probed.writes.iter().any(|own| !is_state(&own.path)) || starts_its_program(hook, probed);
-    let passed: HashSet<_> = traces.iter().flat_map(|trace| trace.passed()).collect();
-    let may_work_unseen =
-        |id: &usize| removes(&tracer.points[*id]) || !passed.contains(id) && may_act(tracer, &tracer.points[*id]);
-    !hook.real_probes().any(has_worked)
-        && !traces.iter().flat_map(|trace| &trace.steps).flat_map(|step| &step.written_files).any(is_work)
-        && !answers::in_use(tracer).iter().any(may_work_unseen)
-}
-
-fn removes(point: &Point) -> bool {
-    let names_one = |name: &String| REMOVING.contains(&name.trim_end_matches("Sync"));
-    matches!(point.role, Role::Plain) && point.reads.iter().any(names_one)
-}
-
-/// Whether `point` is more than a test, a print, a way out, a value or a call of the hook's own function.
-fn may_act(tracer: &Tracer, point: &Point) -> bool {
-    let text = tracer.text(point);
-    let is_a_value = !point.writes.is_empty() && ["exec", "run(", "spawn"].iter().all(|call| !text.contains(call));
-    let first_word = text.split([' ', ';']).next().unwrap_or_default();
-    let is_idle =
-        ["pass", "break", "continue", "true", ":", "echo", "printf"].contains(&first_word) && !text.contains('>');
-    let is_its_own =
-        |name: &String| tracer.points.iter().any(|own| own.function.as_ref().is_some_and(|own| own.name == *name));
-    let calls_its_own = point.reads.first().is_some_and(is_its_own);
-    matches!(point.role, Role::Plain)
-        && !is_a_value
-        && !is_idle
-        && !calls_its_own
-        && !is_in_a_handler(&tracer.points, point)
-}
-
-fn is_in_a_handler(points: &[Point], point: &Point) -> bool {
-    points.iter().any(|own| matches!(&own.role, Role::Catch { handler, .. } if point.is_within(own, handler)))
-}
-
-/// Each world has another session, and a state file is often named after that.
-fn without_ids(path: &Path) -> PathBuf {
-    path.to_string_lossy().replace(|c: char| c.is_ascii_hexdigit(), "").into()
 }

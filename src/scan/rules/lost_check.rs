@@ -30,20 +30,25 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let name = program.rsplit('/').next()?;
         let call = probed.calls.iter().find(|call| call.split(' ').next() == Some(name))?;
         let step = trace.own().find(|step| trace.steps[*step].started.iter().any(|path| path.ends_with(name)))?;
-        let (why, fix) = match status_is_read_behind_a_pipe(hook, trace, step) {
-            true => ("the pipe drops that status", "Put `set -o pipefail` first, or keep the output in a variable."),
-            false if only_checks && hook.unreached_answers().next().is_none() && work::is_a_check(hook, call) => {
-                ("the model is not told", "Print its findings on stderr, and exit 2.")
+        let failed = format!("when `{}` fails", hook.shown_call(probed));
+        let finding = if status_is_read_behind_a_pipe(hook, trace, step) {
+            let fix = "Put `set -o pipefail` first, or keep the output in a variable.";
+            Finding::blocking(RULE.code, format!("{failed}, the pipe drops that status"), fix)
+        } else if only_checks && hook.unreached_answers().next().is_none() && work::is_a_check(hook, call) {
+            let (message, fix) =
+                (format!("{failed}, the model is not told"), "Print its findings on stderr, and exit 2.");
+            let passes_its_status_on = probed.run.end != End::Exit(0) && probed.exit_1.is_none();
+            if passes_its_status_on && !work::never_exits_2(hook, call) {
+                Finding::doubt(RULE.code, format!("{message}, unless that program exits 2 itself"), fix)
+            } else if !work::is_a_known_checker(hook, call) {
+                Finding::doubt(RULE.code, format!("{message}, which matters unless it also mends what it finds"), fix)
+            } else {
+                Finding::blocking(RULE.code, message, fix)
             }
-            false => return None,
+        } else {
+            return None;
         };
-        let (message, (file, line)) = (format!("when `{}` fails, {why}", hook.shown_call(probed)), trace.place(step));
-        // The real program may fail with 2, which would be heard.
-        let passes_its_status_on = probed.run.end != End::Exit(0) && probed.exit_1.is_none();
-        let finding = match passes_its_status_on && !work::is_a_known_checker(hook, call) {
-            true => Finding::doubt(RULE.code, format!("{message}, unless that program exits 2 itself"), fix),
-            false => Finding::blocking(RULE.code, message, fix),
-        };
+        let (file, line) = trace.place(step);
         Some(probed.shows(finding.at(file, line)))
     };
     hook.real_probes().find_map(finding).into_iter().collect()

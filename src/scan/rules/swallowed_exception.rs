@@ -5,7 +5,7 @@ use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::Probed;
 use crate::scan::stand_in;
-use crate::trace::{Role, Trace};
+use crate::trace::{Absent, Role, Trace};
 
 pub(super) static RULE: Rule = Rule {
     code: "swallowed-exception",
@@ -28,50 +28,44 @@ const OF_THE_CODE: [&str; 9] = [
 ];
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    let traces = || hook.real_probes().filter_map(|probed| Some((probed, probed.trace.as_deref()?)));
     let is_in_doubt = hook.probes.iter().any(|probed| !probed.is_conclusive());
     // `fetch` reports any failure as a TypeError.
     if is_in_doubt || stand_in::fetches(hook) || hook.real_probes().any(Probed::did_something) {
         return Vec::new();
     }
-    let finding = |(probed, trace): (&Probed, &Trace)| {
+    let finding = |probed: &Probed| {
+        let trace = probed.trace.as_ref()?;
         let catch = trace.own().rfind(|step| is_a_fault(trace, *step))?;
-        let raiser = trace.steps[catch].during?;
-        // Every run that came to that statement failed there, and decided nothing afterwards.
-        let fails_there = |other: &Trace| {
-            let is_the_same = |step: &usize| {
-                other.steps[*step].during.is_some_and(|own| other.steps[own].point == trace.steps[raiser].point)
-            };
-            other.own().filter(|step| is_a_fault(other, *step)).rfind(is_the_same).is_some_and(|catch| {
-                let Role::Catch { handler, .. } = &other.point(catch).role else { return false };
-                (catch..other.steps.len()).all(|later| {
-                    other.point(later).test().is_none()
-                        || other.point(later).is_within(other.point(catch), handler)
-                        || hook.unreached_answers().count() > 0 && is_on_every_input(hook, other.steps[catch].point)
-                })
-            })
-        };
-        let mut came_there = traces().filter(|(_, other)| other.passed().contains(&trace.steps[raiser].point));
-        came_there.all(|(_, other)| fails_there(other)).then_some(())?;
-        let (error, (file, line), (handler, at)) =
+        let raiser = trace.steps[catch].during.filter(|raiser| always_stops_at(hook, trace.steps[*raiser].point))?;
+        let (error, (file, line), handler) =
             (trace.steps[catch].value.as_ref()?, trace.place(raiser), trace.place(catch));
         let message = format!("this raises `{error}` whenever it is reached, and the hook swallows that");
         let fix = "Remove the error, and have the handler refuse or report what it does not expect.";
-        Some(probed.shows(Finding::blocking(RULE.code, message, fix).at(file, line).also_at(
-            &handler,
-            at,
-            "it is caught here",
-        )))
+        let finding = Finding::blocking(RULE.code, message, fix).at(file, line);
+        Some(probed.shows(finding.also_at(&handler.0, handler.1, "it is caught here")))
     };
-    traces()
-        .filter(|(probed, _)| !probed.probe.setup.is_contrived() && probed.calls.is_empty())
-        .find_map(finding)
-        .into_iter()
-        .collect()
+    let plain = hook.real_probes().filter(|probed| !probed.probe.setup.is_contrived() && probed.calls.is_empty());
+    plain.filter_map(finding).take(1).collect()
 }
 
-fn is_on_every_input(hook: &Hook, catch: usize) -> bool {
-    hook.real_probes().filter_map(|probed| probed.trace.as_ref()).all(|trace| trace.passed().contains(&catch))
+/// Whether each run that came to `point` failed there, and then decided nothing more or had no input to decide on.
+fn always_stops_at(hook: &Hook, point: usize) -> bool {
+    let traces: Vec<_> = hook.traces().map(|(_, trace)| trace).collect();
+    let came_there: Vec<_> = traces.iter().filter(|trace| trace.passed().contains(&point)).collect();
+    let is_blinded = came_there.len() == traces.len() && hook.unreached_answers().next().is_some();
+    let stops = |trace: &&Trace| {
+        let is_its_catch = |step: &usize| {
+            is_a_fault(trace, *step)
+                && trace.steps[*step].during.is_some_and(|raiser| trace.steps[raiser].point == point)
+        };
+        let Some(catch) = trace.own().rfind(is_its_catch) else { return false };
+        let Role::Catch { handler, .. } = &trace.point(catch).role else { return false };
+        let decides = |later: usize| {
+            trace.point(later).test().is_some() && !trace.point(later).is_within(trace.point(catch), handler)
+        };
+        is_blinded || !(catch..trace.steps.len()).any(decides)
+    };
+    came_there.into_iter().all(stops)
 }
 
 fn is_a_fault(trace: &Trace, step: usize) -> bool {
@@ -80,7 +74,7 @@ fn is_a_fault(trace: &Trace, step: usize) -> bool {
         let own = &trace.steps[source];
         !own.missing_programs.is_empty()
             || !own.missing_files.is_empty()
-            || own.absent.iter().any(|own| matches!(own, crate::trace::Absent::Variable(_)))
+            || own.absent.iter().any(|own| matches!(own, Absent::Variable(_)))
     };
     matches!(trace.point(step).role, Role::Catch { .. })
         && kind.is_some_and(|kind| OF_THE_CODE.contains(&kind))

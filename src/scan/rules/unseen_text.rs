@@ -5,7 +5,7 @@ use crate::confine::process::End;
 use crate::report::{Effect, Finding};
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};
-use crate::scan::work;
+use crate::scan::{mute, work};
 use crate::script::{Script, Spot, names_a_decision};
 use crate::trace::{Role, Stream};
 
@@ -73,7 +73,7 @@ fn all_that_it_does(hook: &Hook) -> Option<Finding> {
     let mut real = hook.probes.iter().filter(|probed| probed.probe.purpose.supplied().is_none());
     let is_all_unheard =
         real.all(|probed| is_unheard(probed) && (!probed.crashed() || probed.probe.setup.is_contrived()));
-    if !is_all_unheard || hook.unreached_answers().next().is_some() || !work::only_prints(hook) {
+    if !is_all_unheard || hook.unreached_answers().next().is_some() || !mute::only_prints(hook) {
         return None;
     }
     let finding = |probed: &Probed| {

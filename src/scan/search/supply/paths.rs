@@ -93,18 +93,11 @@ impl Supplier<'_> {
 
     /// It differs from that of every other planted file.
     fn first_text(&self, path: &Path) -> String {
+        let sources_data = |words: &[String]| matches!(words, [name, file, ..] if (name == "source" || name == ".") && !files::is_code(file.as_ref()));
+        let may_be_sourced = self.hook.spots(|script| &script.commands).any(|(_, (words, _))| sources_data(words));
         match self.setup().files.len() {
             _ if files::has_extension(path, "json jsonl") => "{}".into(),
-            // It may be sourced.
-            _ if self.hook.scripts.iter().any(|own| {
-                own.commands.iter().any(|(words, _)| {
-                    words.first().is_some_and(|name| name == "source" || name == ".")
-                        && words.get(1).is_some_and(|word| !files::is_code(word.as_ref()))
-                })
-            }) =>
-            {
-                "EXAMPLE=1".into()
-            }
+            _ if may_be_sourced => "EXAMPLE=1".into(),
             0 => "example".into(),
             others => format!("example{}", others + 1),
         }
