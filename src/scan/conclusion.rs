@@ -133,7 +133,9 @@ fn other_job(hook: &Hook, advice: &[Finding]) -> Option<String> {
         return None;
     }
     match work::at_work(hook) {
-        Some((_, write)) => Some(format!("it wrote {}, and enforces nothing", hook.project.show(&write.path))),
+        Some((probed, write)) => {
+            Some(format!("it wrote {}, and enforces nothing", work::as_a_pattern(hook, probed, write)))
+        }
         None => with(Effect::Notify).map(|_| "it told the user something, and enforces nothing".into()),
     }
 }

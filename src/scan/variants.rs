@@ -13,6 +13,8 @@ use crate::util::files;
 
 /// Programs that a machine may well lack.
 const OPTIONAL: [&str; 4] = ["jq", "uv", "node", "bun"];
+/// Lines that come to more than two pipes hold. With fewer, it is a race whether `grep -q` cuts its writer off.
+const PADDING: usize = 4_600;
 const LINK: &str = "docs/link.txt";
 
 /// The forms of the plainest refusal of the registration at `handler`, and of one that goes by a file's text.
@@ -79,7 +81,7 @@ fn reworded(event: &Event) -> Vec<(Variant, Event)> {
     let tools = event.agent.tools();
     let is_usual = |tool: &&Tool| tools.usual_for(tool.deed).is_some_and(|usual| usual.name == tool.name);
     let Some((tool, action)) = event.tool().filter(is_usual).zip(event.action()) else { return Vec::new() };
-    let (subject, padding) = (action.subject(), "\n# padding, padding, padding, padding".repeat(2_900));
+    let (subject, padding) = (action.subject(), "\n# padding, padding, padding, padding".repeat(PADDING));
     let with = |subject: String, written| event.doing(&Action::call(tool.deed, subject, written));
     if tool.deed == Deed::Shell {
         let commands = [
@@ -99,7 +101,7 @@ fn reworded(event: &Event) -> Vec<(Variant, Event)> {
         ];
         return commands.into_iter().filter_map(|(variant, command)| Some((variant, with(command?, None)))).collect();
     }
-    let written = format!("{}{}", action.written().unwrap_or_default(), padding.repeat(4));
+    let written = format!("{}{}", action.written().unwrap_or_default(), padding.repeat(3));
     Vec::from_iter(tool.written.map(|_| (Variant::Large, with(subject.into(), Some(written)))))
 }
 

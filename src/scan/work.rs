@@ -64,7 +64,6 @@ fn first_word(text: &str) -> &str {
 }
 
 /// The path of `write` as a case names it, with `*` for the digits of a time.
-#[cfg(feature = "cli")]
 pub(crate) fn as_a_pattern(hook: &Hook, probed: &Probed, write: &Write) -> String {
     let tmp = probed.site.unlocate(&probed.site.tmp.to_string_lossy());
     let shown = hook.project.show(&write.path).replace(&probed.site.session, "${session}");
