@@ -1,7 +1,5 @@
 //! What `scan` reaches by tracing, and what `init` saves of it.
 
-use std::fs;
-
 use pretty_assertions::assert_eq;
 use serde_json::{Value, json};
 
@@ -178,8 +176,8 @@ fn init_saves_the_state_and_the_stand_ins_that_a_control_needs() {
         lab_with("Stop", "", &format!("git diff --name-only | grep -q '\\.zig$' || exit 0\nno-such-checker || {NO}"));
     lab.run(&["init"]);
     assert_eq!(lab.run(&["prove"]).code, 0);
-    let case = fs::read_dir(lab.path("fixtures/gate/must-fire")).unwrap().next().unwrap().unwrap().path();
-    let case = fs::read_to_string(case.join("case.yaml")).unwrap();
+    let case = std::fs::read_dir(lab.path("fixtures/gate/must-fire")).unwrap().next().unwrap().unwrap().path();
+    let case = std::fs::read_to_string(case.join("case.yaml")).unwrap();
     assert!(case.contains("src/changed.zig") && case.contains("bin:") && !case.contains("/tmp/"), "{case}");
 }
 
