@@ -62,7 +62,8 @@ pub(crate) fn instruments(
 pub(crate) fn ledgers(context: &Context, hook: &Hook) -> io::Result<Vec<(String, Value)>> {
     let (project, source) = (hook.project, hook.source);
     let sound = || hook.sound_probes().filter(|probed| probed.probe.setup.in_words().is_empty());
-    let chosen = sound().find(|probed| probed.fired() || !probed.writes.is_empty()).into_iter().chain(sound().take(1));
+    let at_work = sound().find(|probed| probed.fired()).or_else(|| sound().find(|probed| !probed.writes.is_empty()));
+    let chosen = at_work.into_iter().chain(sound().take(1));
     let events: Vec<_> = chosen.flat_map(|probed| [&probed.probe.event; 2]).collect();
     let (Some((last, before)), Some(handler)) = (events.split_last(), hook.handlers().next()) else {
         return Ok(Vec::new());
