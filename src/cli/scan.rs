@@ -120,6 +120,9 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
         .iter()
         .filter_map(|one| Some(format!("wrote {}, for {}", project.show(one.outcome.as_ref().ok()?), one.name)))
         .collect();
+    notes.extend(failing.iter().map(|case| {
+        format!("to do: left out {}, since the hook answered otherwise when it ran again", project.show(case))
+    }));
     let broken = started.iter().filter_map(|one| Some((&one.name, one.fault.as_ref()?)));
     notes.extend(
         broken.map(|(name, fault)| format!("to do: {name} is {fault}. `mustfire prove` fails until it is mended")),

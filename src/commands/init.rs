@@ -10,7 +10,7 @@ use crate::git::TRUNK;
 use crate::monitors::ledger::propose;
 use crate::report::{Effect, Finding, Reading, Severity};
 use crate::run::{self, Context, Delivery, Events};
-use crate::scan::{self, CALLS, Hook, Probe, Probed, Purpose, Scan, Variant, work};
+use crate::scan::{self, CALLS, Hook, Probe, Probed, Purpose, Scan, Variant, program_in, work};
 use crate::suite::{Adopter, NewControl};
 use crate::util::files;
 use crate::world::WorldSpec;
@@ -61,7 +61,7 @@ pub(crate) fn instruments(
 /// An entry for `ledgers`, by name, for each log that `hook` is seen to write. It is sent its probes again, in one world.
 pub(crate) fn ledgers(context: &Context, hook: &Hook) -> io::Result<Vec<(String, Value)>> {
     let (project, source) = (hook.project, hook.source);
-    let sound = || hook.sound_probes().filter(|probed| probed.probe.setup.in_words().is_empty());
+    let sound = || hook.sound_probes().filter(|probed| probed.probe.setup.size() == 0);
     let at_work = sound().find(|probed| probed.fired()).or_else(|| sound().find(|probed| !probed.writes.is_empty()));
     let chosen = at_work.into_iter().chain(sound().take(1));
     let events: Vec<_> = chosen.flat_map(|probed| [&probed.probe.event; 2]).collect();
@@ -147,8 +147,8 @@ enum Record {
 impl Record {
     fn of(hook: &Hook) -> Option<Self> {
         let mut starts = hook.sound_probes().filter(|probed| work::starts_its_program(hook, probed));
-        match starts.next().and_then(|probed| probed.calls.last()?.split(' ').next()) {
-            Some(program) => Some(Self::Call(program.into())),
+        match starts.next().and_then(|probed| probed.calls.last()) {
+            Some(call) => Some(Self::Call(program_in(call).into())),
             None => work::at_work(hook).map(|(probed, write)| Self::Log(work::as_a_pattern(hook, probed, write))),
         }
     }
@@ -157,7 +157,7 @@ impl Record {
     fn in_run(&self, hook: &Hook, probed: &Probed) -> Option<Value> {
         match self {
             Self::Call(program) => {
-                let is_its = |call: &&String| call.split(' ').next() == Some(program);
+                let is_its = |call: &&String| program_in(call) == program;
                 let call =
                     probed.calls.iter().rfind(is_its)?.replace(&*hook.source.project.to_string_lossy(), "${project}");
                 Some(json!({format!("${{tmp}}/{CALLS}"): call}))

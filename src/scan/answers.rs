@@ -153,6 +153,10 @@ impl Hook<'_> {
         self.answers.iter().filter(move |(point, _)| !passed.contains(point)).map(|(point, kind)| (*point, *kind))
     }
 
+    pub(super) fn has_an_unreached_refusal(&self) -> bool {
+        self.unreached_answers().any(|(_, kind)| kind == AnswerKind::Refusal)
+    }
+
     pub(super) fn steers_an_unreached_answer(&self, test: &Point) -> bool {
         let Some(tracer) = &self.tracer else { return false };
         self.unreached_answers().any(|(answer, _)| test.steers(&tracer.points[answer]))

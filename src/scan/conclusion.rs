@@ -1,6 +1,5 @@
 //! What a hook with no fault was seen to be. It is CLEAN only if it was seen to do its job.
 
-use super::answers::AnswerKind;
 use super::hook::Hook;
 use super::probe::{Probed, Purpose};
 use super::{rules, work};
@@ -28,7 +27,8 @@ pub(super) fn what_it_is(hook: &Hook, advice: &[Finding]) -> Result<String, Find
     }
     let may_be_a_gate = hook.is_a_gate() || hook.may_hide_a_refusal();
     let seen = match may_be_a_gate {
-        true => as_an_adviser(hook).filter(|_| refused.is_none()),
+        // A gate that still warns may have lost its refusal.
+        true => as_an_adviser(hook).filter(|_| refused.is_none() && !hook.has_an_unreached_refusal()),
         false => as_an_adviser(hook).or_else(|| other_job(hook, advice)),
     };
     if let Some(seen) = seen {
@@ -65,8 +65,7 @@ pub(super) fn unreached_note(hook: &Hook) -> Option<String> {
 }
 
 fn plainest<'p>(probes: impl Iterator<Item = &'p Probed>) -> Option<&'p Probed> {
-    probes
-        .min_by_key(|probed| (matches!(probed.probe.purpose, Purpose::Variant(_)), probed.probe.setup.in_words().len()))
+    probes.min_by_key(|probed| (matches!(probed.probe.purpose, Purpose::Variant(_)), probed.probe.setup.size()))
 }
 
 /// `finding` at the last decision of the run that got furthest, which no probe could turn the other way.
@@ -115,9 +114,8 @@ fn other_job(hook: &Hook, advice: &[Finding]) -> Option<String> {
     let may_fail_silently = advice.iter().any(|finding| rules::may_silence(&finding.code));
     let lacks_its_input = advice.iter().any(|finding| rules::is_about_its_input(&finding.code));
     let has_no_answer_that_came = hook.unreached_answers().count() == hook.answers.len() && !hook.answers.is_empty();
-    let has_an_unheard_refusal = hook.unreached_answers().any(|(_, kind)| kind == AnswerKind::Refusal);
     let speaks_in_json = hook.unreached_answers().any(|(point, _)| hook.says_it_in_json(point));
-    let has_failed_to_answer = has_no_answer_that_came && (has_an_unheard_refusal || speaks_in_json);
+    let has_failed_to_answer = has_no_answer_that_came && (hook.has_an_unreached_refusal() || speaks_in_json);
     let starts_it = |probed: &&Probed| {
         let changes_its_file =
             probed.hands_on_its_event() && probed.calls.iter().any(|call| work::changes_something(hook, call));

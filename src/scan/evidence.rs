@@ -57,9 +57,8 @@ impl Hook<'_> {
             let mut answers = trace.own().filter(|step| self.answers.contains_key(&trace.steps[*step].point));
             answers.any(|answer| (0..answer).any(|catch| is_handled(catch, answer)))
         };
-        let a_checker_failed = probed.probe.setup.stand_ins.values().any(|own| own.fails);
         probed.probe.setup.files.keys().any(is_real)
-            || !a_checker_failed && probed.trace.as_deref().is_some_and(answers_in_a_handler)
+            || !probed.probe.setup.has_a_failing_stand_in() && probed.trace.as_deref().is_some_and(answers_in_a_handler)
     }
 
     /// Whether traces show what its code does. A script that does not parse, or that clears its environment, runs unseen.

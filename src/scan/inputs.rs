@@ -244,9 +244,9 @@ pub(super) fn through(event: &Event, tool: &str) -> Event {
 pub(super) fn through_other_tools(hook: &Hook, probe: &Probe) -> Vec<Probe> {
     let handler = &hook.source.stack.handlers[probe.handler];
     let named = handler.tool_matcher().map(|matcher| matcher.listed_tools()).unwrap_or_default();
-    let others =
-        named.into_iter().filter(|tool| hook.agent().tools().exists(tool) && Some(*tool) != probe.event.tool_name());
-    others
+    named
+        .into_iter()
+        .filter(|tool| Some(*tool) != probe.event.tool_name())
         .map(|tool| Probe { event: through(&probe.event, tool), purpose: Purpose::Violation, ..probe.clone() })
         .collect()
 }

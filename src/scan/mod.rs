@@ -31,7 +31,7 @@ use rayon::prelude::*;
 pub(crate) use rules::Symptom;
 use rules::{Find, RULES};
 #[cfg(feature = "cli")]
-pub(crate) use stand_in::CALLS;
+pub(crate) use stand_in::{CALLS, program_in};
 pub(crate) use suspects::{Bearing, Suspect, suspects};
 
 use crate::config::project::Project;

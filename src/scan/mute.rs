@@ -9,7 +9,7 @@ use super::work::{self, Write};
 use super::{answers, stand_in};
 use crate::confine::Access;
 use crate::trace::{Point, Role, Tracer};
-use crate::util::files;
+use crate::util::{files, site};
 
 /// Utilities that change something by a system call which a trace does not show.
 const REMOVING: [&str; 9] = ["chmod", "kill", "ln", "mv", "remove", "rename", "rm", "rmtree", "unlink"];
@@ -54,7 +54,7 @@ fn is_its_own_work(hook: &Hook, path: &Path) -> bool {
     if path.iter().any(|part| part == ".git") {
         return !name.starts_with("index");
     }
-    let is_scratch = ["tmp", "sh-thd", ".git-trace", stand_in::CALLS].iter().any(|start| name.starts_with(start));
+    let is_scratch = ["tmp", "sh-thd", site::GIT_TRACE, stand_in::CALLS].iter().any(|start| name.starts_with(start));
     let is_a_cache = path.iter().any(|part| part.to_string_lossy().contains("cache"));
     let is_a_tools_folder = path.strip_prefix(&hook.project.home).is_ok_and(|inside| {
         let top = inside.iter().next().unwrap_or_default().to_string_lossy();

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::setup::Setup;
+use super::stand_in::program_in;
 use super::{inputs, work};
 use crate::agents::{Event, Moment};
 use crate::confine::process::{End, Finished};
@@ -91,6 +92,15 @@ pub(crate) struct Probed {
     pub trace: Option<Arc<Trace>>,
 }
 
+/// Something that a run settled.
+#[cfg(feature = "cli")]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Decision {
+    Test { point: usize, is_true: bool, detail: Option<String> },
+    ByAFilter { event: String },
+    Excused,
+}
+
 impl Purpose {
     pub(super) fn supplied(&self) -> Option<&Unreal> {
         if let Self::WhatIf(unreal) = self { Some(unreal) } else { None }
@@ -165,6 +175,11 @@ impl Probed {
         self.calls.iter().any(|call| call.contains(self.probe.event.gist()))
     }
 
+    /// The first command line with which it started the stand-in for `program`, which is a name or a path.
+    pub(super) fn call_of(&self, program: &str) -> Option<&String> {
+        self.calls.iter().find(|call| Some(program_in(call)) == program.rsplit('/').next())
+    }
+
     pub(super) fn acted(&self) -> bool {
         self.fired() || !self.calls.is_empty()
     }
@@ -172,7 +187,7 @@ impl Probed {
     /// Each decision that it made, with the text that a pattern found and the side of a limit. Two runs with the same
     /// show the same.
     #[cfg(feature = "cli")]
-    pub(crate) fn decisions(&self) -> Option<BTreeSet<(usize, bool, String)>> {
+    pub(crate) fn decisions(&self) -> Option<BTreeSet<Decision>> {
         let trace = self.trace.as_ref()?;
         let detail = |step: usize| {
             let (comparison, subject) = (trace.steps[step].comparison.as_ref()?, trace.steps[step].subject()?);
@@ -182,8 +197,11 @@ impl Probed {
             let distance = subject.parse::<i64>().ok()?.checked_sub(comparison.patterns.first()?.parse().ok()?)?;
             Some(distance.clamp(-2, 2).to_string())
         };
-        let decision =
-            |step: usize| (trace.steps[step].point, trace.steps[step].is_true(), detail(step).unwrap_or_default());
+        let decision = |step: usize| Decision::Test {
+            point: trace.steps[step].point,
+            is_true: trace.steps[step].is_true(),
+            detail: detail(step),
+        };
         let mut decisions: BTreeSet<_> =
             trace.own().filter(|step| trace.point(*step).test().is_some()).map(decision).collect();
         // What `jq` or `awk` decides shows only in the input that it was made for.
@@ -194,10 +212,10 @@ impl Probed {
             && trace.own().any(|step| trace.point(step).words.is_some())
             && !trace.own().any(is_in_sight)
         {
-            decisions.insert((0, true, self.probe.event.to_json()));
+            decisions.insert(Decision::ByAFilter { event: self.probe.event.to_json() });
         }
         // An exception to a rule is only tested beside what it excuses.
-        decisions.extend((self.probe.is_near_a_firing && !self.fired()).then(|| (0, false, "excused".into())));
+        decisions.extend((self.probe.is_near_a_firing && !self.fired()).then_some(Decision::Excused));
         Some(decisions)
     }
 
@@ -213,17 +231,14 @@ impl Probed {
     }
 
     /// What tells this run from one that went otherwise. Its output is left out, since that can hold a time or a random name.
-    pub(super) fn outcome(&self) -> String {
+    pub(super) fn outcome(&self) -> impl PartialEq + '_ {
         let prints_of = |trace: &Arc<Trace>| {
             let prints = trace.own().filter(|step| matches!(trace.point(*step).role, Role::Print(_)));
             prints.map(|step| trace.steps[step].point).collect::<BTreeSet<_>>()
         };
-        let programs: Vec<_> = self.calls.iter().filter_map(|call| call.split(' ').next()).collect();
+        let programs: Vec<_> = self.calls.iter().map(|call| program_in(call)).collect();
         let streams = [&self.run.stdout, &self.run.stderr].map(|text| text.trim().is_empty());
-        format!(
-            "{:?}",
-            (&self.run.end, self.effects(), streams, self.trace.as_ref().map(prints_of), programs, self.writes.len())
-        )
+        (&self.run.end, self.effects(), streams, self.trace.as_ref().map(prints_of), programs, self.writes.len())
     }
 
     pub(super) fn has_a_faulty_test(&self) -> bool {

@@ -112,6 +112,26 @@ impl Setup {
         !self.files.is_empty() || self.stand_ins.values().any(|own| own.fails || !own.output.is_empty())
     }
 
+    pub(super) fn has_a_failing_stand_in(&self) -> bool {
+        self.stand_ins.values().any(|own| own.fails)
+    }
+
+    /// How many things it sets up.
+    pub(crate) fn size(&self) -> usize {
+        let single = [
+            self.change.is_some(),
+            self.branch.is_some(),
+            self.is_in_a_worktree,
+            !self.before.is_empty(),
+            !self.transcript.is_empty(),
+        ];
+        self.files.len()
+            + self.refs.len()
+            + self.env.len()
+            + self.stand_ins.len()
+            + single.iter().filter(|own| **own).count()
+    }
+
     /// Whether a file or a stand-in gives JSON, whose keys a hook may go on to ask for.
     pub(super) fn has_a_document(&self) -> bool {
         let outputs = self.stand_ins.values().map(|own| &own.output);

@@ -25,8 +25,8 @@ const UTILITIES: &str = "awk base64 basename bash bc cat chmod cksum cmp column 
 /// A shell that lacks one of these looks for a program of that name.
 const BUILT_IN: &str = "declare disown function let local mapfile popd pushd readarray shopt source typeset";
 /// These fetch, build or run a whole test suite, which a probe has neither the network nor the time for.
-const SLOW: &str = "apt apt-get brew bun bundle bunx cargo composer curl docker dotnet flutter gh go gradle jest just make mise mix mvn npm \
-    npx pip pip3 pipx pnpm poetry pytest tsc uv uvx vitest wget yarn";
+const SLOW: &str = "apt apt-get brew bun bundle bunx cargo composer curl docker dotnet flutter gh go gradle jest just make \
+    mise mix mvn npm npx pip pip3 pipx pnpm poetry pytest tsc uv uvx vitest wget yarn";
 /// No other system can install these.
 const OF_MACOS: &str = "afplay caffeinate launchctl open osascript pbcopy pbpaste say sw_vers terminal-notifier";
 
@@ -88,6 +88,11 @@ impl StandIn {
         lines.extend(self.fails.then(|| "exit 1".into()));
         lines.join("\n") + "\n"
     }
+}
+
+/// The name of the program in a line of the `CALLS` file.
+pub(crate) fn program_in(call: &str) -> &str {
+    call.split(' ').next().unwrap_or_default()
 }
 
 /// Those that every probe of `hook` has.

@@ -21,7 +21,7 @@ const LINK: &str = "docs/link.txt";
 pub(super) fn of_its_refusals(hook: &Hook, handler: usize) -> Vec<Probe> {
     let refused = hook.real_probes().filter(|probed| probed.probe.handler == handler && probed.refused());
     let mut refused: Vec<_> = refused.map(|probed| &probed.probe).collect();
-    refused.sort_by_key(|probe| probe.setup.in_words().len());
+    refused.sort_by_key(|probe| probe.setup.size());
     let goes_by_its_text = |probe: &&&Probe| {
         probe.event.action().is_some_and(|own| own.written().is_some_and(|text| !inputs::is_ordinary(text)))
     };
@@ -52,9 +52,7 @@ fn of(hook: &Hook, caught: &Probe) -> Vec<Probe> {
         !other.refused()
             && other.probe.event.action().as_ref().map(Action::written) == event.action().as_ref().map(Action::written)
     });
-    if let Some(path) =
-        path.as_ref().filter(|_| passes_elsewhere && caught.origin.is_some() && setup.in_words().is_empty())
-    {
+    if let Some(path) = path.as_ref().filter(|_| passes_elsewhere && caught.origin.is_some() && setup.size() == 0) {
         let links = [(LINK.into(), format!("${{project}}/{path}"))].into();
         let files = [(path.clone(), Some("old text".into()))].into();
         probes.push(form(Variant::ThroughALink, at(LINK), Setup { links, files, ..Setup::default() }));

@@ -87,10 +87,7 @@ pub(crate) fn starts_its_program(hook: &Hook, probed: &Probed) -> bool {
     let is_a_source = |call: &str| {
         let takes_its_output = |trace: &Trace| {
             let starts_it = |step: &usize| {
-                trace.steps[*step]
-                    .started
-                    .iter()
-                    .any(|own| call.split(' ').next() == own.file_name().and_then(|name| name.to_str()))
+                trace.steps[*step].started.iter().any(|own| stand_in::program_in(call) == files::name(own))
             };
             trace.own().rfind(starts_it).is_some_and(|step| {
                 trace.point(step).words.is_some()

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::util::{files, text};
 
+/// The file in a world's temporary folder to which git reports what it runs.
+pub(crate) const GIT_TRACE: &str = ".git-trace";
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Site {
     /// The folder that holds a copied world, in which each real path reappears. With mounts there
@@ -82,7 +85,7 @@ impl Site {
 
     /// Where git lists the commands that it was given.
     pub(crate) fn git_trace(&self) -> PathBuf {
-        self.tmp.join(".git-trace")
+        self.tmp.join(GIT_TRACE)
     }
 
     /// A copied world has links to real folders, and not every level stops a write through one.

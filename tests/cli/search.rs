@@ -187,3 +187,13 @@ fn a_scan_is_the_same_on_every_run_and_for_any_number_of_jobs() {
     let [first, second] = ["scan --jobs 1", "scan --jobs 4"].map(|words| lab.json(words).1["readings"].take());
     assert_eq!(first, second);
 }
+
+#[test]
+fn a_gate_that_warns_is_not_clean_while_its_refusal_is_unreached() {
+    let script = format!(
+        "case $c in *deploy*) echo '{{\"hookSpecificOutput\": {{\"hookEventName\": \"PreToolUse\", \"additionalContext\": \"Take care.\"}}}}';; esac\n\
+        [ \"$(echo \"$c\" | cksum)\" = \"$(echo other | cksum)\" ] && {NO}\nexit 0"
+    );
+    let reading = reading(&lab_with("PreToolUse", "Bash", &script));
+    assert_eq!((&reading["verdict"], &reading["findings"][0]["code"]), (&json!("CANNOT_TELL"), &json!("unreached")));
+}

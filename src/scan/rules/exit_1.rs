@@ -22,8 +22,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let works_otherwise = hook.tried(&Purpose::Ordinary).all(|probed| !probed.crashed());
     let mut objections = hook.tried(&Purpose::Violation).filter(|probed| {
         // A hook whose own tool has failed reports an error, and means no refusal.
-        let a_tool_failed =
-            probed.probe.setup.stand_ins.values().any(|own| own.fails) && work::starts_its_program(hook, probed);
+        let a_tool_failed = probed.probe.setup.has_a_failing_stand_in() && work::starts_its_program(hook, probed);
         probed.probe.event.kind().refusable && !a_tool_failed && !hook.met_a_failure(probed)
     });
     let shown =

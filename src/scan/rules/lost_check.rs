@@ -28,7 +28,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let trace = probed.trace.as_ref()?;
         let (program, _) = probed.probe.setup.stand_ins.iter().find(|(_, stand_in)| stand_in.fails)?;
         let name = program.rsplit('/').next()?;
-        let call = probed.calls.iter().find(|call| call.split(' ').next() == Some(name))?;
+        let call = probed.call_of(name)?;
         let step = trace.own().find(|step| trace.steps[*step].started.iter().any(|path| path.ends_with(name)))?;
         let failed = format!("when `{}` fails", hook.shown_call(probed));
         let finding = if status_is_read_behind_a_pipe(hook, trace, step) {

@@ -61,11 +61,9 @@ fn find(hook: &Hook) -> Vec<Finding> {
 
 /// The programs that it was seen to start only because they had stand-ins.
 fn stood_in_for(hook: &Hook) -> Option<Finding> {
-    let started = hook.real_probes().flat_map(|probed| {
-        let was_started =
-            |program: &&String| probed.calls.iter().any(|call| call.split(' ').next() == program.rsplit('/').next());
-        probed.probe.setup.stand_ins.keys().filter(was_started)
-    });
+    let started = hook
+        .real_probes()
+        .flat_map(|probed| probed.probe.setup.stand_ins.keys().filter(|program| probed.call_of(program).is_some()));
     let is_absent = |program: &&String| {
         *program != crate::scan::stand_in::FETCH
             && which::which(program).is_err()

@@ -18,10 +18,11 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let is_broad = |probed: &&&Probed| {
         !super::is_choosy(hook.handler_of(probed), probed.probe.event.kind()) && !probed.probe.event.kind().is_stop()
     };
+    let is_a_command = |probed: &&Probed| probed.probe.event.tool().is_some_and(|tool| tool.deed == Deed::Shell);
     let refuses_all = ordinary.len() > 2
         && ordinary.iter().all(|probed| probed.refused() && probed.effects().contains(&Effect::Block))
         // To allow only a few files is a policy. To refuse `ls` is not.
-        && (hook.real_probes().all(Probed::refused) || ordinary.iter().all(|probed| probed.probe.event.tool().is_some_and(|tool| tool.deed == Deed::Shell)))
+        && (hook.real_probes().all(Probed::refused) || ordinary.iter().all(is_a_command))
         && !hook.reads_state();
     let finding = |probed: &&Probed| {
         let exit = hook.scripts.iter().find_map(|script| {

@@ -56,9 +56,7 @@ impl Search<'_, '_> {
         let mut probe = traced.probe.clone();
         if let Some(trace) = &traced.trace {
             probe.setup.stand_ins.retain(|program, own| {
-                let was_called =
-                    traced.calls.iter().any(|call| program.ends_with(call.split(' ').next().unwrap_or_default()));
-                was_called || !own.runs_the_hook() && trace.may_have_found(program)
+                traced.call_of(program).is_some() || !own.runs_the_hook() && trace.may_have_found(program)
             });
         }
         let Some(mut probed) = self.prober.try_once(self.hook, probe)? else { return Ok(()) };

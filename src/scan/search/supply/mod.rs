@@ -96,7 +96,7 @@ impl Supplier<'_> {
             let name = files::name(path).into_owned();
             let is_it = |own: &&String| files::name(own.as_ref()) == name;
             let program = match self.setup().stand_ins.keys().find(is_it) {
-                Some(_) if !self.probed.calls.iter().any(|call| call.split(' ').next() == Some(&name)) => continue,
+                Some(_) if self.probed.call_of(&name).is_none() => continue,
                 Some(known) => known.clone(),
                 None if !stand_in::may_replace(self.hook, &name) => continue,
                 None => self.in_a_case(path).filter(|_| self.code().contains(&format!("/{name}"))).unwrap_or(name),
