@@ -107,7 +107,10 @@ fn trials(suite: &Arc<Suite>, only: Option<&str>) -> Vec<Trial> {
         let contents = target.contents();
         for control in contents.controls.iter().cloned() {
             let (suite, target) = (suite.clone(), target.clone());
-            trials.push(test(&format!("{}::{}", target.name, control.name), move || {
+            // A row is named after its text, which may hold a value of the settings.
+            let name = format!("{}::{}", target.name, control.name);
+            let is_a_row = control.case().is_ok_and(|case| case.place_of_its_row().is_some());
+            trials.push(test(&if is_a_row { suite.secrets.mask_name(&name) } else { name }, move || {
                 let judged = target.judge(&suite.context, &control);
                 let failure = || show(&suite, &judged.findings, Some(&target.environment(&suite.context)));
                 if judged.result.passed { Ok(()) } else { Err(failure().into()) }
@@ -170,13 +173,15 @@ fn conclude(suite: &Suite, card: &Card) -> Result<(), Failed> {
         return Ok(());
     }
     let failed: Vec<_> =
-        card.controls.iter().filter(|control| !control.passed).map(|control| control.name.as_str()).collect();
+        card.controls.iter().filter(|control| !control.passed).map(|control| control.title()).collect();
     let own: Vec<_> = card.findings.iter().filter(|finding| finding.evidence.is_none()).cloned().collect();
     let mut heading = format!("{} is {}", card.name, card.verdict);
     if !failed.is_empty() {
         heading += &format!(": {} did not pass: {}", count(failed.len(), "control"), failed.join(", "));
     }
-    Err(format!("{}\n\n{}", inert(&heading), show(suite, &own, Some(&card.environment))).trim_end().into())
+    Err(format!("{}\n\n{}", inert(&suite.secrets.mask_ours(&heading)), show(suite, &own, Some(&card.environment)))
+        .trim_end()
+        .into())
 }
 
 /// An exemption is never a pass. Asked to run one, nextest would call it that unless it fails.

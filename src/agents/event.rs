@@ -124,6 +124,21 @@ impl Event {
         event
     }
 
+    /// Its fields, laid over `others`. Where those are of the same call, the rest of their input stays.
+    pub(crate) fn over(self, mut others: Map<String, Value>) -> Map<String, Value> {
+        let is_another_call = self
+            .kind()
+            .call
+            .is_some_and(|call| others.get(call.tool).is_some_and(|tool| *tool != self.fields[call.tool]));
+        for (field, own) in self.fields {
+            match (others.get_mut(&field), own) {
+                (Some(Value::Object(other)), Value::Object(own)) if !is_another_call => other.extend(own),
+                (_, own) => _ = others.insert(field, own),
+            }
+        }
+        others
+    }
+
     /// The fields with text that the client adds to it, and that can have other values.
     pub(crate) fn added_texts(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
         let kind = self.kind();

@@ -169,6 +169,13 @@ impl Handler {
         name.map_or_else(|| self.text(), String::from)
     }
 
+    /// The name of its script, without the ending.
+    #[cfg(feature = "cli")]
+    pub(crate) fn short_name(&self, project: &Path, home: &Path) -> Option<String> {
+        let script = PathBuf::from(self.script_among(&self.paths(project, home), project, home)?);
+        Some(if files::is_code(&script) { script.file_stem() } else { script.file_name() }?.to_string_lossy().into())
+    }
+
     /// A short name for reports: the last script that it names, or else the command.
     pub(crate) fn label(&self, project: &Path, home: &Path) -> String {
         self.label_among(&self.paths(project, home), project, home)

@@ -10,6 +10,8 @@ mod event_kind;
 mod folders;
 mod handler;
 mod json;
+#[cfg(feature = "cli")]
+mod listed;
 mod matcher;
 #[cfg(feature = "cli")]
 pub(crate) mod past;
@@ -22,6 +24,8 @@ mod settings;
 mod shapes;
 mod tools;
 mod turn;
+#[cfg(feature = "cli")]
+pub(crate) mod unmodelled;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -33,6 +37,8 @@ pub(crate) use event::Event;
 pub(crate) use event_kind::{CallFields, EventKind, Moment};
 pub(crate) use folders::{Folders, UserFolders, Variables};
 pub(crate) use handler::{Defect, DefectKind, Handler, Key, Plugin, command_names};
+#[cfg(feature = "cli")]
+pub(crate) use listed::Listed;
 pub(crate) use matcher::{Form, Matcher};
 pub(crate) use route::{Anchors, CallRule, Route};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -53,6 +59,9 @@ pub(crate) const DEFAULT: &dyn Agent = &claude::ClaudeCode;
 #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "some methods serve only commands"))]
 pub(crate) trait Agent: Sync {
     fn name(&self) -> &'static str;
+
+    /// What reports and fixtures call it.
+    fn key(&self) -> &'static str;
 
     /// The release whose behaviour is modelled.
     fn version(&self) -> &'static str;
@@ -86,6 +95,10 @@ pub(crate) trait Agent: Sync {
     fn offered_plugins(&self, _root: &Path) -> Vec<PathBuf> {
         Vec::new()
     }
+
+    /// The guardrails in these files and around them that mustfire finds and cannot run.
+    #[cfg(feature = "cli")]
+    fn unchecked(&self, project: &Path, files: &[&Settings]) -> Vec<Listed>;
 
     // Events
 

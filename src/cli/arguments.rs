@@ -7,8 +7,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 
 use super::output::Output;
 use super::schema::Document;
-use super::{critique, replay, trial};
-use crate::agents::Choice;
+use super::{critique, diff, replay, scan, trial};
 use crate::config::fixture::Expectation;
 use crate::monitors::estate::Options;
 use crate::monitors::stopping::canary::Channel;
@@ -21,7 +20,7 @@ Examples:
 
 Exit codes:
   0   everything is proven, and every reading is CLEAN
-  1   a reading is BROKEN
+  1   a reading is BROKEN, or a change weakens a guardrail
   2   a reading is CANNOT_TELL, or there was nothing to read
   3   an instrument is unproven, so nothing live was measured
   64  wrong usage, or a malformed mustfire.yaml";
@@ -48,17 +47,7 @@ pub(super) struct Arguments {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Find every hook and what is wrong with it; needs no set-up
-    #[command(after_help = "Examples:
-  mustfire scan
-  mustfire scan --no-run --setting-sources project
-  mustfire scan --output report.html")]
-    Scan {
-        /// Only read the settings and scripts, and run nothing
-        #[arg(long)]
-        no_run: bool,
-        #[command(flatten)]
-        choice: Choice,
-    },
+    Scan(scan::Arguments),
     /// Write first fixtures and mustfire.yaml from what a scan finds
     #[command(after_help = "Examples:
   mustfire init
@@ -68,17 +57,19 @@ pub(super) enum Command {
         #[arg(long)]
         cargo: bool,
     },
-    /// Say what a finding means
+    /// Say what a finding means, or how controls are written
     #[command(after_help = "Examples:
-  mustfire explain exit-1")]
+  mustfire explain exit-1
+  mustfire explain controls")]
     Explain {
-        /// [default: all of them]
+        /// A finding's code, or `controls` [default: all the codes]
         code: Option<String>,
     },
     /// Run the controls
     #[command(after_help = "Examples:
   mustfire prove
   mustfire prove publish-gate::must-fire
+  mustfire prove --watch
   mustfire prove --client real --with-neighbours
   mustfire prove --format github --output junit.xml")]
     Prove {
@@ -93,7 +84,12 @@ pub(super) enum Command {
         /// Also run each control among all the other hooks, and name any that changes its result
         #[arg(long)]
         with_neighbours: bool,
+        /// Keep running, and prove an instrument again whenever its code, settings or controls change
+        #[arg(long, conflicts_with = "with_neighbours")]
+        watch: bool,
     },
+    /// Show what the guardrails do otherwise than at a revision; exits 1 if one is weaker
+    Diff(diff::Arguments),
     /// Send one event through every hook that the client would load
     Try(trial::Try),
     /// Prove the checks, then have them read live data
@@ -151,9 +147,9 @@ pub(super) enum Command {
 impl Command {
     pub(super) fn runs_what_the_user_did_not_write(&self) -> bool {
         match self {
-            Self::Scan { no_run, .. } => !no_run,
+            Self::Scan(scan) => !scan.no_run,
             Self::Challenge(review) => !review.print_prompt,
-            Self::Init { .. } | Self::Replay(_) | Self::Mutate(_) => true,
+            Self::Init { .. } | Self::Diff(_) | Self::Replay(_) | Self::Mutate(_) => true,
             _ => false,
         }
     }

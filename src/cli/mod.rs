@@ -4,8 +4,11 @@ mod arguments;
 mod cargo;
 mod check;
 mod critique;
+mod diff;
+mod init;
 mod output;
 mod progress;
+mod prove;
 mod replay;
 mod scan;
 mod schema;
@@ -23,13 +26,13 @@ use crate::agents::{self, Choice};
 use crate::commands::explain;
 use crate::config::project::Project;
 use crate::git::checkout::Checkout;
+use crate::git::live::Repo;
 use crate::monitors::estate::Options;
 use crate::monitors::instrument::Instrument;
 use crate::report::secrets::Secrets;
 use crate::report::text::inert;
 use crate::report::{Exit, Report};
 use crate::run::{Context, FrontEnd, InstalledClient, Source};
-use crate::scan::Depth;
 use crate::suite::Suite;
 use crate::util::error::{Error, Malformed};
 use crate::util::{files, lines};
@@ -47,13 +50,15 @@ const LARGEST_REPORT: u64 = 256 << 20;
 /// }
 /// ```
 pub fn main(instruments: Vec<Box<dyn Instrument>>) -> ExitCode {
-    let arguments = match Arguments::try_parse() {
+    let mut arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(refusal) => {
             let _ = refusal.print();
             return if refusal.use_stderr() { Exit::Usage } else { Exit::Clean }.into();
         }
     };
+    arguments.output.lists_guardrails =
+        matches!(arguments.command, Command::Scan(_) | Command::Prove { .. } | Command::Report { .. });
     // A panic exits 101, which no script would take for a verdict.
     let mut secrets = Secrets::default();
     let exit = run(&arguments, instruments, &mut secrets).unwrap_or_else(|error| {
@@ -95,14 +100,15 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>, secrets: &m
         }
         Command::Challenge(review) if review.print_prompt => return printed(&inert(&review.prompts(&load()?)?)),
         Command::Challenge(review) => on(load()?, |suite| review.run(suite, &folder))?,
-        Command::Scan { no_run, choice } => {
-            let depth = if *no_run { Depth::ReadOnly } else { Depth::Probing };
-            on(load()?, |suite| scan::scan(suite, choice, &folder, depth))?
-        }
-        Command::Init { cargo } => scan::init(load()?, &folder, *cargo)?,
+        Command::Scan(scan) => on(load()?, |suite| scan.run(suite, &folder))?,
+        Command::Init { cargo } => init::init(load()?, &folder, *cargo)?,
+        Command::Diff(diff) => on(load()?, |suite| diff.run(suite, &folder))?,
         Command::Try(words) => on(load()?, |suite| words.run(suite, &folder))?,
+        Command::Prove { filter, watch: true, .. } => {
+            return prove::watch(load()?, filter.as_deref().unwrap_or_default(), &arguments.output, &folder);
+        }
         Command::Prove { filter, .. } => {
-            on(load()?, |suite| Ok(suite.prove(filter.as_deref().unwrap_or_default()).judged_by_cards()))?
+            on(load()?, |suite| Ok(prove::prove(suite, filter.as_deref().unwrap_or_default(), &[])))?
         }
         Command::Check { names, options } => {
             on(load()?, |suite| LiveCommands::new(suite, options, folder.clone()).check(names))?
@@ -117,12 +123,19 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>, secrets: &m
             on(load()?, |suite| LiveCommands::new(suite, options, folder.clone()).canary(*channel, id))?
         }
     };
+    let report = finished(report, &suite);
+    arguments.output.send(&report, &folder)?;
+    Ok(report.exit)
+}
+
+/// `report` as it is shown and saved.
+fn finished(report: Report, suite: &Suite) -> Report {
     let root = &suite.context.project.root;
     let inside =
         Checkout::around(root).and_then(|checkout| Some(files::slashed(root.strip_prefix(checkout.top).ok()?)));
-    let report = Report { folder: inside.unwrap_or_default(), ..suite.secrets.mask(&report) };
-    arguments.output.send(&report, &folder)?;
-    Ok(report.exit)
+    let commit = inside.as_ref().and_then(|_| Repo::open(root).ok()?.short_head());
+    let report = Report { project: files::name(root).into(), commit, ..report }.with_ids().with_inventory();
+    Report { folder: inside.unwrap_or_default(), ..suite.secrets.mask(&report) }
 }
 
 /// The suite is still needed afterwards, to mask the report.
@@ -160,7 +173,11 @@ fn saved_report(path: &Path) -> Result<Report, Error> {
     let report = parsed
         .map_err(|cause| Malformed::new(path, cause.line(), format!("it is not a report of this mustfire: {cause}")))?;
     let is_known = report.format == Report::default().format;
-    if is_known { Ok(report) } else { Err(Malformed::new(path, 1, "a newer mustfire wrote this report").into()) }
+    if is_known {
+        Ok(report.with_ids().with_inventory())
+    } else {
+        Err(Malformed::new(path, 1, "a newer mustfire wrote this report").into())
+    }
 }
 
 /// A path on the command line, which is from `folder`.

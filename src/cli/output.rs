@@ -45,10 +45,16 @@ pub(super) struct Output {
     /// Show at most N entries of each list in a text report; 0 shows all
     #[arg(long, value_name = "N", default_value_t = 50, global = true)]
     max_report: usize,
+    /// Show every control, reading and finding in full in a text report
+    #[arg(short, long, global = true)]
+    verbose: bool,
+    /// A text report opens on the list of guardrails.
+    #[arg(skip)]
+    pub lists_guardrails: bool,
 }
 
 impl Output {
-    fn files(&self) -> impl Iterator<Item = (Format, &Path)> {
+    pub(super) fn files(&self) -> impl Iterator<Item = (Format, &Path)> {
         self.outputs.iter().map(|given| {
             let named = given.to_str().and_then(|text| text.split_once('='));
             let named = named.and_then(|(format, path)| Some((Format::from_str(format, true).ok()?, Path::new(path))));
@@ -120,7 +126,9 @@ impl Output {
     fn render(&self, format: Format, report: &Report, colour: ColorChoice) -> String {
         match format {
             Format::Text => {
-                Terminal { style: Style { colour: colour != ColorChoice::Never }, most: self.max_report }.report(report)
+                let style = Style { colour: colour != ColorChoice::Never };
+                let (most, lists_guardrails, is_verbose) = (self.max_report, self.lists_guardrails, self.verbose);
+                Terminal { style, most, lists_guardrails, is_verbose }.report(report)
             }
             Format::Json => formats::json(report),
             Format::Junit => formats::junit(report),

@@ -8,9 +8,11 @@ use jiff::Timestamp;
 
 use super::CaseKind;
 use crate::agents;
+use crate::agents::past::Transcripts;
 use crate::commands::replay::{self, LabelSheet, Labels, Replay};
+use crate::config::project::Project;
 use crate::report::Report;
-use crate::suite::{Suite, Target};
+use crate::suite::Suite;
 use crate::util::age::Age;
 use crate::util::error::Error;
 use crate::util::time;
@@ -22,7 +24,7 @@ use crate::util::time;
   mustfire replay publish-gate --labels labels.yaml
   mustfire replay publish-gate --save 5b1e0c7a:41 --as must-stay-quiet")]
 pub(super) struct Arguments {
-    /// A hook's instrument, or part of its name
+    /// A hook's instrument or script, or part of its name
     filter: Option<String>,
     /// A transcript, or a folder of them; may be repeated [default: this project's]
     #[arg(long, value_name = "PATH")]
@@ -54,18 +56,34 @@ fn since(text: &str) -> Result<Timestamp, String> {
         .ok_or_else(|| "write a date such as 2027-01-31, a time, or a length of time such as 30d".into())
 }
 
+/// Their reader, and the `named` ones or else those of the project.
+pub(super) fn transcripts(
+    named: Vec<PathBuf>,
+    project: &Project,
+) -> Result<(&'static dyn Transcripts, Vec<PathBuf>), Error> {
+    let started_in = project.path(project.config.project.as_deref().unwrap_or("."));
+    let unread = || Error::Usage(format!("mustfire cannot read the transcripts of {}", agents::DEFAULT.name()));
+    let reader = agents::DEFAULT.transcripts().ok_or_else(unread)?;
+    Ok((reader, if named.is_empty() { reader.of_project(&started_in, &project.home) } else { named }))
+}
+
 impl Arguments {
     pub(super) fn run(&self, suite: &Suite, folder: &Path) -> Result<Report, Error> {
         let (context, project) = (&suite.context, &suite.context.project);
         let named = self.transcripts.iter().map(|path| super::existing(folder, path)).collect::<Result<Vec<_>, _>>()?;
-        let names: Vec<_> = suite.targets.iter().map(|target| target.name.clone()).collect();
+        let names: Vec<_> = suite
+            .targets
+            .iter()
+            .map(|target| target.name.clone())
+            .chain(suite.faults.iter().filter_map(|fault| fault.card.clone()))
+            .collect();
         let labels_path = self.labels.as_ref().map(|path| super::existing(folder, path)).transpose()?;
         let labels = labels_path.as_ref().map(|path| Labels::load(path, &names)).transpose()?;
         if let Some(path) = self.write_labels.as_ref().filter(|path| folder.join(path).exists()) {
             return Err(Error::Usage(format!("{} exists, and may hold labels; name a new file", path.display())));
         }
-        let is_a_hook = |target: &Target| target.hook().is_some();
-        let (targets, mut report) = suite.prove_first(self.filter.as_deref().unwrap_or_default(), is_a_hook)?;
+        let (proven, bare, mut report) = suite.prove_hooks_first(self.filter.as_deref().unwrap_or_default())?;
+        let targets: Vec<_> = proven.into_iter().chain(&bare).collect();
 
         let mut flags: Vec<_> = named.iter().map(|path| format!("--transcripts={}", path.display())).collect();
         flags.extend(self.since.map(|since| format!("--since={since}")));
@@ -78,11 +96,7 @@ impl Arguments {
                 &[&flags.iter().map(String::as_str).collect::<Vec<_>>()[..], more].concat(),
             )
         };
-        let started_in = project.path(project.config.project.as_deref().unwrap_or("."));
-        let agent = agents::DEFAULT;
-        let unread = || Error::Usage(format!("mustfire cannot read the transcripts of {}", agent.name()));
-        let transcripts = agent.transcripts().ok_or_else(unread)?;
-        let places = if named.is_empty() { transcripts.of_project(&started_in, &project.home) } else { named };
+        let (transcripts, places) = transcripts(named, project)?;
 
         let sample = self.sample.map(usize::from);
         let replay = Replay { suite, transcripts, places, since: self.since, sample, labels, again: &again };

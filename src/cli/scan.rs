@@ -1,184 +1,84 @@
-//! `scan` and `init`.
+//! `scan`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use rayon::prelude::*;
-use serde_json::{Value, json};
+use clap::Args;
 
-use crate::agents::{self, Choice, Scope};
-use crate::commands::init::{self, Started};
-use crate::config::fixture::save;
-use crate::confine;
-use crate::report::secrets::Secrets;
-use crate::report::{Card, Exit, Reading, Report, Standing};
+use crate::agents::{self, Choice};
+use crate::commands::scan::{self, filed, fix};
+use crate::config::project::Project;
+use crate::report::Report;
 use crate::run::Source;
-use crate::scan::{Depth, Hook, Purpose, Scan};
-use crate::suite::{Adopter, Suite, Target, exempted};
+use crate::scan::Depth;
+use crate::suite::Suite;
 use crate::util::error::Error;
-use crate::util::text;
 
-fn everything(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Source, Error> {
+#[derive(Args)]
+#[command(after_help = "Examples:
+  mustfire scan
+  mustfire scan --fix
+  mustfire scan --baseline
+  mustfire scan --no-run --setting-sources project
+  mustfire scan --output report.html")]
+pub(super) struct Arguments {
+    /// Only read the settings and scripts, and run nothing
+    #[arg(long, conflicts_with_all = ["fix", "baseline"])]
+    pub no_run: bool,
+    /// Apply each finding's diff, where a scan of a copy with it confirms that
+    #[arg(long)]
+    fix: bool,
+    /// File all that fails the scan now in mustfire.yaml, so that only new findings will
+    #[arg(long)]
+    baseline: bool,
+    #[command(flatten)]
+    choice: Choice,
+}
+
+impl Arguments {
+    pub(super) fn run(&self, suite: &mut Suite, folder: &Path) -> Result<Report, Error> {
+        let mut report = self.scan(suite, folder)?;
+        let mut notes = Vec::new();
+        if self.fix {
+            let real = suite.context.project.root.clone();
+            let inside = folder.strip_prefix(&real).unwrap_or(folder).to_owned();
+            let scan_a_copy = |copy: &mut Suite| self.scan(copy, &copy.context.project.root.join(&inside));
+            let fixed = fix::confirmed(suite, &report, scan_a_copy)?;
+            notes = fixed.notes;
+            if fixed.has_changed {
+                let secrets = std::mem::take(&mut suite.secrets);
+                *suite = Suite::load(suite.context.for_project(Project::at(&real)?), None);
+                suite.secrets = secrets;
+                report = self.scan(suite, folder)?;
+            }
+        }
+        let mut filed = suite.context.project.config.filed.clone();
+        if self.baseline {
+            notes.push(filed::add_all(&report, suite, &mut filed)?);
+        }
+        report.notes.extend(notes);
+        let is_whole =
+            !self.no_run && self.choice.setting_sources.as_ref().is_none_or(|all| all.contains(&"project".into()));
+        if is_whole {
+            report.findings.extend(filed::stale(&report, suite));
+        }
+        Ok(scan::judged(filed::applied(report, &filed)))
+    }
+
+    fn scan(&self, suite: &mut Suite, folder: &Path) -> Result<Report, Error> {
+        let source = everything(suite, &self.choice, folder)?;
+        let plugins =
+            self.choice.plugin_dirs.iter().map(|path| format!("--plugin-dir={}", folder.join(path).display()));
+        let words: Vec<_> = self.no_run.then(|| "--no-run".into()).into_iter().chain(plugins).collect();
+        let again = suite.context.command_for("scan", "", &Vec::from_iter(words.iter().map(String::as_str)));
+        Ok(scan::report(suite, &source, if self.no_run { Depth::ReadOnly } else { Depth::Probing }, &again))
+    }
+}
+
+pub(super) fn everything(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Source, Error> {
     let listed = agents::DEFAULT.offered_plugins(&suite.context.project.root);
     super::whole_stack(
         suite,
         &Choice { plugin_dirs: choice.plugin_dirs.iter().cloned().chain(listed).collect(), ..choice.clone() },
         folder,
     )
-}
-
-fn note_made_up_keys(secrets: &mut Secrets, scan: &Scan) {
-    for (hook, _) in &scan.hooks {
-        let sources: Vec<_> = hook.scripts.iter().map(|script| script.source.as_str()).collect();
-        let made = hook.probes.iter().filter(|probed| probed.probe.purpose != Purpose::Ordinary);
-        for input in made.map(|probed| probed.probe.input()) {
-            for text in text::strings(&input) {
-                secrets.add_made_up(text, &sources);
-            }
-        }
-    }
-}
-
-pub(super) fn scan(suite: &mut Suite, choice: &Choice, folder: &Path, depth: Depth) -> Result<Report, Error> {
-    let source = everything(suite, choice, folder)?;
-    let (context, scan) = (&suite.context, Scan::of(&suite.context, &suite.context.project, &source, depth));
-    note_made_up_keys(&mut suite.secrets, &scan);
-    let is_empty = scan.hooks.is_empty();
-    let plugins: Vec<_> =
-        choice.plugin_dirs.iter().map(|path| format!("--plugin-dir={}", folder.join(path).display())).collect();
-    let again = context.command_line(
-        &["scan", if depth == Depth::Probing { "" } else { "--no-run" }]
-            .into_iter()
-            .chain(plugins.iter().map(String::as_str))
-            .collect::<Vec<_>>(),
-    );
-    let finish = |reading: Reading| reading.finished(&context.project.root, &context.project.home, &again);
-    let mut report = Report { readings: scan.readings().into_par_iter().map(finish).collect(), ..Report::default() };
-    report.notes.extend(is_empty.then(|| format!("no hook is registered for {}", source.project.display())));
-    let report = report.judged_by_readings();
-    Ok(Report { exit: if is_empty && report.exit == Exit::Clean { Exit::CannotTell } else { report.exit }, ..report })
-}
-
-pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suite, Report), Error> {
-    let project = suite.context.project.clone();
-    if cargo && !project.root.join("Cargo.toml").is_file() {
-        return Err(Error::Usage(format!("--cargo needs a Cargo.toml in {}", project.root.display())));
-    }
-    let source = everything(&mut suite, &Choice::default(), folder)?;
-    let (mut started, ledgers) = {
-        let scan = Scan::of(&suite.context, &suite.context.project, &source, Depth::Thorough);
-        note_made_up_keys(&mut suite.secrets, &scan);
-        // CI has only the hooks that are in the project. Someone who has none there means their own.
-        let is_shared = |hook: &Hook| {
-            source.stack.files.iter().any(|(scope, settings)| {
-                *scope != Scope::Local
-                    && settings.path.starts_with(&source.project)
-                    && hook.handlers().any(|handler| handler.file == settings.path)
-            })
-        };
-        let has_shared = scan.hooks.iter().any(|(hook, _)| is_shared(hook));
-        let exempt: Vec<_> = project.config.exempt.keys().flat_map(|name| exempted(name, &source, &project)).collect();
-        let is_exempt = |hook: &Hook| hook.chosen.iter().all(|index| exempt.contains(index));
-        let wanted = |hook: &Hook| is_shared(hook) || !has_shared;
-        let hooks: Vec<_> = scan.hooks.iter().map(|(hook, _)| hook).filter(|hook| wanted(hook)).collect();
-        let ledgers = suite.context.map(&hooks, |hook| init::ledgers(&suite.context, hook));
-        let ledgers = ledgers.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
-        (
-            init::instruments(&scan, &mut Adopter::new(&suite, &source), |hook| wanted(hook) && !is_exempt(hook))?,
-            ledgers,
-        )
-    };
-    // The controls of a sound hook have to pass now, and those of a broken one have to fail.
-    let (suite, mut cards) = prove_new(suite, &started);
-    // What a hook does can depend on the time or on chance. Such a control would only fail later.
-    let is_sound =
-        |folder: &PathBuf| started.iter().any(|one| one.outcome.as_ref() == Ok(folder) && one.fault.is_none());
-    let failing = cards.iter().filter(|(folder, _)| is_sound(folder)).flat_map(|(folder, card)| {
-        card.controls
-            .iter()
-            .filter(|control| !control.passed)
-            .map(|control| folder.join(control.name.replace("::", "/")))
-    });
-    let failing: Vec<_> = failing.collect();
-    failing.iter().for_each(|case| confine::remove_tree(case));
-    let suite = match failing.is_empty() {
-        true => suite,
-        false => {
-            let (suite, again) = prove_new(suite, &started);
-            cards = again;
-            suite
-        }
-    };
-    let proven: Vec<_> =
-        cards.iter().filter(|(_, card)| card.verdict == Standing::ShippingReady).map(|(folder, _)| folder).collect();
-    for one in &mut started {
-        if let Some(wrong) = one.outcome.as_ref().ok().filter(|folder| proven.contains(folder) == one.fault.is_some()) {
-            confine::remove_tree(wrong);
-            one.outcome = Err("Unproven: what the probes found is not enough for a firing and a quiet control.".into());
-        }
-    }
-    let mut notes: Vec<_> = started
-        .iter()
-        .filter_map(|one| Some(format!("wrote {}, for {}", project.show(one.outcome.as_ref().ok()?), one.name)))
-        .collect();
-    notes.extend(failing.iter().map(|case| {
-        format!("to do: left out {}, since the hook answered otherwise when it ran again", project.show(case))
-    }));
-    let broken = started.iter().filter_map(|one| Some((&one.name, one.fault.as_ref()?)));
-    notes.extend(
-        broken.map(|(name, fault)| format!("to do: {name} is {fault}. `mustfire prove` fails until it is mended")),
-    );
-    notes.extend(configure(&suite, &started, ledgers)?);
-    notes.extend(if cargo { super::cargo::add_test_target(&project)? } else { Vec::new() });
-    notes.push(match proven.len() + suite.targets.len() - cards.len() {
-        0 => "to do: nothing is proven yet, so `mustfire prove` fails until one hook has controls".into(),
-        _ => "next: the new cases record what each hook does now, right or wrong. Read them, add the violations that matter to you, and run `mustfire prove` in CI".into(),
-    });
-    Ok((suite, Report { notes, ..Report::default() }))
-}
-
-/// Loads the fixtures again, and gives the card of each new instrument by its folder.
-fn prove_new(suite: Suite, started: &[Started]) -> (Suite, Vec<(PathBuf, Card)>) {
-    let secrets = suite.secrets;
-    let suite = Suite { secrets, ..Suite::load(suite.context.afresh(), None) };
-    let is_new = |target: &&Target| started.iter().any(|one| one.outcome.as_ref() == Ok(&target.file.folder));
-    let new: Vec<_> = suite.targets.iter().map(|target| &**target).filter(is_new).collect();
-    let cards = new.iter().map(|target| target.file.folder.clone()).zip(suite.cards(&new)).collect();
-    (suite, cards)
-}
-
-/// Writes `mustfire.yaml`. Where there is one, the notes say what to add.
-fn configure(suite: &Suite, started: &[Started], logs: Vec<(String, Value)>) -> Result<Vec<String>, Error> {
-    let project = &suite.context.project;
-    let left: serde_json::Map<_, _> = started
-        .iter()
-        .filter(|one| one.fault.is_none())
-        .filter_map(|one| Some((one.name.clone(), suite.secrets.mask_ours(one.outcome.as_ref().err()?).into())))
-        .collect();
-    let mut ledgers = serde_json::Map::new();
-    for (name, mut entry) in logs {
-        text::map_strings(&mut entry, &|text| suite.secrets.mask_name(text));
-        let is_known = project.config.ledgers.values().any(|known| entry["path"] == known.path);
-        let mut names = text::numbered(&name);
-        ledgers.extend(names.find(|name| !ledgers.contains_key(name)).filter(|_| !is_known).map(|name| (name, entry)));
-    }
-    let is_new = !project.config_file.path.exists();
-    if is_new {
-        save::file(
-            &project.root.join("mustfire.yaml"),
-            &json!({"exempt": left, "ledgers": (!ledgers.is_empty()).then_some(&ledgers)}),
-        )?;
-    }
-    let state = if is_new {
-        "is exempt in mustfire.yaml"
-    } else {
-        "needs controls, or an entry under `exempt` in mustfire.yaml"
-    };
-    let to_do = left.iter().map(|(name, why)| format!("to do: {name} {state}. {}", why.as_str().unwrap_or_default()));
-    let proposed = ledgers.iter().map(|(name, entry)| match is_new {
-        true => format!("to do: {name} writes a log. Read its entry under `ledgers`, then run `mustfire check`"),
-        false => {
-            format!("to do: to audit the log of {name}, add this under `ledgers` in mustfire.yaml: {name}: {entry}")
-        }
-    });
-    Ok(is_new.then(|| "wrote mustfire.yaml".into()).into_iter().chain(to_do).chain(proposed).collect())
 }

@@ -6,6 +6,7 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::json;
 
+use crate::config::fixture::rows::Tables;
 use crate::config::fixture::{CaseKeys, InstrumentKeys};
 use crate::config::project::Config;
 use crate::monitors::estate::Options;
@@ -42,7 +43,9 @@ impl Document {
         let yaml = SchemaSettings::draft07().with_transform(RecursiveTransform(loosen)).into_generator();
         let (title, mut schema) = match self {
             Self::Mustfire => ("mustfire.yaml", yaml.into_root_schema_for::<Both<Config, Options>>()),
-            Self::Instrument => ("instrument.yaml", yaml.into_root_schema_for::<Both<InstrumentKeys, CaseKeys>>()),
+            Self::Instrument => {
+                ("instrument.yaml", yaml.into_root_schema_for::<Both<Both<InstrumentKeys, Tables>, CaseKeys>>())
+            }
             Self::Case => ("case.yaml", yaml.into_root_schema_for::<Both<CaseKeys, Nothing>>()),
             Self::Report => {
                 ("mustfire report", SchemaSettings::draft07().into_generator().into_root_schema_for::<Report>())

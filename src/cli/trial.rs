@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::CaseKind;
 use crate::agents::{self, Choice, Event};
 use crate::commands::trial;
-use crate::report::{Effect, Finding, Report, Trial};
+use crate::report::{Effect, Finding, Report, Trial, TriedHook};
 use crate::run::Source;
 use crate::suite::{Adopter, NEEDS_THE_SECRET, NewControl, Suite};
 use crate::util::error::Error;
@@ -29,10 +29,10 @@ pub(super) struct Try {
     /// The event to raise for a tool [default: PreToolUse]
     #[arg(long)]
     event: Option<String>,
-    /// Save it as a control of each hook that fired or, if none did, of each that stayed quiet
+    /// Save it as a control of each hook that fired or, if none did, of each that stayed quiet. With NAME it is a folder
     #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true)]
     save: Option<Option<String>>,
-    /// Save it only for the hook whose command holds TEXT
+    /// Save it only for the instrument of this name, or the hook whose command holds TEXT
     #[arg(long, value_name = "TEXT", requires = "save")]
     hook: Option<String>,
     /// Save it as this kind of control, whatever happened
@@ -81,16 +81,19 @@ impl Try {
     ) -> Result<Vec<String>, Error> {
         event.check().map_err(|invalid| Error::Usage(format!("it cannot be saved: {}", invalid.cause)))?;
         let handler = |index: usize| &source.stack.handlers[index];
-        let mut chosen: Vec<_> = tried
-            .hooks
-            .iter()
-            .filter(|hook| self.hook.as_ref().map_or(hook.ran, |text| handler(hook.index).is_named_by(text)))
-            .collect();
+        let named =
+            suite.targets.iter().find(|target| Some(&target.name) == self.hook.as_ref() && target.hook().is_some());
+        let is_wanted = |hook: &&TriedHook| match (named.and_then(|target| target.hook()), &self.hook) {
+            (Some(instrument), _) => instrument.covers(handler(hook.index)),
+            (None, Some(text)) => handler(hook.index).is_named_by(text),
+            (None, None) => hook.ran,
+        };
+        let mut chosen: Vec<_> = tried.hooks.iter().filter(is_wanted).collect();
         if self.kind.is_none() {
             let any_fired = chosen.iter().any(|hook| hook.observed.is_firing());
             chosen.retain(|hook| if any_fired { hook.observed.is_firing() } else { hook.observed == Effect::Quiet });
         }
-        let (mut adopter, mut notes, mut saved_in) = (Adopter::new(suite, source), Vec::new(), Vec::new());
+        let (adopter, mut notes, mut saved_in) = (Adopter::new(suite, source), Vec::new(), Vec::new());
         for hook in chosen {
             let usual = if event.kind().refusable { Effect::Block } else { Effect::Advise };
             let effect = match self.kind {
@@ -107,10 +110,10 @@ impl Try {
                     continue;
                 }
             }
-            let instrument = adopter.instrument(handler, Value::Null)?;
-            if !saved_in.contains(&instrument) {
+            let instrument = named.cloned().map_or_else(|| adopter.instrument(handler, Value::Null), Ok)?;
+            if !saved_in.contains(&instrument.name) {
                 notes.push(control.save(suite, &instrument, &env)?);
-                saved_in.push(instrument);
+                saved_in.push(instrument.name.clone());
             }
         }
         notes.extend(

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use crate::monitors::checks::{CHECKS, Check, LEDGER_AUDIT};
 use crate::monitors::estate::{self, Options};
 use crate::monitors::instrument::{Instrument, Subject};
+use crate::monitors::ledger::producer;
 use crate::report::{Reading, Report, Topic};
+use crate::run;
 use crate::suite::{Suite, Target, live};
 use crate::util::error::Error;
 use crate::util::suggest;
@@ -130,10 +132,16 @@ impl LiveCheck {
 
     fn read(&self, suite: &Suite, subject: &Subject) -> Reading {
         match &self.built_in {
-            Some(instrument) => Reading {
-                topic: suite.context.project.config.ledgers.contains_key(&self.name).then_some(Topic::Ledger),
-                ..live::reading_by(&self.name, &**instrument, subject.read_by(&**instrument))
-            },
+            Some(instrument) => {
+                let project = &suite.context.project;
+                let ledger = project.ledgers.iter().find(|ledger| ledger.name == self.name);
+                let hook = ledger.and_then(|ledger| producer::find(ledger, subject).ok());
+                Reading {
+                    topic: ledger.map(|_| Topic::Ledger),
+                    registrations: hook.iter().map(|handler| run::registration(handler, project)).collect(),
+                    ..live::reading_by(&self.name, &**instrument, subject.read_by(&**instrument))
+                }
+            }
             None => {
                 let target = &self.targets[0];
                 live::read(suite, target, &Subject::live(&target.needs.project, subject.home()))

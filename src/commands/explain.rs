@@ -15,7 +15,7 @@ pub(crate) fn meaning(code: &str) -> Option<&'static str> {
     all().find(|(known, _)| *known == code).map(|(_, meaning)| meaning)
 }
 
-/// One code's meaning, or without a code the reference page.
+/// One code's meaning, the page on controls, or without a code the page of all codes.
 pub(crate) fn explain(code: Option<&str>) -> Result<String, Error> {
     let Some(code) = code else {
         let table = |rows: Vec<(&str, &str)>| {
@@ -28,6 +28,9 @@ pub(crate) fn explain(code: Option<&str>) -> Result<String, Error> {
             "# Finding codes\n\n`mustfire explain` prints this page.\n\n## Faults in hooks\n\n{of_rules}\n## Controls and readings\n\n{others}"
         ));
     };
+    if code == "controls" {
+        return Ok(include_str!("../../docs/controls.md").into());
+    }
     let unknown =
         || Error::Usage(format!("there is no finding `{code}`{}", suggest::hint(code, all().map(|(code, _)| code))));
     meaning(code).map(|meaning| format!("{code}: {meaning}\n")).ok_or_else(unknown)

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::confine;
 use crate::git::TRUNK;
 use crate::monitors::ledger::propose;
 use crate::report::{Effect, Finding, Reading, Severity};
 use crate::run::{self, Context, Delivery, Events};
 use crate::scan::{self, CALLS, Hook, Probe, Probed, Purpose, Scan, Variant, program_in, work};
-use crate::suite::{Adopter, NewControl};
+use crate::suite::{Adopter, NewControl, Suite, Target};
 use crate::util::files;
 use crate::world::WorldSpec;
 
@@ -26,11 +27,7 @@ pub(crate) struct Started {
 }
 
 /// Writes an instrument for each of the hooks that `wanted` picks and that has none.
-pub(crate) fn instruments(
-    scan: &Scan,
-    adopter: &mut Adopter,
-    wanted: impl Fn(&Hook) -> bool,
-) -> io::Result<Vec<Started>> {
+pub(crate) fn instruments(scan: &Scan, adopter: &Adopter, wanted: impl Fn(&Hook) -> bool) -> io::Result<Vec<Started>> {
     let mut started = Vec::new();
     for (hook, reading) in scan.hooks.iter().filter(|(hook, _)| wanted(hook)) {
         let Some(handler) = hook.handlers().find(|handler| adopter.existing(handler).is_none()) else { continue };
@@ -44,11 +41,11 @@ pub(crate) fn instruments(
                 // A CI checkout may not show which branch is the trunk.
                 let trunk = hook.trunk.as_ref().filter(|trunk| *trunk != TRUNK);
                 let keys = json!({"unconditional": unconditional.then_some(true), "branch": trunk});
-                let folder = adopter.instrument(handler, keys)?;
+                let target = adopter.instrument(handler, keys)?;
                 for control in controls {
-                    control.save(adopter.suite, &folder, &adopter.env_of(handler))?;
+                    control.save(adopter.suite, &target, &adopter.env_of(handler))?;
                 }
-                Ok(folder)
+                Ok(target.file.folder.clone())
             }
             Err(why) => Err(why),
         };
@@ -56,6 +53,27 @@ pub(crate) fn instruments(
         started.push(Started { name: adopter.name_of(handler), outcome, fault });
     }
     Ok(started)
+}
+
+/// Removes those that fail of the controls which were just written for `target`, and returns their names.
+pub(crate) fn take_out_failing_controls(suite: &Suite, target: &Target) -> io::Result<Vec<String>> {
+    let (mut names, mut lines) = (Vec::new(), Vec::new());
+    for control in target.controls().into_iter().filter(|control| !target.judge(&suite.context, control).result.passed)
+    {
+        let Ok(case) = control.case() else { continue };
+        match case.place_of_its_row() {
+            Some((_, line)) => lines.push(line),
+            None => confine::remove_tree(&case.folder),
+        }
+        names.push(format!("{}::{}", target.name, control.name));
+    }
+    if !lines.is_empty() {
+        // Each row that we write is one line.
+        let yaml = &target.file.yaml;
+        let kept = yaml.text().split_inclusive('\n').zip(1..).filter(|(_, line)| !lines.contains(line));
+        files::replace(&yaml.path, kept.map(|(text, _)| text).collect::<String>().as_bytes())?;
+    }
+    Ok(names)
 }
 
 /// An entry for `ledgers`, by name, for each log that `hook` is seen to write. It is sent its probes again, in one world.
@@ -127,6 +145,7 @@ fn passing_controls(hook: &Hook, reading: &Reading) -> Result<(Vec<NewControl>, 
     if controls.iter().all(|control| control.effect.is_none()) {
         return Err("Unproven: no probe made it fire. For a logger, write a control with `effect: record`.".into());
     }
+    controls.sort_by_key(|control| control.effect.is_none());
     let unconditional = !is_a_gate && controls.iter().all(|control| control.effect.is_some());
     Ok((controls, unconditional))
 }

@@ -39,7 +39,7 @@ pub(crate) struct Config {
     pub exempt: IndexMap<String, Option<String>>,
     /// What `check` runs.
     pub checks: Option<Vec<String>>,
-    /// The ids of findings that are being dealt with, and the issue of each.
+    /// The ids of findings that are known, and an issue or a reason for each.
     pub filed: IndexMap<String, String>,
     /// The logs that `check` audits, by name.
     pub ledgers: IndexMap<String, LedgerKeys>,
@@ -104,10 +104,9 @@ impl Project {
         {
             return Err(config_file.mistake(hook, format!("the exemption of `{hook}` needs a reason")));
         }
-        if let Some((id, _)) = config.filed.iter().find(|(_, issue)| !issue.contains(|c: char| c.is_ascii_digit())) {
-            return Err(
-                config_file.mistake(id, format!("`{id}` needs an issue number, such as 12 or \"#12\" in quotes"))
-            );
+        if let Some((id, _)) = config.filed.iter().find(|(_, issue)| ["", "~", "null"].contains(&issue.trim())) {
+            let cause = format!("`{id}` needs an issue or a reason; put quotes around one such as \"#12\"");
+            return Err(config_file.mistake(id, cause));
         }
         let home = home();
         let fixtures = config.fixtures.as_deref().unwrap_or_else(|| default_fixtures(root));
@@ -119,6 +118,12 @@ impl Project {
     /// A path as the user's files write it: from the project, or from `~`.
     pub(crate) fn path(&self, written: &str) -> PathBuf {
         files::resolved(&files::written(written, &self.root, &self.home))
+    }
+
+    /// That of its `mustfire.yaml`, which need not exist.
+    #[cfg(feature = "cli")]
+    pub(crate) fn config_path(&self) -> PathBuf {
+        Yaml::candidates(&self.root, CONFIG).pop().unwrap_or_else(|| self.root.join(format!("{CONFIG}.yaml")))
     }
 
     pub(crate) fn show(&self, path: &Path) -> String {

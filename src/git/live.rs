@@ -157,6 +157,12 @@ impl Repo {
             .map_err(failure)
     }
 
+    /// The start of the id of the commit that is checked out.
+    #[cfg(feature = "cli")]
+    pub(crate) fn short_head(&self) -> Option<String> {
+        Some(format!("{:.10}", head(&self.0).ok()??.to_string()))
+    }
+
     /// What the real `file` held at `revision`.
     #[cfg(feature = "cli")]
     pub(crate) fn text_at(&self, revision: Revision, file: &Path) -> Option<String> {

@@ -5,10 +5,14 @@ pub(crate) mod checkout;
 pub(crate) mod diff;
 pub(crate) mod forks;
 pub(crate) mod history;
+#[cfg(feature = "cli")]
+pub(crate) mod hooks;
 pub(crate) mod ignores;
 pub(crate) mod live;
 pub(crate) mod outline;
 mod pack;
+#[cfg(feature = "cli")]
+pub(crate) mod revision;
 pub(crate) mod trees;
 pub(crate) mod usage;
 

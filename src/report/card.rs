@@ -11,6 +11,8 @@ use crate::confine::{Promises, Reached};
 /// The last part of the name of the test that demands enough controls.
 pub(crate) const RULE: &str = "control-rule";
 
+const IN_PROCESS: &str = "in-process";
+
 /// What an instrument did, as the client would have it. Strongest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
@@ -61,6 +63,8 @@ macro_rules! display_as_serialized {
     )*};
 }
 display_as_serialized!(Effect, Standing, super::Verdict, super::Topic, Severity);
+#[cfg(feature = "cli")]
+display_as_serialized!(super::State, super::GuardrailKind);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
@@ -77,6 +81,11 @@ pub(crate) struct Card {
 }
 
 impl ControlResult {
+    /// What messages call it.
+    pub(crate) fn title(&self) -> String {
+        self.input.as_ref().map_or_else(|| self.name.clone(), |input| format!("{} ({input})", self.name))
+    }
+
     #[cfg(feature = "cli")]
     pub(crate) fn result(&self) -> &'static str {
         match (self.passed, &self.known_gap) {
@@ -92,8 +101,7 @@ impl Card {
     pub(crate) fn findings_by_control(&self) -> HashMap<&str, Vec<&Finding>> {
         let mut of_controls: HashMap<_, Vec<_>> = HashMap::new();
         for finding in &self.findings {
-            let control = finding.evidence.as_ref().and_then(|evidence| evidence.control.as_deref());
-            if let Some(control) = control {
+            if let Some(control) = finding.control() {
                 of_controls.entry(control).or_default().push(finding);
             }
         }
@@ -115,6 +123,8 @@ impl Card {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Registration {
+    #[serde(default = "the_first_agent")]
+    pub agent: String,
     pub event: String,
     pub matcher: Option<String>,
     pub command: String,
@@ -125,10 +135,18 @@ pub(crate) struct Registration {
     pub lost: bool,
 }
 
+/// A saved report that names no agent is from when there was only this one.
+fn the_first_agent() -> String {
+    "claude".into()
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct ControlResult {
     pub name: String,
+    /// For an entry of `events`, whose name is only a number: what it sends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<String>,
     /// What a hook was sent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub event: Option<String>,
@@ -200,7 +218,12 @@ impl Environment {
 
     pub(crate) fn in_process() -> Self {
         let summary = "in-process (a fresh repository and HOME for each control, no confinement)".into();
-        Self { confinement: "in-process".into(), summary, ..Self::default() }
+        Self { confinement: IN_PROCESS.into(), summary, ..Self::default() }
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_in_process(&self) -> bool {
+        self.confinement == IN_PROCESS
     }
 
     #[cfg(feature = "cli")]

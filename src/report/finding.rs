@@ -1,6 +1,6 @@
 //! One thing that is wrong, or in doubt, or worth knowing.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,6 +11,9 @@ use crate::util::error::Malformed;
 use crate::util::files;
 
 const LARGEST_QUOTED: u64 = 4 << 20;
+
+/// The one failure of a control that is good news about the instrument.
+pub(crate) const GAP_CLOSED: &str = "gap-closed";
 
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -33,9 +36,12 @@ pub(crate) enum Severity {
 #[cfg_attr(feature = "cli", schemars(description = "One thing that an instrument found."))]
 pub struct Finding {
     pub(crate) code: String,
-    /// For a reading's blocking finding: the name to file it by.
+    /// The name to file it by. It is the same on every run, and when lines move.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) id: Option<String>,
+    /// The issue or the reason for which it does not fail a scan.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) filed: Option<String>,
     pub(crate) severity: Severity,
     pub(crate) message: String,
     pub(crate) fix: String,
@@ -68,6 +74,23 @@ pub struct Finding {
     /// The same for other lines of its file, by number.
     #[serde(skip)]
     pub(crate) other_edits: Vec<(usize, (String, String))>,
+    /// What its `diff` does, once it is finished.
+    #[serde(skip)]
+    pub(crate) mend: Option<Mend>,
+}
+
+/// A change to one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Mend {
+    pub file: PathBuf,
+    /// By line: some text, and what takes its place. With none, the file is made executable.
+    pub edits: Vec<(usize, (String, String))>,
+}
+
+impl Mend {
+    pub(crate) fn applied_to(&self, text: &str) -> String {
+        self.edits.iter().fold(text.into(), |text: String, (line, (old, new))| edited(&text, *line, old, new))
+    }
 }
 
 /// A place that a finding concerns, and what happened there. It may be the finding's own.
@@ -121,6 +144,7 @@ impl Finding {
         Self {
             code: code.into(),
             id: None,
+            filed: None,
             severity,
             message: message.into(),
             fix: fix.into(),
@@ -136,6 +160,7 @@ impl Finding {
             diff,
             edit,
             other_edits: Vec::new(),
+            mend: None,
         }
     }
 
@@ -234,6 +259,35 @@ impl Finding {
         }
     }
 
+    /// Moves a finished finding to a line that has this `source`. Its own place stays as a label.
+    pub(crate) fn moved_to(mut self, file: String, line: usize, source: Option<&str>) -> Self {
+        if let Some(own) = self.file.take().zip(self.line).filter(|own| (&own.0, own.1) != (&file, line))
+            && self.labels.iter().all(|label| (&label.file, label.line) != (&own.0, own.1))
+        {
+            let message = if self.cause.is_some() { "the cause is here" } else { "it comes from here" };
+            self.labels.insert(0, Label { file: own.0, line: own.1, source: self.source, message: message.into() });
+        }
+        Self { file: Some(file), line: Some(line), source: source.map(String::from), ..self }
+    }
+
+    /// Whether it should fail the run.
+    #[cfg(feature = "cli")]
+    pub(crate) fn counts(&self) -> bool {
+        self.severity != Severity::Advisory && self.filed.is_none()
+    }
+
+    /// The name of the control that it is the failure of.
+    #[cfg(feature = "cli")]
+    pub(crate) fn control(&self) -> Option<&str> {
+        self.evidence.as_ref()?.control.as_deref()
+    }
+
+    /// Whether it is a control that ran, and showed the instrument at fault.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_a_failed_control(&self) -> bool {
+        self.severity == Severity::Blocking && self.control().is_some() && self.code != GAP_CLOSED
+    }
+
     /// Makes it fit to report: its line is quoted, its file is shown from the project, and it says how to see it again.
     pub(crate) fn finished(mut self, project: &Path, home: &Path, reproduce: &str) -> Self {
         let open = |file: &str| {
@@ -250,15 +304,12 @@ impl Finding {
         match (self.file.take(), self.line) {
             (Some(file), Some(line)) => {
                 let (shown, text) = open(&file);
-                if let Some((old, new)) = self.edit.take().filter(|_| self.diff.is_none()) {
-                    let edits = [vec![(line, (old, new))], std::mem::take(&mut self.other_edits)].concat();
-                    let with_all = |text: &str| {
-                        edits
-                            .iter()
-                            .fold(text.into(), |text: String, (line, (old, new))| edited(&text, *line, old, new))
-                    };
-                    self.diff = diff(&files::written(&file, project, home), project, with_all);
+                let mut mend = Mend { file: files::written(&file, project, home), edits: Vec::new() };
+                if let Some(edit) = self.edit.take().filter(|_| self.diff.is_none()) {
+                    mend.edits = [vec![(line, edit)], std::mem::take(&mut self.other_edits)].concat();
+                    self.diff = diff(&mend.file, project, |text| mend.applied_to(text));
                 }
+                self.mend = self.mend.or(self.diff.is_some().then_some(mend));
                 (self.file, self.source) = (Some(shown), self.source.or_else(|| quote(&text, line)));
             }
             (file, _) => {

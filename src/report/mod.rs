@@ -1,9 +1,17 @@
 //! The one result of every command, and the ways to show it.
 
 mod card;
+#[cfg(feature = "cli")]
+mod change;
 mod finding;
 #[cfg(feature = "cli")]
 pub(crate) mod formats;
+#[cfg(feature = "cli")]
+mod guardrail;
+#[cfg(feature = "cli")]
+mod ids;
+#[cfg(feature = "cli")]
+mod inventory;
 mod measures;
 mod reading;
 pub(crate) mod secrets;
@@ -16,14 +24,18 @@ mod whole;
 #[cfg(feature = "cli")]
 pub(crate) use card::Standing;
 pub(crate) use card::{Card, ControlResult, Effect, Environment, RULE, Registration};
-pub use finding::Finding;
 #[cfg(feature = "cli")]
-pub(crate) use finding::diff;
-pub(crate) use finding::{Evidence, Severity, path_for_a_diff};
+pub(crate) use change::Change;
+pub use finding::Finding;
+pub(crate) use finding::{Evidence, GAP_CLOSED, Severity, path_for_a_diff};
+#[cfg(feature = "cli")]
+pub(crate) use finding::{Mend, diff};
+#[cfg(feature = "cli")]
+pub(crate) use guardrail::{Guardrail, GuardrailKind, State};
 pub(crate) use measures::{Day, Measures};
 #[cfg(feature = "cli")]
 pub(crate) use measures::{Estimate, Example};
-pub(crate) use reading::{Reading, Topic};
+pub(crate) use reading::{HANDLERS, Reading, Topic};
 pub use reading::{Receipt, Summary, Verdict};
 use serde::{Deserialize, Serialize};
 #[cfg(feature = "cli")]

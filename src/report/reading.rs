@@ -5,10 +5,11 @@ use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-#[cfg(feature = "cli")]
-use sha1::{Digest, Sha1};
 
 use super::{Finding, Measures, Registration, Severity};
+
+/// What the reading of a settings file counts.
+pub(crate) const HANDLERS: &str = "handlers";
 
 /// The verdict of a reading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,9 +122,12 @@ pub(crate) struct Reading {
     #[serde(flatten)]
     pub receipt: Receipt,
     pub blind_spots: Vec<String>,
-    /// Those of a hook that was scanned.
+    /// Those of the hook that it is about.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub registrations: Vec<Registration>,
+    /// For a scan: the instruments whose controls proved the hook.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proven_by: Vec<String>,
 }
 
 impl Reading {
@@ -133,6 +137,7 @@ impl Reading {
             check: check.into(),
             topic: None,
             registrations: Vec::new(),
+            proven_by: Vec::new(),
             verdict: receipt.verdict(),
             question,
             broken_when,
@@ -141,12 +146,32 @@ impl Reading {
         }
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_a_hooks_scan(&self) -> bool {
+        self.topic.is_none() && !self.registrations.is_empty()
+    }
+
+    /// Of a hook, or of a settings file.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_a_scan(&self) -> bool {
+        self.is_a_hooks_scan() || self.topic.is_none() && self.receipt.corpus.contains_key(HANDLERS)
+    }
+
+    /// Its verdict without the findings that are filed.
+    #[cfg(feature = "cli")]
+    pub(crate) fn open_verdict(&self) -> Verdict {
+        let findings = &self.receipt.findings;
+        if findings.iter().all(|finding| finding.filed.is_none()) {
+            return self.verdict;
+        }
+        Receipt { findings: findings.iter().filter(|own| own.counts()).cloned().collect(), ..Receipt::examined(1) }
+            .verdict()
+    }
+
     /// The letter keeps YAML from reading an id as a number.
     #[cfg(feature = "cli")]
     pub(crate) fn id(check: &str, code: &str, about: &str) -> String {
-        let digits: String =
-            Sha1::digest([check, code, about].join("\n")).iter().map(|byte| format!("{byte:02x}")).collect();
-        format!("f{digits:.11}")
+        format!("f{}", crate::util::text::digest(&[check, code, about], 11))
     }
 
     /// Gives each blocking finding an id that is the same on every run, and finishes all of them.

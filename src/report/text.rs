@@ -90,6 +90,7 @@ pub(crate) fn details(finding: &Finding, environment: Option<&Environment>) -> V
     let rows = [
         ("control", evidence.and_then(|run| run.control.clone())),
         ("id", finding.id.clone()),
+        ("filed", finding.filed.clone()),
         ("environment", environment.map(|environment| environment.summary.clone())),
         ("expected", evidence.map(|run| run.expected.to_string())),
         (

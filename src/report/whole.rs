@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Card, Exemption, Exit, Finding, Reading, Severity, Standing, Trial, Verdict};
+use super::{Card, Change, Exemption, Exit, Finding, Guardrail, Reading, Severity, Standing, State, Trial, Verdict};
 
 /// The version of the JSON layout.
 const FORMAT: u32 = 1;
@@ -31,6 +31,15 @@ pub(crate) struct Report {
     /// The project's folder in its repository, where that is not the top.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub folder: String,
+    /// The name of the project's folder.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub project: String,
+    /// The commit that was checked out. The working tree may have differed from it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// Each guardrail once. Only `scan` and `prove` list all that the project has.
+    #[serde(default)]
+    pub guardrails: Vec<Guardrail>,
     pub cards: Vec<Card>,
     pub readings: Vec<Reading>,
     pub exempt: Vec<Exemption>,
@@ -41,11 +50,15 @@ pub(crate) struct Report {
     pub conditions: Vec<StoppingCondition>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trial: Option<Trial>,
+    /// What `diff` found.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Vec<Change>>,
 }
 
 impl Default for Report {
     fn default() -> Self {
-        let (cards, readings, exempt, findings, notes, conditions, folder) = Default::default();
+        let (cards, readings, exempt, findings, notes, conditions, folder, project, commit, guardrails) =
+            Default::default();
         let (validator, date) =
             (concat!("mustfire ", env!("CARGO_PKG_VERSION")).into(), jiff::Timestamp::now().strftime("%F").to_string());
         Self {
@@ -54,6 +67,9 @@ impl Default for Report {
             date,
             exit: Exit::Clean,
             folder,
+            project,
+            commit,
+            guardrails,
             cards,
             readings,
             exempt,
@@ -61,6 +77,7 @@ impl Default for Report {
             notes,
             conditions,
             trial: None,
+            changes: None,
         }
     }
 }
@@ -86,7 +103,7 @@ impl Report {
 
     /// With the exit code of a command that measures.
     pub(crate) fn judged_by_readings(self) -> Self {
-        let any = |verdict| self.readings.iter().any(|reading| reading.verdict == verdict);
+        let any = |verdict| self.readings.iter().any(|reading| reading.open_verdict() == verdict);
         let exit = if !self.cards.is_empty() && !self.is_proven() {
             Exit::Unproven
         } else if any(Verdict::Broken) {
@@ -104,14 +121,21 @@ impl Report {
         Self { exit: if self.is_proven() { Exit::Clean } else { Exit::Unproven }, ..self }
     }
 
-    /// Its exit code in words.
-    pub(crate) fn outcome(&self) -> &'static str {
+    /// Its headline, which never says more than its guardrails do, and the state that gives that its colour.
+    pub(crate) fn outcome(&self) -> (&'static str, State) {
+        let any = |state| self.guardrails.iter().any(|guardrail| guardrail.state == state);
         match self.exit {
-            Exit::Clean if self.readings.is_empty() => "All proven",
-            Exit::Clean => "All CLEAN",
-            Exit::Broken => "Something is BROKEN",
-            Exit::CannotTell | Exit::Usage => "CANNOT_TELL",
-            Exit::Unproven => "Something is unproven",
+            Exit::Clean if any(State::Broken) => ("Something is broken, and nothing is new", State::Broken),
+            _ if any(State::Broken) => ("Something is broken", State::Broken),
+            _ if self.changes.iter().flatten().any(|change| change.weakens) => ("Something is weaker", State::Broken),
+            Exit::Clean if self.changes.is_some() && self.guardrails.is_empty() => ("Nothing is weaker", State::Works),
+            Exit::Broken => ("A reading is BROKEN", State::Broken),
+            Exit::CannotTell | Exit::Usage => ("CANNOT_TELL", State::Unchecked),
+            _ if any(State::Unchecked) => ("Something is unchecked", State::Unchecked),
+            Exit::Unproven => ("The proof did not pass", State::Unchecked),
+            Exit::Clean if any(State::Works) => ("Every guardrail works", State::Works),
+            Exit::Clean if self.readings.iter().all(Reading::is_a_scan) => ("All proven", State::Proven),
+            Exit::Clean => ("All CLEAN", State::Proven),
         }
     }
 
@@ -127,12 +151,15 @@ impl Report {
         let exempt: Vec<_> =
             other.exempt.into_iter().filter(|entry| self.exempt.iter().all(|own| own.hook != entry.hook)).collect();
         self.exempt.extend(exempt);
+        self.guardrails.extend(other.guardrails);
+        self.changes = self.changes.into_iter().chain(other.changes).reduce(|own, more| [own, more].concat());
+        self.commit = self.commit.filter(|own| other.commit.is_none_or(|other| other == *own));
         self.readings.extend(other.readings);
         self.findings.extend(other.findings);
         self.notes.extend(other.notes);
         self.conditions.extend(other.conditions);
         let exit =
             Exit::BEST_FIRST.into_iter().rfind(|exit| [self.exit, other.exit].contains(exit)).unwrap_or(self.exit);
-        Self { exit, date: self.date.clone().min(other.date), ..self }
+        Self { exit, date: self.date.clone().min(other.date), ..self }.with_inventory()
     }
 }

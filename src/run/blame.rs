@@ -52,7 +52,15 @@ pub(crate) fn explain_route(handler: &Handler, route: &Route, event: &Event, pro
 
 pub(crate) fn registration(handler: &Handler, project: &Project) -> Registration {
     let (event, matcher, file) = (handler.event.clone(), handler.matcher.clone(), project.show(&handler.file));
-    Registration { event, matcher, command: handler.text(), file, line: handler.line(), lost: handler.lost.is_some() }
+    Registration {
+        agent: handler.agent.key().into(),
+        event,
+        matcher,
+        command: handler.text(),
+        file,
+        line: handler.line(),
+        lost: handler.lost.is_some(),
+    }
 }
 
 pub(crate) fn lost(defect: &Defect) -> Finding {

@@ -11,6 +11,7 @@ use crate::util::error::Error;
 use crate::util::shell;
 use crate::world::{Needs, WorldSpec};
 
+#[derive(Clone)]
 pub(crate) struct InstalledClient {
     pub program: PathBuf,
     version: OnceLock<String>,

@@ -63,11 +63,17 @@ impl Context {
         self.cores.share(work, timed_out)
     }
 
-    /// For after the project's files have changed.
+    /// The same for another project, or for this one after its files have changed.
     #[cfg(feature = "cli")]
-    pub(crate) fn afresh(self) -> Self {
-        self.worlds.forget();
-        self
+    pub(crate) fn for_project(&self, project: Project) -> Self {
+        Self {
+            project,
+            worlds: self.worlds.afresh(),
+            instruments: self.instruments.clone(),
+            real_client: self.real_client.clone(),
+            cores: cores::Cores::default(),
+            ..*self
+        }
     }
 
     /// For work that runs inputs or programs which the user did not write.

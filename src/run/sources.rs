@@ -108,6 +108,25 @@ impl Source {
         Self::of(project.to_owned(), agent.load(project, &home.home, choice), home)
     }
 
+    /// What the project itself sets up, in these `scopes`. No plugin that a machine has installed is a part of it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn of_project(home: &Project, scopes: &[Scope]) -> Self {
+        let (agent, config) = (agents::DEFAULT, &home.config);
+        let project = home.path(config.project.as_deref().unwrap_or("."));
+        let usual = agent.folders().settings(&project, &home.home).into_iter();
+        let is_chosen = |scope: &Scope| scopes.contains(scope) || scope.name() == config.settings.as_deref();
+        let named = config.settings.iter().map(|path| (Scope::Flag, home.path(path)));
+        let mut paths: Vec<_> = usual.filter(|(scope, _)| is_chosen(scope)).collect();
+        paths.extend(named.filter(|(_, path)| paths.iter().all(|(_, own)| own != path)).collect::<Vec<_>>());
+        let files = paths.into_iter().filter_map(|(scope, path)| Some((scope, agent.load_file(&path)?)));
+
+        let mut plugins = BTreeSet::from_iter(agent.offered_plugins(&home.root));
+        plugins.extend(config.plugin.iter().map(|path| home.path(path)));
+        plugins.extend(agent.is_plugin(&project).then(|| project.clone()));
+        let of_plugins = plugins.iter().flat_map(|root| agent.load_plugin(root)).map(|hooks| (Scope::Plugin, hooks));
+        Self::of(project, agent.merge(files.chain(of_plugins).collect()), home)
+    }
+
     /// This source among everything else that the client would load.
     pub(crate) fn among_all(&self, home: &Project) -> Arc<Self> {
         let named =

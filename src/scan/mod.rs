@@ -35,11 +35,14 @@ pub(crate) use stand_in::{CALLS, program_in};
 pub(crate) use suspects::{Bearing, Suspect, suspects};
 
 use crate::config::project::Project;
-use crate::report::{Finding, Reading, Receipt, Severity};
+use crate::report::{Finding, HANDLERS, Reading, Receipt, Severity};
 use crate::run;
 use crate::run::{Context, Source};
 use crate::util::files;
 use crate::world::WorldSpec;
+
+/// The code of a doubt that is mustfire's own fault.
+pub(crate) const OUR_FAILURE: &str = "harness-failed";
 
 pub(crate) struct Scan<'a> {
     pub hooks: Vec<(Hook<'a>, Reading)>,
@@ -101,6 +104,21 @@ impl<'a> Scan<'a> {
     }
 }
 
+/// The scan of one hook, whose registrations are at `chosen`.
+#[cfg(feature = "cli")]
+pub(crate) fn examine<'a>(
+    context: &'a Context,
+    source: &'a Source,
+    chosen: &[usize],
+    depth: Depth,
+) -> (Hook<'a>, Reading) {
+    let needs = source.needs(&context.project);
+    let prober = Prober { context, needs: &needs, spec: WorldSpec::default(), earlier: None };
+    let mut hook = Hook::new(source, &context.project, chosen.to_vec());
+    let reading = read_hook("", &mut hook, Some((&prober, depth)));
+    (hook, reading)
+}
+
 /// Advice on a habit that runs through a settings file or a shared library stays with the first hook that has it.
 fn give_shared_advice_once(hooks: &mut [(Hook, Reading)]) {
     for later in (1..hooks.len()).rev() {
@@ -140,7 +158,7 @@ fn read_files(project: &Project, source: &Source, hooks: &[(Hook, Reading)]) -> 
     let reading = |(file, findings): (String, _)| {
         let handlers =
             source.stack.handlers.iter().filter(|handler| handler.file == std::path::Path::new(&file)).count();
-        let receipt = Receipt { findings, corpus: [("handlers".into(), handlers)].into(), ..Receipt::examined(1) };
+        let receipt = Receipt { findings, corpus: [(HANDLERS.into(), handlers)].into(), ..Receipt::examined(1) };
         Reading::new(&project.show(file.as_ref()), receipt)
     };
     by_file.into_iter().map(reading).collect()
@@ -195,7 +213,7 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<(&Prober, Depth)>) -> R
                 "Run `mustfire scan` without --no-run.",
             )),
             Some(Err(cause)) => Err(Finding::doubt(
-                "harness-failed",
+                OUR_FAILURE,
                 format!("mustfire could not probe it: {cause}"),
                 "Remove the cause and run it again.",
             )),

@@ -1,18 +1,17 @@
 //! Turns an event that was seen into a control of the hook that saw it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError};
 
 use serde_json::{Value, json};
 
-use super::{HookInstrument, Suite};
+use super::{Suite, Target};
 use crate::agents::{Event, Handler, Scope};
-use crate::config::fixture::{Expectation, save};
+use crate::config::fixture::{Draft, Expectation, save};
 use crate::report::Effect;
 use crate::report::secrets::{Secrets, with_values};
-use crate::run::Source;
-use crate::util::files;
+use crate::run::{Source, Sources};
 use crate::world::template;
 
 /// Why an event cannot become a control.
@@ -21,24 +20,16 @@ pub(crate) const NEEDS_THE_SECRET: &str = "it answers otherwise with a made-up s
 pub(crate) struct Adopter<'a> {
     pub suite: &'a Suite,
     source: &'a Source,
-    /// The instruments made so far, by what they say.
-    made: HashMap<String, PathBuf>,
 }
 
 impl<'a> Adopter<'a> {
     pub(crate) fn new(suite: &'a Suite, source: &'a Source) -> Self {
-        Self { suite, source, made: HashMap::new() }
+        Self { suite, source }
     }
 
-    /// The folder of the instrument that the project already has for `handler`.
-    pub(crate) fn existing(&self, handler: &Handler) -> Option<PathBuf> {
-        let covers =
-            |hook: &HookInstrument| hook.source.files.contains(&handler.file) && handler.is_named_by(&hook.name);
-        self.suite
-            .targets
-            .iter()
-            .find(|target| target.hook().is_some_and(covers))
-            .map(|target| target.file.folder.clone())
+    /// The instrument that the project already has for `handler`.
+    pub(crate) fn existing(&self, handler: &Handler) -> Option<Arc<Target>> {
+        self.suite.targets.iter().find(|target| target.hook().is_some_and(|hook| hook.covers(handler))).cloned()
     }
 
     /// What an instrument's `hook`, or an exemption, calls `handler`.
@@ -57,7 +48,7 @@ impl<'a> Adopter<'a> {
     }
 
     /// That instrument, or a new one with `more` keys.
-    pub(crate) fn instrument(&mut self, handler: &Handler, more: Value) -> io::Result<PathBuf> {
+    pub(crate) fn instrument(&self, handler: &Handler, more: Value) -> io::Result<Arc<Target>> {
         let project = &self.suite.context.project;
         let mut keys = json!({"hook": self.name_of(handler)});
         let scope =
@@ -70,20 +61,17 @@ impl<'a> Adopter<'a> {
             _ => {}
         }
         let identity = keys.to_string();
-        if let Some(folder) = self.existing(handler).or_else(|| self.made.get(&identity).cloned()) {
-            return Ok(folder);
+        let mut made = self.suite.adopted.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(target) = self.existing(handler).or_else(|| made.get(&identity).cloned()) {
+            return Ok(target);
         }
-        let hook = PathBuf::from(keys["hook"].as_str().unwrap_or_default());
-        let name = if files::is_code(&hook) {
-            hook.file_stem().unwrap_or_default().to_string_lossy().into()
-        } else {
-            handler.event.clone()
-        };
+        let name = handler.short_name(&self.source.project, &project.home).unwrap_or_else(|| handler.event.clone());
         for (key, value) in more.as_object().into_iter().flatten() {
             keys[key] = value.clone();
         }
-        let folder = save::instrument(&project.fixtures, &name, &keys)?;
-        Ok(self.made.entry(identity).or_insert(folder).clone())
+        let folder = save::instrument(&project.fixtures, &self.suite.secrets.mask_name(&name), &keys)?;
+        let target = Target::load(&folder, &self.suite.context, &mut Sources::default()).map_err(io::Error::other)?;
+        Ok(made.entry(identity).or_insert(Arc::new(target)).clone())
     }
 }
 
@@ -92,9 +80,9 @@ pub(crate) struct NewControl {
     pub event: Event,
     /// Without one, the control must stay quiet.
     pub effect: Option<Effect>,
-    /// The default is made of the event.
+    /// With this it is a folder of that name.
     pub name: Option<String>,
-    /// Words to add to that default, for what it has beside its event.
+    /// Words to add to the name that is made of its event, for what it has beside its event.
     pub setting: String,
     /// Its other keys.
     pub more: Value,
@@ -123,15 +111,27 @@ impl NewControl {
     }
 
     /// Writes it, and says so.
-    pub(crate) fn save(&self, suite: &Suite, instrument: &Path, env: &BTreeMap<String, String>) -> io::Result<String> {
+    pub(crate) fn save(
+        &self,
+        suite: &Suite,
+        instrument: &Target,
+        env: &BTreeMap<String, String>,
+    ) -> io::Result<String> {
         let kind = if self.effect.is_some() { Expectation::MustFire } else { Expectation::MustStayQuiet };
         let masked = self.event.map_values(&|value| suite.secrets.mask_data(value));
         let gist = masked.gist().replace("${project}", "");
         let start = gist.split_whitespace().take(if self.setting.is_empty() { usize::MAX } else { 2 });
         let name = self.name.clone().unwrap_or_else(|| start.chain([&*self.setting]).collect::<Vec<_>>().join(" "));
-        let folder = save::case(instrument, kind, &name, &self.keys(&suite.secrets, env))?;
+        let (draft, project) = (
+            Draft { expectation: kind, name, keys: self.keys(&suite.secrets, env), layers: None },
+            &suite.context.project,
+        );
+        let place = match self.name {
+            Some(_) => project.show(&draft.save(&instrument.file.folder)?),
+            None => instrument.save(&draft, project)?,
+        };
         let caution =
             self.disguised(&suite.secrets, env).map_or("", |_| ", with a made-up secret in place of the real one");
-        Ok(format!("saved {}{caution}", suite.context.project.show(&folder)))
+        Ok(format!("saved {place}{caution}"))
     }
 }

@@ -63,8 +63,9 @@ impl Corpus {
         yaml.check_keys(&[yaml::keys_of::<CorpusKeys>(), CaseKeys::names().to_vec()].concat())?;
         let (name, control) = (files::name(file.parent().unwrap_or(file)), control_of(file).unwrap_or_default());
         let target = suite.targets.iter().find(|target| target.name == name);
-        let found = target
-            .and_then(|target| Some((target, target.contents().controls.iter().find(|other| other.name == control)?)));
+        let found = target.and_then(|target| {
+            Some((target, target.contents().controls.iter().find(|other| other.name.replace('/', "::") == control)?))
+        });
         let (target, control) = found.ok_or_else(|| {
             yaml.mistake("fixture", format!("`fixture` must name a case of {name}, such as must-fire/NAME"))
         })?;

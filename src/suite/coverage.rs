@@ -74,7 +74,8 @@ impl Coverage<'_> {
 
     pub(super) fn missing(&self, code: &str, message: String, kind: Expectation, case: &str) -> Finding {
         let file = &self.target.file;
-        let fix = format!("Add a folder in {}/ with {case}.", self.project.show(&file.folder.join(kind.folder())));
+        let folder = self.project.show(&file.folder.join(kind.folder()));
+        let fix = format!("Add a row under `{}`, or a folder in {folder}/, with {case}.", kind.folder());
         Finding::blocking(code, message, fix).at(&file.yaml.path, 1)
     }
 

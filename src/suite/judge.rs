@@ -5,7 +5,7 @@ use super::observation::{Attempt, Observation, Obstacle};
 use super::target::{Control, Plan, Target};
 use crate::config::fixture::{Expectation, Says};
 use crate::confine::process::End;
-use crate::report::{ControlResult, Effect, Evidence, Finding, Severity, Summary};
+use crate::report::{ControlResult, Effect, Evidence, Finding, GAP_CLOSED, Severity, Summary};
 use crate::run::{Context, Crash, Ending, RunResult};
 use crate::util::files;
 use crate::world::WorldSpec;
@@ -43,8 +43,9 @@ impl Target {
                 event: event.map(|event| event.kind().name.into()),
                 tool: event.and_then(|event| event.tool_name()).map(String::from),
                 name: control.name.clone(),
+                input: control.gist.clone(),
                 passed: false,
-                expected: control.expectation.effect(control.plan.as_ref().map_or(Effect::Block, Plan::effect)),
+                expected: control.expected(),
                 observed: Effect::Error,
                 proves: false,
                 simulated_because: None,
@@ -65,7 +66,14 @@ impl Target {
                 judged.findings.push(obstacle.into());
             }
             let test = format!("{}::{}", self.name, control.name);
-            judged.findings = judged.findings.drain(..).map(|finding| context.finish(finding, &test)).collect();
+            let row = control.plan.as_ref().ok().and_then(|plan| plan.case.place_of_its_row());
+            let finish = |finding: Finding| match (context.finish(finding, &test), row) {
+                (failure, Some((file, line))) if failure.severity != Severity::Advisory => {
+                    failure.moved_to(context.project.show(file), line, self.file.yaml.text().lines().nth(line - 1))
+                }
+                (finding, _) => finding,
+            };
+            judged.findings = judged.findings.drain(..).map(finish).collect();
             judged
         })
     }
@@ -99,7 +107,7 @@ impl Target {
             (None, Some(_)) => {
                 let place = case.mistake("known_gap", "");
                 let fix = "Remove `known_gap`, so that the control counts.";
-                let closed = Finding::blocking("gap-closed", "this known gap has closed: the control now passes", fix);
+                let closed = Finding::blocking(GAP_CLOSED, "this known gap has closed: the control now passes", fix);
                 Some((Miss::GapClosed, closed.at(place.file, place.line)))
             }
             (failure, _) => failure.map(|failure| match seen.result.ending {
@@ -123,9 +131,15 @@ impl Target {
         let evidence = Evidence { control: Some(result.name.clone()), ..seen.result.evidence(result.expected) };
         let input = match plan.events() {
             Some(events) => events.event.to_value(),
+            None if case.place_of_its_row().is_some() => {
+                case.keys.stdin.as_ref().unwrap_or(&result.name).as_str().into()
+            }
             None => files::slashed(&case.folder).into(),
         };
-        let failure = Finding { evidence: Some(Box::new(evidence)), ..failure.with_input(input) };
+        let mut failure = Finding { evidence: Some(Box::new(evidence)), ..failure.with_input(input) };
+        if case.keys.input.is_some() && matches!(seen.result.ending, Ending::NotReached(Some(_))) {
+            failure.fix += " If this input is no shell command, write it as an `action`.";
+        }
         judged.findings.extend(attempt.placed(miss, failure, seen, traced.as_ref()));
         Ok(())
     }

@@ -9,10 +9,14 @@ mod exemptions;
 mod explain;
 #[cfg(feature = "cli")]
 mod first;
+#[cfg(feature = "cli")]
+mod footprint;
 mod judge;
 mod kinds;
 mod left_out;
 pub(crate) mod live;
+#[cfg(feature = "cli")]
+mod mirror;
 mod neighbours;
 mod observation;
 pub(crate) mod parity;
@@ -22,12 +26,15 @@ mod records;
 #[cfg(feature = "cli")]
 mod retry;
 #[cfg(feature = "cli")]
+mod save;
+#[cfg(feature = "cli")]
 mod self_test;
 mod target;
 mod variation;
 
+use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 #[cfg(feature = "cli")]
 pub(crate) use adopt::{Adopter, NEEDS_THE_SECRET, NewControl};
@@ -35,6 +42,8 @@ pub(crate) use adopt::{Adopter, NEEDS_THE_SECRET, NewControl};
 pub(crate) use code::Code;
 use coverage::Coverage;
 pub(crate) use exemptions::exempted;
+#[cfg(feature = "cli")]
+pub(crate) use footprint::Footprint;
 use indexmap::IndexMap;
 #[cfg(feature = "cli")]
 pub(crate) use judge::Miss;
@@ -63,6 +72,9 @@ pub(crate) struct Suite {
     pub exempt: Vec<Exemption>,
     pub advice: Vec<Finding>,
     pub secrets: Secrets,
+    /// The instruments that were written since it was loaded, by what they say.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    adopted: Mutex<HashMap<String, Arc<Target>>>,
 }
 
 pub(crate) struct Fault {
@@ -70,8 +82,10 @@ pub(crate) struct Fault {
     pub card: Option<String>,
     pub test: String,
     pub finding: Finding,
-    /// Those of a hook that has no instrument.
+    /// Those of a hook that has no instrument, or a malformed one.
     registrations: Vec<Registration>,
+    /// Where the first is registered.
+    source: Option<Arc<Source>>,
 }
 
 impl Suite {
@@ -84,6 +98,7 @@ impl Suite {
             exempt: Vec::new(),
             advice: Vec::new(),
             secrets: Secrets::default(),
+            adopted: Mutex::default(),
         };
         let fixtures = suite.context.project.fixtures.clone();
         let mut sources = Sources::default();
@@ -133,7 +148,7 @@ impl Suite {
         let claimed: Vec<_> = folders
             .iter()
             .filter(|folder| !self.add_instrument(folder, sources))
-            .filter_map(|folder| InstrumentFile::claimed_hook(folder))
+            .filter_map(|folder| Some((files::name(folder).into_owned(), InstrumentFile::claimed_hook(folder)?)))
             .collect();
         for stray in strays {
             self.add_fault(Some(&stray.name), "leftover", stray.finding);
@@ -165,6 +180,7 @@ impl Suite {
             finding: self.context.finish(finding, &test),
             test,
             registrations: Vec::new(),
+            source: None,
         });
     }
 
@@ -188,8 +204,8 @@ impl Suite {
         }
     }
 
-    /// `claimed` are the hooks of instruments that are malformed, and already fail for that.
-    fn add_uncovered_hooks(&mut self, sources: &mut Sources, claimed: &[String]) -> Result<(), Malformed> {
+    /// `claimed` are instruments that are malformed, and their hooks. Those already fail for that.
+    fn add_uncovered_hooks(&mut self, sources: &mut Sources, claimed: &[(String, String)]) -> Result<(), Malformed> {
         let project = self.context.project.clone();
         let source = sources.get(&project, &InstrumentKeys::default(), &project.config_file)?;
         self.add_secrets_of(&source);
@@ -200,15 +216,20 @@ impl Suite {
             self.secrets.mask_name(&handler.label_among(paths, &source.project, &project.home))
         });
         let (labels, mut uncovered) = (Vec::from_iter(labels), IndexMap::new());
-        let has_controls = |handler: &Handler| {
-            hooks().any(|hook| hook.source.files.contains(&handler.file) && handler.is_named_by(&hook.name))
-        };
+        let has_controls = |handler: &Handler| hooks().any(|hook| hook.covers(handler));
         let exempt: Vec<_> = project.config.exempt.keys().flat_map(|name| exempted(name, &source, &project)).collect();
         for (index, handler) in source.registered().map(|index| (index, &source.stack.handlers[index])) {
-            if !has_controls(handler) && !exempt.contains(&index) && !claimed.iter().any(|name| names(name, handler)) {
+            if !has_controls(handler)
+                && !exempt.contains(&index)
+                && !claimed.iter().any(|(_, name)| names(name, handler))
+            {
                 uncovered.entry(label(handler)).or_insert_with_key(|name| {
-                    let message = format!("this {} hook has no instrument, so nothing shows that it works", handler.event);
-                    let fix = format!("Add a folder in {} whose instrument.yaml says `hook: {name}`, or list it under `exempt` in mustfire.yaml with a reason.", project.show(&project.fixtures));
+                    let message = "it has no instrument, so nothing shows that it works";
+                    let fix = format!(
+                        "Run `mustfire init`, or add a folder in {} whose instrument.yaml names it under `hook`. \
+                        Or list it under `exempt` in mustfire.yaml, with a reason.",
+                        project.show(&project.fixtures)
+                    );
                     Finding::blocking("uncovered-hook", message, fix).at(&handler.file, handler.line()).about(name)
                 });
             }
@@ -232,7 +253,7 @@ impl Suite {
                 .iter()
                 .zip(&labels)
                 .filter(|(handler, label)| *label == name || handler.is_named_by(name));
-            named.map(|(handler, _)| registration(handler, &project)).collect()
+            named.map(|(handler, _)| registration(handler, &project)).collect::<Vec<_>>()
         };
         let (mut exemptions, mut advice) = (Vec::new(), Vec::new());
         for (hook, reason) in &project.config.exempt {
@@ -269,10 +290,14 @@ impl Suite {
             }
         }
         (self.exempt, self.advice) = (exemptions, advice);
+        for fault in &mut self.faults {
+            let hook = claimed.iter().find(|(instrument, _)| fault.card.as_ref() == Some(instrument));
+            fault.registrations.extend(hook.into_iter().flat_map(|(_, hook)| registrations(hook)));
+        }
         for (name, finding) in uncovered {
             self.add_fault(Some(&name), "uncovered", finding);
             if let Some(fault) = self.faults.last_mut() {
-                fault.registrations = registrations(&name);
+                (fault.registrations, fault.source) = (registrations(&name), Some(source.clone()));
             }
         }
         Ok(())

@@ -1,11 +1,17 @@
 //! The suite as a report. `cargo test` has no use for one, since each test speaks for itself.
 
+use std::sync::Arc;
+
 use super::{Control, Fault, Suite, Target};
 use crate::monitors::checks::Check;
 use crate::report::{Card, Environment, Finding, RULE, Report};
 use crate::util::suggest;
 
 impl Fault {
+    pub(crate) fn is_a_malformed_instrument(&self) -> bool {
+        self.test.ends_with(RULE)
+    }
+
     pub(crate) fn to_card(&self) -> Option<Card> {
         let card = Card::new(self.card.as_ref()?, Environment::nothing_ran(), vec![self.finding.clone()]);
         Some(Card { registrations: self.registrations.clone(), ..card })
@@ -24,13 +30,21 @@ impl Suite {
         targets.iter().map(|target| self.card(target, &target.controls())).collect()
     }
 
+    /// The instruments that cannot be loaded, and that are not known to be of a hook.
+    pub(crate) fn malformed(&self) -> impl Iterator<Item = (&str, &Finding)> {
+        let faults =
+            self.faults.iter().filter(|fault| fault.is_a_malformed_instrument() && fault.registrations.is_empty());
+        faults.filter_map(|fault| Some((fault.card.as_deref()?, &fault.finding)))
+    }
+
     /// What every report of this project has.
     pub(crate) fn report(&self) -> Report {
         Report { exempt: self.exempt.clone(), findings: self.advice.clone(), ..Report::default() }
     }
 
     /// Proves the instrument named `filter`, or else those with a test whose name holds it.
-    pub(crate) fn prove(&self, filter: &str) -> Report {
+    /// An instrument that has a card among `known` is not run again.
+    pub(crate) fn prove(&self, filter: &str, known: &[Card]) -> Report {
         if let Some(check) = Check::named(filter.split("::").next().unwrap_or_default())
             && !self.context.project.fixtures.join(check.name).exists()
         {
@@ -41,7 +55,8 @@ impl Suite {
         let wanted =
             |instrument: &str, test: &str| if is_a_name { instrument == filter } else { test.contains(filter) };
         let mut chosen = Vec::new();
-        for target in self.targets.iter().filter(|target| !is_a_name || target.name == filter) {
+        let is_due = |target: &&Arc<Target>| known.iter().all(|card| card.name != target.name);
+        for target in self.targets.iter().filter(|target| !is_a_name || target.name == filter).filter(is_due) {
             let has = |rest: &str| wanted(&target.name, &format!("{}::{rest}", target.name));
             let contents = target.contents();
             let is_whole = has(RULE) || contents.strays.iter().any(|stray| has(&stray.name));
@@ -69,6 +84,8 @@ impl Suite {
 
         let mut report = self.report();
         report.cards = chosen.iter().map(|(target, controls)| self.card(target, controls)).collect();
+        report.cards.extend_from_slice(known);
+        report.cards.sort_by_cached_key(|card| self.targets.iter().position(|target| target.name == card.name));
         report
             .cards
             .extend((self.context.with_neighbours && !chosen.is_empty()).then(|| self.stack_card(&flat(&chosen))));

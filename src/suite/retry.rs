@@ -3,17 +3,20 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Variation;
 use super::judge::shortfall;
 use super::kinds::{CommandInstrument, HookInput, HookInstrument};
 use super::observation::{Attempt, Observation};
-use super::target::{Control, Plan, Target};
-use crate::config::fixture::{Case, CaseKeys, Draft, Expectation};
-use crate::report::{Finding, secrets};
-use crate::run::{Context, Events, RunResult};
+use super::target::{Contents, Control, Plan, Target};
+use crate::config::fixture::{Case, CaseKeys, Draft, Expectation, InstrumentFile};
+use crate::config::project::Project;
+use crate::report::{Effect, Finding, secrets};
+use crate::run::{Context, Events, RunResult, Source};
 use crate::trace::{Trace, Tracing};
+use crate::world::WorldSpec;
+use crate::world::scene::Content;
 
 /// How a control went with a variation.
 pub(crate) struct Retried {
@@ -22,6 +25,39 @@ pub(crate) struct Retried {
 }
 
 impl Target {
+    /// The handlers of `source` at `chosen`, as an instrument that has no controls.
+    pub(crate) fn of_hook(name: &str, source: Arc<Source>, chosen: Vec<usize>, project: &Project) -> Self {
+        let (file, needs) =
+            (InstrumentFile { folder: project.fixtures.clone(), ..InstrumentFile::default() }, source.needs(project));
+        let command = chosen.first().map(|index| source.stack.handlers[*index].text()).unwrap_or_default();
+        let target = Self::new(Arc::new(file), Arc::new(HookInstrument { name: command, source, chosen }), needs);
+        Self { name: name.into(), contents: Contents::default().into(), ..target }
+    }
+
+    /// What it does on the input of `control`, which may be another instrument's.
+    pub(crate) fn effect_on(&self, context: &Context, control: &Control) -> Effect {
+        let observe = || {
+            let plan = control.plan.as_ref().ok()?;
+            let input = match (self.hook(), plan.events()) {
+                (Some(hook), Some(events)) => {
+                    Arc::new(HookInput { hook: Arc::new(hook.clone()), events: events.clone() })
+                }
+                _ => self.kind.clone().inputs(&plan.case).ok()?.pop()?.ok()?,
+            };
+            self.seen(context, &Plan { case: plan.case.clone(), input, variation: Variation::default() }).ok()
+        };
+        observe().map_or(Effect::CannotTell, |seen| seen.result.observed(Effect::Quiet))
+    }
+
+    /// A control of no consequence that sends `events`, on `branch`.
+    pub(crate) fn sending(&self, events: Events, branch: Option<String>) -> Option<Control> {
+        let case = Case::made_up(CaseKeys { branch, ..CaseKeys::default() }, Expectation::MustStayQuiet, &self.file);
+        let input = Arc::new(HookInput { hook: Arc::new(self.hook()?.clone()), events });
+        let (name, gist, judged) = Default::default();
+        let plan = Ok(Plan { case: Arc::new(case), input, variation: Variation::default() });
+        Some(Control { name, gist, expectation: Expectation::MustStayQuiet, plan, judged })
+    }
+
     /// What its `hook` does with events about which nothing is expected.
     pub(crate) fn send(
         &self,
@@ -87,17 +123,34 @@ impl Target {
 }
 
 impl Control {
+    /// It is the same for two controls that give an instrument the same, however they are written.
+    pub(crate) fn identity(&self) -> Option<String> {
+        let plan = self.plan.as_ref().ok()?;
+        let sent = plan.events().map(|events| {
+            let all = Vec::from_iter(events.all().map(|event| event.to_value()));
+            json!([all, events.transcript, events.recorded])
+        });
+        let WorldSpec { scene, branch, cwd, without, env, .. } = plan.case.spec().ok()?;
+        let mut planted = Vec::from_iter(scene.files.iter().filter(|file| !matches!(file.content, Content::Folder)));
+        planted.sort_by_key(|file| &file.path);
+        let world = json!([planted, scene.history, scene.ages, scene.sessions, branch, cwd, without, env]);
+        let mut whole = json!([sent, plan.case.keys.stdin, world]);
+        whole.sort_all_objects();
+        Some(whole.to_string())
+    }
+
     /// Its case as it is written, with only this control's event.
     pub(crate) fn as_draft(&self) -> Option<Draft> {
         let plan = self.plan.as_ref().ok()?;
         let mut keys = plan.case.own_keys();
-        keys.shift_remove("events");
+        keys.retain(|key, _| !["input", "action", "events"].contains(&key.as_str()));
+        keys.extend(plan.case.keys.stdin.as_deref().map(|text| ("stdin".into(), text.into())));
         keys.extend(plan.events().map(|events| ("event".into(), events.event.to_value())));
         Some(Draft {
             expectation: self.expectation,
             name: self.name.clone(),
             keys: keys.into(),
-            layers: Some(plan.case.folder.clone()),
+            layers: plan.case.place_of_its_row().is_none().then(|| plan.case.folder.clone()),
         })
     }
 }

@@ -26,7 +26,7 @@ impl Target {
         let target = Self::new(file, Arc::new(Builtin(check.with(Options::default()))), needs);
         let controls = Expectation::ALL.into_iter().zip(check.self_test).flat_map(|(kind, (name, text))| {
             let folder = target.file.folder.join(kind.folder()).join(name);
-            target.controls_of(kind, &folder, Case::embedded(&folder, text, kind, &target.file))
+            target.controls_of(kind, name, Case::embedded(&folder, text, kind, &target.file))
         });
         let _ = target.contents.set(Contents { controls: controls.collect(), ..Contents::default() });
         target

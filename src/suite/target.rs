@@ -13,7 +13,7 @@ use super::judge::Judged;
 use super::kinds::CommandInstrument;
 use super::kinds::{self, HookInstrument, Input, Kind};
 use crate::agents::Event;
-use crate::config::fixture::{self, Case, Expectation, InstrumentFile, Stray};
+use crate::config::fixture::{self, Case, Expectation, InstrumentFile, Stray, rows};
 use crate::config::project::Project;
 use crate::monitors::checks::Check;
 use crate::report::{Effect, Environment};
@@ -49,6 +49,8 @@ pub(crate) struct Contents {
 pub(crate) struct Control {
     /// Such as `must-fire::stale-draft`.
     pub name: String,
+    /// For an entry of `events`, whose name is only a number: what it sends.
+    pub(super) gist: Option<String>,
     pub expectation: Expectation,
     pub(super) plan: Result<Plan, Malformed>,
     pub(super) judged: OnceLock<Judged>,
@@ -65,6 +67,11 @@ impl Control {
     /// What it sends to a hook.
     pub(crate) fn event(&self) -> Option<&Event> {
         Some(&self.plan.as_ref().ok()?.events()?.event)
+    }
+
+    /// What should be observed.
+    pub(crate) fn expected(&self) -> Effect {
+        self.expectation.effect(self.plan.as_ref().map_or(Effect::Block, Plan::effect))
     }
 
     pub(crate) fn case(&self) -> Result<&Case, Malformed> {
@@ -149,11 +156,11 @@ impl Target {
         self.contents.get_or_init(|| {
             let mut strays = Vec::new();
             let cases = fixture::cases(&self.file.folder, &mut strays);
-            let controls = cases
-                .par_iter()
-                .with_min_len(64)
-                .flat_map_iter(|(kind, folder)| self.load_case(*kind, folder))
-                .collect();
+            let of_folders =
+                cases.par_iter().with_min_len(64).flat_map_iter(|(kind, folder)| self.load_case(*kind, folder));
+            let of_rows = (0..self.file.rows.len()).into_par_iter().with_min_len(64);
+            let mut controls: Vec<_> = of_rows.flat_map_iter(|index| self.load_row(index)).chain(of_folders).collect();
+            controls.sort_by_key(|control| control.expectation as u8);
             Contents { controls, strays, is_partial: false }
         })
     }
@@ -176,6 +183,11 @@ impl Target {
         self.contents().controls.iter().map(|control| &**control).collect()
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_controls(&self) -> bool {
+        !self.contents().controls.is_empty()
+    }
+
     pub(crate) fn cases(&self) -> impl Iterator<Item = &Case> {
         self.contents().controls.iter().filter_map(|control| control.case().ok())
     }
@@ -196,18 +208,15 @@ impl Target {
 
     /// Loads only the case of the control `name`, if there is one.
     pub(super) fn focus_on(&self, name: &str) {
-        let mut parts = name.split("::");
-        let kind = parts.next().and_then(|first| Expectation::ALL.into_iter().find(|kind| kind.folder() == first));
-        if let Some((kind, case)) = kind.zip(parts.next())
-            && let folder = self.file.folder.join(kind.folder()).join(case)
-            && folder.is_dir()
-        {
-            let _ = self.contents.set(Contents {
-                controls: self.load_case(kind, &folder),
-                strays: Vec::new(),
-                is_partial: true,
-            });
-        }
+        let Some((kind, case)) = name.split_once("::") else { return };
+        let Some(kind) = Expectation::ALL.into_iter().find(|own| own.folder() == kind) else { return };
+        let folder = self.file.folder.join(kind.folder()).join(case.split("::").next().unwrap_or_default());
+        let controls = match self.file.rows.iter().position(|row| row.expectation == kind && row.name == case) {
+            Some(index) => self.load_row(index),
+            None if folder.is_dir() => self.load_case(kind, &folder),
+            None => return,
+        };
+        let _ = self.contents.set(Contents { controls, strays: Vec::new(), is_partial: true });
     }
 
     /// Its must-fire controls, or at least those that record.
@@ -218,10 +227,12 @@ impl Target {
         }
         // One test among thousands must stay quick, and a recorder shows in its first cases.
         let folders = files::list(&self.file.folder.join(kind.folder())).unwrap_or_default();
-        let load = |folder: &PathBuf| self.load_case(kind, folder);
+        let of_folders = || folders.iter().flat_map(|folder| self.load_case(kind, folder));
+        let rows = || (0..self.file.rows.len()).filter(|index| self.file.rows[*index].expectation == kind);
+        let of_rows = || rows().flat_map(|index| self.load_row(index));
         let records = |control: Arc<Control>| control.case().is_ok_and(|case| case.keys.effect == Some(Effect::Record));
-        match folders.iter().take(16).flat_map(load).any(records) {
-            true => folders.iter().flat_map(load).collect(),
+        match of_rows().take(16).chain(of_folders().take(16)).any(records) {
+            true => of_rows().chain(of_folders()).collect(),
             false => Vec::new(),
         }
     }
@@ -230,33 +241,41 @@ impl Target {
     #[cfg(feature = "cli")]
     pub(crate) fn drafted(&self, draft: &fixture::Draft) -> Result<Arc<Control>, Malformed> {
         let case = Case::drafted(draft, &self.file);
-        let control = self.controls_of(draft.expectation, Path::new("proposed"), case).swap_remove(0);
+        let control = self.controls_of(draft.expectation, "proposed", case).swap_remove(0);
         control.case()?;
         Ok(control)
     }
 
     fn load_case(&self, expectation: Expectation, folder: &Path) -> Vec<Arc<Control>> {
-        self.controls_of(expectation, folder, Case::load(folder, expectation, &self.file))
+        self.controls_of(expectation, &files::name(folder), Case::load(folder, expectation, &self.file))
+    }
+
+    fn load_row(&self, index: usize) -> Vec<Arc<Control>> {
+        let row = &self.file.rows[index];
+        self.controls_of(row.expectation, &row.name, Case::of_row(index, &self.file))
     }
 
     pub(super) fn controls_of(
         &self,
         expectation: Expectation,
-        folder: &Path,
+        name: &str,
         case: Result<Case, Malformed>,
     ) -> Vec<Arc<Control>> {
-        let name = format!("{}::{}", expectation.folder(), files::name(folder));
-        let control = |name, plan| Arc::new(Control { name, expectation, plan, judged: OnceLock::new() });
-        let loaded = case.map(Arc::new).and_then(|case| Ok((self.plans(&case)?, case)));
-        match loaded {
-            Err(mistake) => vec![control(name, Err(mistake))],
-            Ok((plans, case)) if case.keys.events.is_none() => {
-                plans.into_iter().map(|plan| control(name.clone(), plan)).collect()
-            }
-            Ok((plans, _)) => {
-                plans.into_iter().zip(1..).map(|(plan, number)| control(format!("{name}::{number}"), plan)).collect()
-            }
-        }
+        let name = format!("{}::{name}", expectation.folder());
+        let control = |name, gist, plan| Arc::new(Control { name, gist, expectation, plan, judged: OnceLock::new() });
+        let (plans, case) = match case.map(Arc::new).and_then(|case| Ok((self.plans(&case)?, case))) {
+            Ok(loaded) => loaded,
+            Err(mistake) => return vec![control(name, None, Err(mistake))],
+        };
+        let Some(events) = &case.keys.events else {
+            return plans.into_iter().map(|plan| control(name.clone(), None, plan)).collect();
+        };
+        let numbered = plans.into_iter().zip(events).zip(1..);
+        numbered
+            .map(|((plan, event), number)| {
+                control(format!("{name}::{number}"), Some(rows::name_of_an_event(event)), plan)
+            })
+            .collect()
     }
 
     fn plans(&self, case: &Arc<Case>) -> Result<Vec<Result<Plan, Malformed>>, Malformed> {

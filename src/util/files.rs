@@ -93,6 +93,13 @@ pub(crate) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// The files below `folder` that a glob picks.
+#[cfg(feature = "cli")]
+pub(crate) fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
+    glob::glob(&pattern).into_iter().flatten().flatten().filter(|path| path.is_file()).collect()
+}
+
 pub(crate) fn is_litter(name: &str) -> bool {
     matches!(name, ".DS_Store" | "Thumbs.db" | "desktop.ini" | "__MACOSX")
         || ["._", ".#"].iter().any(|start| name.starts_with(start))
@@ -228,6 +235,20 @@ pub(crate) fn at(path: &Path) -> impl Fn(io::Error) -> io::Error {
 pub(crate) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let written = fs::File::create_new(path).map_err(at(path))?.write_all(bytes);
     written.inspect_err(|_| drop(fs::remove_file(path))).map_err(at(path))
+}
+
+/// Gives a file new content in one step. It keeps its mode, and a link to it stays a link.
+#[cfg(feature = "cli")]
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let Ok(meta) = path.metadata() else { return create(path, bytes) };
+    let real = resolved(path);
+    let write = || {
+        let mut new = tempfile::NamedTempFile::new_in(real.parent().unwrap_or(&real))?;
+        new.write_all(bytes)?;
+        new.as_file().set_permissions(meta.permissions())?;
+        Ok(new.persist(&real).map(drop)?)
+    };
+    write().map_err(at(path))
 }
 
 /// Links stay links.

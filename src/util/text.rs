@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
+use sha1::{Digest, Sha1};
 
 /// What stands in the place of a secret.
 pub(crate) const MASK: &str = "***";
@@ -44,6 +45,19 @@ pub(crate) fn shorten(text: &str, limit: usize) -> String {
     let (head, tail): (String, String) =
         (text.chars().take(limit / 2).collect(), text.chars().skip(length - limit / 2).collect());
     format!("{head} [showing {} of {length} characters] {tail}", limit / 2 * 2)
+}
+
+/// As much of `text` as fits in one line of `limit` characters.
+#[cfg(feature = "cli")]
+pub(crate) fn first_line_of(text: &str, limit: usize) -> String {
+    let text = text.trim_end().replace('\n', " ");
+    if text.chars().count() <= limit { text } else { text.chars().take(limit - 1).chain(['…']).collect() }
+}
+
+/// The start of a hash of `parts`, in this many hex digits.
+pub(crate) fn digest(parts: &[&str], digits: usize) -> String {
+    let hex: String = Sha1::digest(parts.join("\n")).iter().map(|byte| format!("{byte:02x}")).collect();
+    hex[..digits].into()
 }
 
 /// `1 control`, `2 controls`.

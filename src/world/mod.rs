@@ -4,6 +4,8 @@ mod copy;
 mod differences;
 mod environment;
 mod layers;
+#[cfg(feature = "cli")]
+mod mirror;
 mod needs;
 mod real;
 pub(crate) mod scene;
@@ -23,6 +25,8 @@ pub(crate) use differences::tells_of_a_missing_file;
 pub(crate) use differences::{Difference, Remedy, Signs, missed_paths};
 #[cfg(feature = "cli")]
 pub(crate) use environment::own_environment;
+#[cfg(feature = "cli")]
+pub(crate) use mirror::Mirror;
 pub(crate) use needs::Needs;
 #[cfg(feature = "cli")]
 pub(crate) use real::visit_open;
@@ -47,9 +51,10 @@ impl Worlds {
         Ok(Self { sandbox: Arc::new(Sandbox::start(visit::serve::<T>)?), stages: Mutex::default() })
     }
 
+    /// In the same sandbox, with nothing worked out yet.
     #[cfg(feature = "cli")]
-    pub(crate) fn forget(&self) {
-        self.stages.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    pub(crate) fn afresh(&self) -> Self {
+        Self { sandbox: self.sandbox.clone(), stages: Mutex::default() }
     }
 
     pub(crate) fn stage(&self, needs: &Needs) -> io::Result<Arc<Stage>> {

@@ -92,6 +92,12 @@ impl Stage {
         !matches!(self.reach.place, InRepository::Outside)
     }
 
+    /// The folders that hold the project's own files.
+    #[cfg(feature = "cli")]
+    pub(crate) fn folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.views[0].paths(&[Presence::Folder]).chain([self.needs.project.clone()])
+    }
+
     /// The real paths that are present in one of these ways, in the project and the rest of its work tree.
     fn in_repository(&self, wanted: &[Presence]) -> impl Iterator<Item = PathBuf> {
         let is_in_it = |view: &&View| view.root == self.needs.project || view.root == self.outline.layout.top;

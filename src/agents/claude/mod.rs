@@ -19,6 +19,8 @@ mod settings;
 mod tool_call;
 mod tools;
 mod transcript;
+#[cfg(feature = "cli")]
+mod unchecked;
 
 use std::path::{Path, PathBuf};
 
@@ -37,6 +39,10 @@ pub(super) struct ClaudeCode;
 impl Agent for ClaudeCode {
     fn name(&self) -> &'static str {
         "Claude Code"
+    }
+
+    fn key(&self) -> &'static str {
+        "claude"
     }
 
     fn version(&self) -> &'static str {
@@ -81,6 +87,11 @@ impl Agent for ClaudeCode {
 
     fn offered_plugins(&self, root: &Path) -> Vec<PathBuf> {
         scopes::marketplace_plugins(root).into_iter().map(|(_, folder)| folder).collect()
+    }
+
+    #[cfg(feature = "cli")]
+    fn unchecked(&self, project: &Path, files: &[&Settings]) -> Vec<super::Listed> {
+        unchecked::all(project, files)
     }
 
     fn read_call(&self, event: &Event) -> Option<Action> {

@@ -66,12 +66,9 @@ pub(super) fn receipt(
                 if let Some(draft) =
                     draft.as_ref().filter(|draft| mutation.saves && !saved.contains_key(&draft.keys.to_string()))
                 {
-                    let folder = project.show(
-                        &draft
-                            .because(&format!("Without this, nothing notices when {}.", mutant.what))
-                            .save(&target.file.folder)?,
-                    );
-                    saved.insert(draft.keys.to_string(), folder);
+                    let why = format!("Without this, nothing notices when {}.", mutant.what);
+                    let why = mutation.suite.secrets.mask_ours(&why);
+                    saved.insert(draft.keys.to_string(), target.save(&draft.because(&why), project)?);
                 }
                 let folder = draft.as_ref().and_then(|draft| saved.get(&draft.keys.to_string()));
                 receipt.findings.push(survivor(mutation.suite, tester, mutant, draft.as_ref(), folder));

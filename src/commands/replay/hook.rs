@@ -44,7 +44,7 @@ pub(super) struct SampleRun {
     pub run_result: Result<RunResult, Box<Finding>>,
 }
 
-pub(super) struct Replayed<'a> {
+pub(crate) struct Replayed<'a> {
     suite: &'a Suite,
     pub target: &'a Target,
     pub hook: &'a HookInstrument,
@@ -57,19 +57,19 @@ pub(super) struct Replayed<'a> {
     pub routed: usize,
     /// By a hash of their ids, so that it is the same sample on every run.
     pub sample: BTreeMap<u128, Past>,
-    pub results: BTreeMap<EventResult, usize>,
-    pub samples: BTreeMap<EventResult, Vec<SampleRun>>,
+    pub(super) results: BTreeMap<EventResult, usize>,
+    pub(super) samples: BTreeMap<EventResult, Vec<SampleRun>>,
     pub durations: Durations,
     /// The events that got only the end of their transcript.
     pub cut: usize,
     /// Each labelled event's id, whether it should fire, and its result.
-    pub labelled: Vec<(String, bool, EventResult)>,
+    pub(super) labelled: Vec<(String, bool, EventResult)>,
     pub recorded: BTreeMap<Effect, usize>,
     pub recorded_durations: Durations,
 }
 
 impl<'a> Replayed<'a> {
-    pub(super) fn new(suite: &'a Suite, target: &'a Target) -> Option<Self> {
+    pub(crate) fn new(suite: &'a Suite, target: &'a Target) -> Option<Self> {
         let hook = target.hook()?;
         let log = target.cases().find_map(|case| match &case.keys.says {
             Some(Says::Files(files)) if case.keys.effect == Some(Effect::Record) => files.keys().next().cloned(),
@@ -84,7 +84,11 @@ impl<'a> Replayed<'a> {
             suite,
             target,
             hook,
-            effects: target.firing_effects(),
+            effects: if target.has_controls() {
+                target.firing_effects()
+            } else {
+                [Effect::Advise, Effect::Rewrite].into()
+            },
             log,
             reads_the_transcript: may_read(&["transcript"]) || has(|keys| keys.transcript.is_some()),
             reads_the_branch: may_read(&["branch", "HEAD", "status"]) || has(|keys| keys.branch.is_some()),
@@ -101,7 +105,7 @@ impl<'a> Replayed<'a> {
     }
 
     /// A first, cheap sieve.
-    pub(super) fn may_get(&self, event: &str, tool: Option<&str>) -> bool {
+    pub(crate) fn may_get(&self, event: &str, tool: Option<&str>) -> bool {
         let lets_in = |handler: &Handler, tool: &str| {
             handler.agent.tools().named(tool).is_some_and(|tool| tool.also_sent_as.is_some())
                 || handler.tool_matcher().is_none_or(|matcher| matcher.matches(tool))
@@ -109,7 +113,7 @@ impl<'a> Replayed<'a> {
         self.hook.handlers().any(|handler| handler.event == event && tool.is_none_or(|tool| lets_in(handler, tool)))
     }
 
-    pub(super) fn gets(&self, event: &Event) -> bool {
+    pub(crate) fn gets(&self, event: &Event) -> bool {
         self.hook.handlers().any(|handler| handler.event == event.kind().name)
             && !self.hook.reached_by([event], &self.suite.context.project).is_empty()
     }
@@ -183,7 +187,7 @@ fn digest(parts: &[&[u8]]) -> u128 {
 }
 
 /// Moves an event from the folder where it happened into whichever world it is sent in.
-pub(super) fn portable(past: Past, project: &Path) -> Past {
+pub(crate) fn portable(past: Past, project: &Path) -> Past {
     let is_elsewhere =
         |root: &String| !Path::new(root).starts_with(project) || root.contains(past.event.agent.folders().worktrees);
     let root = past.root.clone().filter(is_elsewhere).unwrap_or_else(|| files::slashed(project));

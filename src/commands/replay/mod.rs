@@ -9,7 +9,7 @@ mod save;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use hook::Replayed;
+pub(crate) use hook::{Replayed, portable};
 use jiff::Timestamp;
 pub(crate) use labels::{LabelSheet, Labels};
 use queue::Queue;
@@ -43,7 +43,7 @@ struct Router<'a, 's> {
 }
 
 impl Replay<'_> {
-    /// `targets` must be proven hooks. `sheet` gets a line for each event that is replayed.
+    /// `targets` must be hooks that are proven, or have no controls. `sheet` gets a line for each event that is replayed.
     pub(crate) fn readings(&self, targets: &[&Target], sheet: Option<&mut LabelSheet>) -> Vec<Reading> {
         let hooks = targets.iter().filter_map(|target| Replayed::new(self.suite, target)).collect();
         let mut router = Router { replay: self, hooks, queue: Queue::new(self), wanted: HashMap::new(), sheet };

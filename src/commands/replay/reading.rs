@@ -4,6 +4,7 @@ use super::Replay;
 use super::hook::{self, EventResult, LONGEST, Replayed, SampleRun};
 use crate::agents::past::Census;
 use crate::report::{Effect, Evidence, Example, Finding, Reading, Receipt, Severity, Topic};
+use crate::run;
 use crate::util::stats::{Rate, bound_after_none};
 use crate::util::text::{count, shorten};
 
@@ -26,6 +27,7 @@ pub(super) fn of(replay: &Replay, hook: &Replayed, census: &Census) -> Reading {
         blind_spots: vec![
             "A forked session may repeat events of the one that it came from, which then count twice.".into(),
         ],
+        registrations: hook.hook.handlers().map(|handler| run::registration(handler, project)).collect(),
         ..Reading::new(&hook.target.name, Judge { replay, hook, census }.receipt())
     };
     reading.finished(&project.root, &project.home, &(replay.again)(&hook.target.name, &[]))
@@ -87,7 +89,21 @@ impl Judge<'_> {
         if let Some(labels) = &self.replay.labels {
             labels.judge(&hook.target.name, &hook.labelled, |id, kind| self.save(id, kind), &mut receipt);
         }
+        if !hook.target.has_controls() {
+            self.withhold_the_verdict(&mut receipt);
+        }
         receipt
+    }
+
+    /// Nothing shows what a hook without controls is meant to do, so its replay is only a source of first ones.
+    fn withhold_the_verdict(&self, receipt: &mut Receipt) {
+        for finding in &mut receipt.findings {
+            finding.severity = finding.severity.max(Severity::Doubt);
+        }
+        let first = receipt.measures.examples.first().map_or("ID", |example| &example.id);
+        let save = (self.replay.again)(&self.hook.target.name, &["--save", first]);
+        let fix = format!("Save an event on which it fires and one on which it must not, as `{save}` does.");
+        receipt.findings.push(self.placed(Finding::doubt("no-controls", "it has no controls yet", fix)));
     }
 
     fn add_notes(&self, receipt: &mut Receipt) {

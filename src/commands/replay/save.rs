@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Replay;
 use super::hook::{self, EventResult, Replayed};
@@ -10,7 +10,7 @@ use crate::agents::past::{Listener, Past};
 use crate::agents::{Event, Turn};
 use crate::config::fixture::Expectation;
 use crate::report::Effect;
-use crate::suite::{NEEDS_THE_SECRET, NewControl, Target};
+use crate::suite::{Adopter, NEEDS_THE_SECRET, NewControl, Target};
 use crate::util::error::Error;
 use crate::util::text;
 use crate::util::text::shorten;
@@ -72,9 +72,10 @@ pub(crate) fn save(
             .ok()
             .filter(|_| hook.classify(&run_result) == EventResult::Fired)
             .map(|run_result| run_result.observed(Effect::Quiet));
+        let usual = if event.kind().refusable { Effect::Block } else { Effect::Advise };
         let effect = match (kind, hook.classify(&run_result)) {
             (Some(Expectation::MustFire), _) | (None, EventResult::Fired) => {
-                fired.or(hook.target.firing_effects().pop_first())
+                fired.or(hook.target.firing_effects().pop_first()).or(Some(usual))
             }
             (Some(_), _) | (None, EventResult::Quiet) => None,
             (None, _) => {
@@ -103,7 +104,13 @@ pub(crate) fn save(
             Some(result) if result != hook.classify(&run_result) => {
                 format!("not saved for {}: {NEEDS_THE_SECRET}", hook.target.name)
             }
-            _ => control.save(suite, &hook.target.file.folder, env)?,
+            _ => match hook.hook.handlers().next().filter(|_| !hook.target.has_controls()) {
+                Some(handler) => {
+                    let instrument = Adopter::new(suite, &hook.hook.source).instrument(handler, Value::Null)?;
+                    control.save(suite, &instrument, env)?
+                }
+                None => control.save(suite, hook.target, env)?,
+            },
         });
     }
     if notes.is_empty() { Err(Error::Usage(format!("{id} reaches none of these hooks"))) } else { Ok(notes) }

@@ -2,7 +2,7 @@
 
 mod audit;
 mod keys;
-mod producer;
+pub(crate) mod producer;
 #[cfg(feature = "cli")]
 pub(crate) mod propose;
 mod read;

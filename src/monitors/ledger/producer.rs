@@ -6,8 +6,8 @@ use crate::monitors::instrument::Subject;
 use crate::script;
 use crate::util::files;
 
-/// Its name where the client would run it, or else why not.
-pub(super) fn registration(ledger: &Ledger, subject: &Subject) -> Result<String, String> {
+/// The hook that writes it, or else why none is known.
+pub(crate) fn find(ledger: &Ledger, subject: &Subject) -> Result<Handler, String> {
     let (project, home) = (subject.project(), subject.home());
     let file = ledger.keys.path.rsplit('/').next().unwrap_or_default();
     let literal = file.split(['*', '?', '[']).find(|part| part.len() > 2 && !part.starts_with('.'));
@@ -29,7 +29,13 @@ pub(super) fn registration(ledger: &Ledger, subject: &Subject) -> Result<String,
             None => format!("its hook is not registered, as far as can be seen: none mentions `{mark}`"),
         });
     };
-    let name = handler.label(project, home);
+    Ok(handler.clone())
+}
+
+/// Its name where the client would run it, or else why not.
+pub(super) fn registration(ledger: &Ledger, subject: &Subject) -> Result<String, String> {
+    let handler = find(ledger, subject)?;
+    let name = handler.label(subject.project(), subject.home());
     match &handler.lost {
         Some(defect) => {
             Err(format!("its hook {name} is not registered in a way that the client loads: {}", defect.cause))

@@ -1,8 +1,8 @@
 //! GitHub's workflow commands, which become annotations.
 
-use super::{headline, in_repository};
+use super::{Terminal, headline, in_repository};
+use crate::report::Report;
 use crate::report::text::{self, inert};
-use crate::report::{Report, Severity};
 
 /// Worst first, because GitHub shows only the first ten of each level.
 pub(crate) fn annotations(report: &Report) -> String {
@@ -11,7 +11,7 @@ pub(crate) fn annotations(report: &Report) -> String {
     let mut lines = Vec::new();
     for (owner, finding) in super::all(report, &super::of_the_run(report)) {
         // A warning would look like a pass with a remark.
-        let level = if finding.severity == Severity::Advisory { "warning" } else { "error" };
+        let level = if finding.counts() { "error" } else { "warning" };
         let file = finding.file.as_ref().and_then(|file| in_repository(report, file));
         let line = finding.line.filter(|_| file.is_some()).map(|line| format!("line={line},"));
         let outside = finding.file.as_ref().filter(|_| file.is_none()).map(|file| format!("file: {file}"));
@@ -28,5 +28,12 @@ pub(crate) fn annotations(report: &Report) -> String {
     let exempt = report.exempt.iter().map(|entry| {
         format!("::notice title=exempt%2C not proven::{}", data(&format!("{}: {}", entry.hook, entry.reason)))
     });
-    lines.into_iter().chain(exempt).chain(super::terminal::summary(report)).map(|line| line + "\n").collect()
+    let inventory = Some(Terminal::default().inventory(report)).filter(|lines| !lines.is_empty());
+    lines
+        .into_iter()
+        .chain(exempt)
+        .chain(inventory)
+        .chain(super::terminal::summary(report))
+        .map(|line| line + "\n")
+        .collect()
 }

@@ -5,7 +5,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use super::{RUN, headline};
 use crate::report;
 use crate::report::text::{Style, inert};
-use crate::report::{Card, Finding, Reading, Report, Severity};
+use crate::report::{Card, Finding, Guardrail, Reading, Report, Severity};
 
 pub(crate) fn junit(report: &Report) -> String {
     let mut xml = quick_junit::Report::new(RUN);
@@ -15,13 +15,22 @@ pub(crate) fn junit(report: &Report) -> String {
         .exempt
         .iter()
         .map(|entry| skipped(&entry.hook, "exempt", &format!("exempt, not proven: {}", entry.reason)));
+    let is_exempt = |own: &Guardrail| {
+        let mut listed = report.exempt.iter().flat_map(|entry| &entry.registrations);
+        listed.any(|one| (Some(&one.file), Some(one.line)) == (own.file.as_ref(), own.line))
+    };
+    let unexamined = super::unexamined(report).filter(|own| !is_exempt(own));
+    let unexamined = unexamined.map(|own| skipped(&own.name, &own.state.to_string(), &own.why));
     let held =
         report.conditions.iter().filter(|condition| condition.holds).map(|condition| case(RUN, &condition.name, &[]));
     let failures = of_the_run.iter().filter(|finding| finding.severity != Severity::Advisory);
     let failures = failures.map(|finding| case(RUN, finding.subject.as_ref().unwrap_or(&finding.code), &[finding]));
     let mut suite = TestSuite::new(RUN);
-    suite.add_test_cases(exempt.chain(held).chain(failures));
-    xml.add_test_suites((!suite.test_cases.is_empty()).then_some(suite));
+    suite.add_test_cases(exempt.chain(unexamined).chain(held).chain(failures));
+    for own in &report.guardrails {
+        suite.add_property((&*inert(&format!("guardrail {}", own.name)), &*own.state.to_string()));
+    }
+    xml.add_test_suites((!suite.test_cases.is_empty() || !suite.properties.is_empty()).then_some(suite));
     xml.to_string().unwrap_or_default()
 }
 
@@ -55,8 +64,10 @@ fn of_reading(reading: &Reading) -> TestSuite {
 
 fn case(class: &str, name: &str, findings: &[&Finding]) -> TestCase {
     let text = findings.iter().map(|finding| Style::default().finding(finding, None)).collect::<Vec<_>>().join("\n\n");
-    let worst = findings.iter().min_by_key(|finding| finding.severity);
-    let Some(worst) = worst.filter(|finding| finding.severity != Severity::Advisory) else {
+    let Some(worst) = findings.iter().filter(|finding| finding.counts()).min_by_key(|finding| finding.severity) else {
+        if let Some(issue) = findings.iter().find_map(|finding| finding.filed.as_ref()) {
+            return skipped(class, name, &format!("filed: {issue}"));
+        }
         let mut test = named(class, name, TestCaseStatus::success());
         test.system_out = (!text.is_empty()).then(|| text.into());
         return test;

@@ -1,11 +1,14 @@
 //! A validation card for each instrument, to keep beside it.
 
 use super::sheet::{self, Sheet, Shown};
-use crate::report::Report;
 use crate::report::text::inert;
+use crate::report::{Report, guardrail};
+use crate::util::text::first_line_of;
 
 /// GitHub drops a job summary of over 1 MiB whole.
 const LONGEST_SUMMARY: usize = 900 << 10;
+/// And it refuses a comment of over 64 kB.
+const MOST_CHANGES: usize = 150;
 
 pub(crate) fn markdown(report: &Report) -> String {
     cards(report).into_iter().fold(overview(report), |page, (_, card)| page + "\n#" + &card)
@@ -27,22 +30,56 @@ pub(crate) fn summary(report: &Report) -> String {
 
 /// Each with its name.
 pub(crate) fn cards(report: &Report) -> Vec<(String, String)> {
-    sheet::all(report, &super::of_the_run(report)).iter().map(|sheet| (sheet.name.into(), card(sheet))).collect()
+    let mut of_the_run = super::of_the_run(report);
+    // The changes have their table.
+    of_the_run.drain(..report.changes.as_ref().map_or(0, Vec::len));
+    let examined = sheet::all(report, &of_the_run)
+        .into_iter()
+        .filter(|sheet| !sheet.verdicts.is_empty() || !sheet.findings.is_empty());
+    examined.map(|sheet| (sheet.name.into(), card(&sheet))).collect()
 }
 
 fn overview(report: &Report) -> String {
     let of_the_run = super::of_the_run(report);
-    let rows = sheet::all(report, &of_the_run).into_iter().filter(|sheet| !sheet.verdicts.is_empty());
-    let rows = rows.map(|sheet| vec![sheet.name.into(), verdicts(&sheet), sheet.findings.len().to_string()]);
-    let exempt = report
-        .exempt
+    let guardrails = report
+        .guardrails
         .iter()
-        .map(|entry| vec![entry.hook.clone(), format!("exempt, not proven: {}", entry.reason), String::new()]);
-    let lines = [format!("{} (exit {})", report.outcome(), u8::from(report.exit))]
+        .map(|own| vec![own.name.clone(), own.state.to_string(), own.kind.to_string(), own.place(), own.remarks()]);
+    let others = sheet::all(report, &of_the_run).into_iter().filter(|sheet| sheet.state.is_none() && sheet.is_news());
+    let others = others.map(|sheet| vec![sheet.name.into(), verdicts(&sheet), sheet.findings.len().to_string()]);
+    let stale = report.exempt.iter().filter(|entry| entry.registrations.is_empty());
+    let lines = [format!("{} (exit {})", report.outcome().0, u8::from(report.exit))]
         .into_iter()
+        .chain((!report.guardrails.is_empty()).then(|| guardrail::total(&report.guardrails)))
         .chain(super::terminal::summary(report))
+        .chain(stale.map(|entry| format!("exempt, not proven: {}: {}", entry.hook, entry.reason)))
         .chain(report.notes.clone());
-    format!("# mustfire\n\n{}{}", list(lines), table(&["Instrument", "Verdict", "Findings"], rows.chain(exempt)))
+    format!(
+        "# mustfire\n\n{}{}{}{}",
+        list(lines),
+        changes(report),
+        table(&["Guardrail", "State", "Kind", "Where", "Why"], guardrails),
+        table(&["Also in this report", "Verdict", "Findings"], others)
+    )
+}
+
+/// For a comment on a pull request.
+fn changes(report: &Report) -> String {
+    let changes = report.changes.as_deref().unwrap_or_default();
+    let rows = changes.iter().take(MOST_CHANGES).map(|change| {
+        let (weakens, about) = (if change.weakens { "yes" } else { "no" }, first_line_of(&change.about, 200));
+        vec![
+            weakens.into(),
+            change.guardrail.clone(),
+            about,
+            change.before.clone(),
+            change.after.clone(),
+            change.why.clone(),
+        ]
+    });
+    let cut =
+        (changes.len() > MOST_CHANGES).then(|| format!("\nShowing {MOST_CHANGES} of {} changes.\n", changes.len()));
+    table(&["Weakens", "Guardrail", "Input", "Before", "After", "Why"], rows) + &cut.unwrap_or_default()
 }
 
 fn verdicts(sheet: &Sheet) -> String {
@@ -69,13 +106,7 @@ fn card(sheet: &Sheet) -> String {
     });
     let controls = sheet.controls.iter().map(|control| {
         let why = control.known_gap.clone().or(control.why.clone()).unwrap_or_default();
-        vec![
-            control.name.clone(),
-            control.result().into(),
-            control.expected.to_string(),
-            control.observed.to_string(),
-            why,
-        ]
+        vec![control.title(), control.result().into(), control.expected.to_string(), control.observed.to_string(), why]
     });
     let spots = if sheet.blind_spots.is_empty() && !sheet.controls.is_empty() {
         "None is declared.\n".into()

@@ -18,7 +18,7 @@ pub(crate) use sarif::sarif;
 pub(crate) use terminal::Terminal;
 
 use crate::report::text::is_obeyed;
-use crate::report::{Exit, Finding, Report, Severity};
+use crate::report::{Change, Exit, Finding, Guardrail, Report, Severity};
 
 /// What a format cannot tell from the report: what a code means, and what an agent's events and matchers stand for.
 pub(crate) trait Glossary {
@@ -60,8 +60,9 @@ fn of_the_run(report: &Report) -> Vec<Finding> {
         let message = format!("not yet: {} ({})", condition.title, condition.evidence.join("; "));
         Finding::doubt("condition-unmet", message, condition.next.clone().unwrap_or_default()).about(&condition.name)
     });
-    let mut findings: Vec<_> = report.findings.iter().cloned().chain(unmet).collect();
-    let is_advice = |finding: &Finding| finding.severity == Severity::Advisory;
+    let changes = report.changes.iter().flatten().map(Change::to_finding);
+    let mut findings: Vec<_> = changes.chain(report.findings.iter().cloned()).chain(unmet).collect();
+    let is_advice = |finding: &Finding| !finding.counts();
     if report.exit != Exit::Clean
         && findings.iter().all(is_advice)
         && owned(report).all(|(_, finding)| is_advice(finding))
@@ -76,15 +77,21 @@ fn of_the_run(report: &Report) -> Vec<Finding> {
 /// The findings of the cards and readings, each with the name of its owner.
 fn owned(report: &Report) -> impl Iterator<Item = (&str, &Finding)> {
     let of_cards = report.cards.iter().map(|card| (card.name.as_str(), &card.findings));
-    let of_readings = report.readings.iter().map(|reading| (reading.check.as_str(), &reading.receipt.findings));
+    let of_readings = report.readings.iter().map(|reading| (report.name_for(reading), &reading.receipt.findings));
     of_cards.chain(of_readings).flat_map(|(name, findings)| findings.iter().map(move |finding| (name, finding)))
 }
 
 /// Every finding with its owner, worst first.
 fn all<'a>(report: &'a Report, of_the_run: &'a [Finding]) -> Vec<(&'a str, &'a Finding)> {
     let mut findings: Vec<_> = owned(report).chain(of_the_run.iter().map(|finding| (RUN, finding))).collect();
-    findings.sort_by_key(|(_, finding)| finding.severity);
+    findings.sort_by_key(|(_, finding)| (!finding.counts(), finding.severity));
     findings
+}
+
+/// The guardrails that no card and no reading speaks for.
+fn unexamined(report: &Report) -> impl Iterator<Item = &Guardrail> {
+    let has_a_card = |own: &Guardrail| report.cards.iter().any(|card| own.instruments.contains(&card.name));
+    report.guardrails.iter().filter(move |own| own.readings.is_empty() && !has_a_card(own))
 }
 
 /// A finding's file from the top of the repository, which is what a code host knows.

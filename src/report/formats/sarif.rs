@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{headline, in_repository};
 use crate::report::text::inert;
-use crate::report::{Finding, Reading, Report, Severity};
+use crate::report::{Finding, Reading, Report, Severity, guardrail};
 
 const IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -21,16 +21,17 @@ pub(crate) fn sarif(report: &Report, glossary: &dyn super::Glossary) -> String {
     let results = findings
         .iter()
         .map(|(owner, finding)| result(report, owner, finding, codes.get_index_of(finding.code.as_str())));
-    let exempt = report.exempt.iter().map(|entry| {
-        json!({"level": "note", "message": {"text": plain(&format!("exempt, not proven: {}: {}", entry.hook, entry.reason))}})
-    });
+    let exempt = report.exempt.iter().map(|entry| format!("exempt, not proven: {}: {}", entry.hook, entry.reason));
+    let notes = exempt.chain((!report.guardrails.is_empty()).then(|| guardrail::total(&report.guardrails)));
+    let notes = notes.map(|text| json!({"level": "note", "message": {"text": plain(&text)}}));
     super::json(&json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{
             "tool": {"driver": {"name": "mustfire", "version": report.validator.rsplit(' ').next(), "rules": Value::from_iter(codes.iter().map(rule))}},
-            "invocations": [{"executionSuccessful": true, "exitCode": report.exit, "toolConfigurationNotifications": Value::from_iter(exempt.enumerate().map(numbered))}],
+            "invocations": [{"executionSuccessful": true, "exitCode": report.exit, "toolConfigurationNotifications": Value::from_iter(notes.enumerate().map(numbered))}],
             "results": Value::from_iter(results),
+            "properties": {"guardrails": report.guardrails},
         }],
     }))
 }
@@ -57,9 +58,8 @@ fn result(report: &Report, owner: &str, finding: &Finding, rule: Option<usize>) 
         (place["id"], place["message"]) = (id.into(), json!({"text": plain(&label.message)}));
         Some(place)
     });
-    let control = finding.evidence.as_ref().and_then(|evidence| evidence.control.as_ref());
-    let about = control.or(finding.subject.as_ref()).unwrap_or(&finding.message);
-    json!({
+    let about = finding.subject.as_ref().unwrap_or(&finding.message);
+    let mut result = json!({
         "ruleId": finding.code,
         "ruleIndex": rule,
         "level": level,
@@ -68,7 +68,11 @@ fn result(report: &Report, owner: &str, finding: &Finding, rule: Option<usize>) 
         "relatedLocations": Value::from_iter(related),
         "partialFingerprints": {"mustfire/v1": finding.id.clone().unwrap_or_else(|| Reading::id(owner, &finding.code, about))},
         "properties": {"input": finding.input, "reproduce": finding.reproduce},
-    })
+    });
+    if let Some(issue) = &finding.filed {
+        result["suppressions"] = json!([{"kind": "external", "justification": inert(issue)}]);
+    }
+    result
 }
 
 fn location(path: &str, line: Option<usize>) -> Value {

@@ -4,7 +4,9 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::report::text::details;
-use crate::report::{Card, ControlResult, Day, Finding, Reading, Registration, Report, Severity, Topic};
+use crate::report::{
+    Card, ControlResult, Day, Finding, Guardrail, Reading, Registration, Report, Severity, State, Topic,
+};
 use crate::util::stats::percent;
 use crate::util::text::{count, shorten};
 
@@ -13,6 +15,8 @@ const NOT_MEASURED: &str = "not measured";
 #[derive(Default, Serialize)]
 pub(super) struct Sheet<'a> {
     pub name: &'a str,
+    /// If it is that of a guardrail.
+    pub state: Option<State>,
     /// What each verdict is of, and the verdict.
     pub verdicts: Vec<(String, String)>,
     /// That of its worst finding.
@@ -24,11 +28,14 @@ pub(super) struct Sheet<'a> {
     pub notes: Vec<&'a String>,
     pub findings: Vec<Shown<'a>>,
     #[serde(skip)]
+    is_a_file: bool,
+    #[serde(skip)]
     pub timeline: &'a [Day],
 }
 
 #[derive(Serialize)]
 pub(super) struct Shown<'a> {
+    pub id: Option<&'a str>,
     pub code: &'a str,
     pub severity: Severity,
     pub message: String,
@@ -37,24 +44,36 @@ pub(super) struct Shown<'a> {
     pub details: Vec<(&'static str, String)>,
 }
 
-/// A card and the readings of its name share a sheet.
+/// A guardrail, the card of its name and the readings of that name share a sheet.
 pub(super) fn all<'a>(report: &'a Report, of_the_run: &'a [Finding]) -> Vec<Sheet<'a>> {
-    let mut named: IndexMap<&str, (Option<&Card>, Vec<&Reading>)> = IndexMap::new();
+    let mut named = IndexMap::<&str, (Option<_>, Option<_>, Vec<_>)>::new();
+    for guardrail in &report.guardrails {
+        named.entry(&guardrail.name).or_default().0 = Some(guardrail);
+    }
     for card in &report.cards {
-        named.entry(&card.name).or_default().0 = Some(card);
+        named.entry(name_for(report, card)).or_default().1 = Some(card);
     }
     for reading in &report.readings {
-        named.entry(&reading.check).or_default().1.push(reading);
+        named.entry(report.name_for(reading)).or_default().2.push(reading);
     }
-    let sheets = named.into_iter().map(|(name, (card, readings))| Sheet::of(report, name, card, &readings));
+    let sheets = named
+        .into_iter()
+        .map(|(name, (guardrail, card, readings))| Sheet::of(report, name, card, &readings).about(guardrail));
     let of_the_run =
         (!of_the_run.is_empty()).then(|| Sheet { name: "This run", ..Sheet::default() }.with(of_the_run.iter()));
     of_the_run.into_iter().chain(sheets).collect()
 }
 
+/// The card of a hook that has no instrument is named after its script, and goes on the sheet of that hook.
+fn name_for<'a>(report: &'a Report, card: &'a Card) -> &'a str {
+    let mut covered = report.guardrails.iter().filter(|own| own.instruments == std::slice::from_ref(&card.name));
+    covered.next().filter(|_| covered.next().is_none()).map_or(&card.name, |only| &only.name)
+}
+
 impl<'a> Sheet<'a> {
     fn of(report: &Report, name: &'a str, card: Option<&'a Card>, readings: &[&'a Reading]) -> Self {
-        let mut sheet = Self { name, ..Self::default() };
+        let is_a_file = readings.iter().any(|reading| reading.is_a_scan() && !reading.is_a_hooks_scan());
+        let mut sheet = Self { name, is_a_file, ..Self::default() };
         sheet.fact("Date", &report.date);
         sheet.fact("Validator", &report.validator);
         if let Some(card) = card {
@@ -81,6 +100,19 @@ impl<'a> Sheet<'a> {
         }
         let of_readings = readings.iter().flat_map(|reading| &reading.receipt.findings);
         sheet.with(card.into_iter().flat_map(|card| &card.findings).chain(of_readings))
+    }
+
+    fn about(mut self, guardrail: Option<&'a Guardrail>) -> Self {
+        let Some(guardrail) = guardrail else { return self };
+        let own = [("State", format!("{}: {}", guardrail.state, guardrail.remarks())), ("Where", guardrail.place())];
+        let own = own.into_iter().filter(|(_, text)| !text.is_empty());
+        self.facts.splice(..0, own.map(|(label, text)| (label.into(), text)));
+        Self { state: Some(guardrail.state), registrations: guardrail.registrations.iter().collect(), ..self }
+    }
+
+    /// A settings file with nothing wrong is not.
+    pub(super) fn is_news(&self) -> bool {
+        !self.verdicts.is_empty() && !(self.is_a_file && self.findings.is_empty())
     }
 
     fn fact(&mut self, label: &str, text: &str) {
@@ -149,6 +181,13 @@ impl<'a> Shown<'a> {
         let others =
             finding.labels.iter().map(|label| place(&label.file, Some(label.line), &label.source, &label.message));
         let (places, message) = (own.into_iter().chain(others).collect(), super::headline(finding));
-        Self { code: &finding.code, severity: finding.severity, message, places, details: details(finding, None) }
+        Self {
+            id: finding.id.as_deref(),
+            code: &finding.code,
+            severity: finding.severity,
+            message,
+            places,
+            details: details(finding, None),
+        }
     }
 }

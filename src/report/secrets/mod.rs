@@ -29,11 +29,13 @@ const OUTPUT_KEPT: usize = 4_000;
 const TEXT_KEPT: usize = 16_000;
 
 /// Fields with one of a few values of ours, which scripts rely on.
-const FIXED: &str = "code severity verdict expected observed confinement event id cause topic date day validator";
+const FIXED: &str = "code severity verdict expected observed confinement event id cause topic date day validator \
+    kind state agent commit before after";
 /// Fields that name something, and are of no use unless they still do.
-const NAMES: &str = "name control file reproduce check summary tool folder";
+const NAMES: &str =
+    "name control file reproduce check summary tool folder instruments readings proven_by guardrail project";
 /// Fields that hold nothing but the user's text.
-const THEIRS: &str = "stdout stderr input source command model_sees user_sees rewrite";
+const THEIRS: &str = "stdout stderr input about source command model_sees user_sees rewrite";
 
 /// How the names of fields that hold credentials end.
 const SECRET_NAMES: &str =

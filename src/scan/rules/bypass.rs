@@ -28,7 +28,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
             "Look for each flag by itself, anywhere in the command.",
         ),
         (Variant::InAWorktree, "in a worktree", "Take the path from the top of the work tree that the file is in."),
-        (Variant::ThroughALink, "through a symbolic link", "Resolve the path first, as `realpath` does."),
+        (Variant::ThroughALink, "by way of a symbolic link", "Resolve the path first, as `realpath` does."),
     ];
     let finding = |(variant, how, fix): (Variant, &str, &str)| {
         let probed = hook.probes.iter().find(|probed| {

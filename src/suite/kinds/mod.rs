@@ -136,6 +136,8 @@ pub(super) fn load(
 fn whole_case(instrument: Arc<dyn Input>, case: &Case) -> Result<Inputs, Malformed> {
     let keys = &case.keys;
     let for_hooks = [
+        ("input", keys.input.is_some()),
+        ("action", keys.action.is_some()),
         ("event", keys.event.is_some()),
         ("events", keys.events.is_some()),
         ("before", keys.before.is_some()),

@@ -1,5 +1,8 @@
 //! The one YAML loader. It refuses unknown and repeated keys, and knows the line of each mistake.
 
+#[cfg(feature = "cli")]
+pub(crate) mod edit;
+pub(crate) mod places;
 mod size;
 
 use std::path::{Path, PathBuf};

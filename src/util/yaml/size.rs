@@ -15,7 +15,7 @@ const NODE: usize = 64;
 
 impl Yaml {
     /// The parser would expand aliases until memory ends, and takes the square of the depth of brackets in time.
-    pub(super) fn check_size(&self) -> Result<(), Malformed> {
+    pub(crate) fn check_size(&self) -> Result<(), Malformed> {
         let mut depths = self.text.bytes().scan(0usize, |depth, byte| {
             *depth =
                 if b"[{".contains(&byte) { *depth + 1 } else { depth.saturating_sub(b"]}".contains(&byte).into()) };

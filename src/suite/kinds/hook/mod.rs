@@ -1,6 +1,7 @@
 //! An agent's hook as an instrument.
 
 mod coverage;
+mod input;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -53,6 +54,11 @@ impl HookInstrument {
         command_names(command, &self.name)
     }
 
+    /// Whether `handler`, which may have been loaded apart, is one of its own.
+    pub(crate) fn covers(&self, handler: &Handler) -> bool {
+        self.source.files.contains(&handler.file) && handler.is_named_by(&self.name)
+    }
+
     pub(crate) fn handlers(&self) -> impl Iterator<Item = &Handler> {
         self.chosen.iter().map(|index| &self.source.stack.handlers[*index])
     }
@@ -79,7 +85,13 @@ impl HookInstrument {
             turn.check(agent).map_err(|invalid| case.mistake(&invalid.field, invalid.cause))?;
         }
         let earlier = |event| Events { transcript: transcript.clone(), before: before.clone(), ..Events::only(event) };
-        let written = case.keys.events.clone().unwrap_or_else(|| vec![case.keys.event.clone().unwrap_or_default()]);
+        let written = match &case.keys.events {
+            Some(events) => events.clone(),
+            None => {
+                let key = if case.keys.action.is_some() { "action" } else { "input" };
+                vec![self.fields_of(&case.keys).map_err(|cause| case.mistake(key, cause))?]
+            }
+        };
         Ok(written.iter().map(|fields| read(fields, &registered).map(earlier)).collect())
     }
 

@@ -1,28 +1,44 @@
 //! A whole report as text.
 
+mod digest;
+mod trial;
+
 use annotate_snippets::renderer::AnsiColor;
 
-use crate::report::text::{INPUT_SHOWN, OUTPUT_SHOWN, Style, inert};
-use crate::report::{Card, Finding, Reading, Report, Severity, StoppingCondition, Trial};
-use crate::util::text::{count, shorten};
+use crate::report::text::{Style, inert};
+use crate::report::{Card, Change, ControlResult, Finding, Reading, Report, Severity, StoppingCondition, change};
+use crate::util::text::{count, first_line_of};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Terminal {
     pub style: Style,
     /// The most entries that a list shows. 0 shows all.
     pub most: usize,
+    /// It opens on the inventory.
+    pub lists_guardrails: bool,
+    /// Below the inventory, every card and reading is shown whole.
+    pub is_verbose: bool,
 }
 
 impl Terminal {
     pub(crate) fn report(self, report: &Report) -> String {
-        // Beside readings, a proof that went well is one line of the summary.
-        let is_news = |card: &&Card| report.readings.is_empty() || !card.findings.is_empty();
-        let mut blocks: Vec<_> = report.cards.iter().filter(is_news).map(|card| self.card(card)).collect();
-        blocks.extend(report.readings.iter().map(|reading| self.reading(reading)));
+        let mut blocks = Vec::from_iter(self.lists_guardrails.then(|| self.inventory(report)));
+        let is_brief = self.lists_guardrails && !self.is_verbose;
+        if is_brief {
+            blocks.extend(self.digest(report));
+        } else {
+            // Beside readings, a proof that went well is one line of the summary.
+            let is_news = |card: &&Card| self.is_verbose || report.readings.is_empty() || !card.findings.is_empty();
+            blocks.extend(report.cards.iter().filter(is_news).map(|card| self.card(card)));
+        }
+        let readings = report.readings.iter().filter(|reading| !(is_brief && reading.is_a_scan()));
+        blocks.extend(readings.map(|reading| self.reading(reading)));
         blocks.extend(report.conditions.iter().map(|condition| self.condition(condition)));
-        blocks.extend(report.trial.iter().map(trial));
-        blocks.extend(report.findings.iter().map(|finding| self.style.finding(finding, None)));
-        let exempt = report.exempt.iter().map(|entry| format!("exempt, not proven: {}: {}", entry.hook, entry.reason));
+        blocks.extend(report.changes.iter().map(|changes| self.changes(changes)));
+        blocks.extend(report.trial.iter().map(trial::show));
+        blocks.extend(report.findings.iter().filter(|_| !is_brief).map(|finding| self.style.finding(finding, None)));
+        let exempt = report.exempt.iter().filter(|entry| !self.lists_guardrails || entry.registrations.is_empty());
+        let exempt = exempt.map(|entry| format!("exempt, not proven: {}: {}", entry.hook, entry.reason));
         let notes = report.notes.iter().map(|note| format!("note: {note}"));
         blocks.push(inert(&exempt.chain(notes).chain(summary(report)).collect::<Vec<_>>().join("\n")));
         blocks.retain(|block| !block.is_empty());
@@ -49,6 +65,22 @@ impl Terminal {
         self.with_findings(&lines, &receipt.findings)
     }
 
+    fn changes(self, changes: &[Change]) -> String {
+        let mut lines = Vec::new();
+        for same in changes.chunk_by(|a, b| a.guardrail == b.guardrail) {
+            lines.push(inert(&format!("{} ({}:{})", same[0].guardrail, same[0].file, same[0].line)));
+            lines.extend(self.list(same, "changes", |change| {
+                let (word, colour) =
+                    if change.weakens { ("WEAKENS", AnsiColor::Red) } else { ("changes", AnsiColor::Yellow) };
+                let about = first_line_of(&change.about, 100);
+                let rest =
+                    format!("{} -> {}  {}", change.before, change.after, format!("{about} ({})", change.why).trim());
+                format!("  {}  {}", self.painted(word, colour), inert(&rest))
+            }));
+        }
+        lines.join("\n")
+    }
+
     fn condition(self, condition: &StoppingCondition) -> String {
         let mut lines = vec![format!(
             "{}. {}: {}",
@@ -61,13 +93,13 @@ impl Terminal {
         inert(&lines.join("\n"))
     }
 
-    pub(crate) fn card(self, card: &Card) -> String {
+    fn card(self, card: &Card) -> String {
         let mut lines =
             vec![format!("{}: {}", card.name, card.verdict), format!("  environment: {}", card.environment.summary)];
         let mut controls: Vec<_> = card.controls.iter().collect();
         controls.sort_by_key(|control| control.passed);
         lines.extend(self.list(&controls, "controls", |control| {
-            let (name, observed) = (&control.name, control.observed);
+            let (name, observed) = (control.title(), control.observed);
             match (control.passed, control.proves, &control.known_gap) {
                 (true, _, Some(_)) => format!("  gap   {name}: {observed}"),
                 (true, false, _) => format!("  ok    {name}: {observed} (proves nothing)"),
@@ -75,7 +107,7 @@ impl Terminal {
                     Some(why) => format!("  ok    {name}: {observed} (simulated only: {why})"),
                     None => format!("  ok    {name}: {observed}"),
                 },
-                (false, ..) => format!("  FAIL  {name}: expected {}, observed {observed}", control.expected),
+                (false, ..) => failed(control),
             }
         }));
         lines.extend(card.blind_spots.iter().map(|spot| format!("  blind spot: {spot}")));
@@ -94,14 +126,17 @@ impl Terminal {
     /// Its first line, which has the verdict, in the colour of its worst finding.
     fn coloured(self, text: &str, worst: Option<Severity>) -> String {
         let colour = match worst {
-            _ if !self.style.colour => return text.into(),
             Some(Severity::Blocking) => AnsiColor::Red,
             Some(Severity::Doubt) => AnsiColor::Yellow,
             Some(Severity::Advisory) | None => AnsiColor::Green,
         };
-        let (style, (heading, rest)) =
-            (colour.on_default().bold(), text.split_at(text.find('\n').unwrap_or(text.len())));
-        format!("{style}{heading}{style:#}{rest}")
+        let (heading, rest) = text.split_at(text.find('\n').unwrap_or(text.len()));
+        self.painted(heading, colour) + rest
+    }
+
+    fn painted(self, text: &str, colour: AnsiColor) -> String {
+        let style = colour.on_default().bold();
+        if self.style.colour { format!("{style}{text}{style:#}") } else { text.into() }
     }
 
     fn list<T>(self, items: &[T], what: &str, show: impl Fn(&T) -> String) -> Vec<String> {
@@ -111,42 +146,11 @@ impl Terminal {
     }
 }
 
-fn trial(trial: &Trial) -> String {
-    let mut lines = vec![
-        format!("event: {}", shorten(&trial.input.to_string(), INPUT_SHOWN)),
-        format!("  environment: {}", trial.environment.summary),
-        String::new(),
-    ];
-    let indented = |label: &str, text: &str| {
-        (!text.trim().is_empty())
-            .then(|| format!("  {label}: {}", shorten(text.trim(), OUTPUT_SHOWN).replace('\n', "\n    ")))
-    };
-    for hook in &trial.hooks {
-        let timing = hook.end.as_ref().map_or(String::new(), |end| format!(" ({end}, {} ms)", hook.milliseconds));
-        lines.push(format!("{}:{}: {}{timing}", hook.file, hook.line, hook.observed));
-        let rows = [
-            ("command", &*hook.command),
-            ("why", hook.why.as_deref().unwrap_or_default()),
-            ("stdout", &hook.stdout),
-            ("stderr", &hook.stderr),
-        ];
-        lines.extend(rows.into_iter().filter_map(|(label, text)| indented(label, text)));
-    }
-    lines.extend(trial.hooks.is_empty().then(|| "No hook is registered for this event.".into()));
-    let effects: Vec<_> = trial.effects.iter().map(ToString::to_string).collect();
-    let verdict = trial.proceeds.map_or("CANNOT_TELL whether it proceeds", |proceeds| {
-        if proceeds { "it proceeds" } else { "it does not proceed" }
-    });
-    lines.push(format!(
-        "\noutcome: {verdict}{}",
-        if effects.is_empty() { String::new() } else { format!(" ({})", effects.join(", ")) }
-    ));
-    lines.extend(trial.model_sees.iter().filter_map(|text| indented("the model sees", text)));
-    lines.extend(trial.user_sees.iter().filter_map(|text| indented("the user sees", text)));
-    lines.extend(trial.rewrite.iter().filter_map(|rewrite| indented("rewritten to", &rewrite.to_string())));
-    inert(&lines.join("\n"))
+fn failed(control: &ControlResult) -> String {
+    format!("  FAIL  {}: expected {}, observed {}", control.title(), control.expected, control.observed)
 }
 
+/// What was run. A scan's readings are counted by the inventory.
 pub(super) fn summary(report: &Report) -> Vec<String> {
     let tally = |verdicts: Vec<String>| {
         let mut counts = std::collections::BTreeMap::new();
@@ -155,7 +159,8 @@ pub(super) fn summary(report: &Report) -> Vec<String> {
         }
         counts.into_iter().map(|(verdict, number)| format!(", {number} {verdict}")).collect::<String>()
     };
-    let (cards, readings, conditions) = (&report.cards, &report.readings, &report.conditions);
+    let (cards, conditions) = (&report.cards, &report.conditions);
+    let readings: Vec<_> = report.readings.iter().filter(|reading| !reading.is_a_scan()).collect();
     let controls = count(cards.iter().map(|card| card.controls.len()).sum(), "control");
     let standings = tally(cards.iter().map(|card| card.verdict.to_string()).collect());
     let verdicts = tally(readings.iter().map(|reading| reading.verdict.to_string()).collect());
@@ -171,5 +176,10 @@ pub(super) fn summary(report: &Report) -> Vec<String> {
             ),
         ),
     ];
-    lines.into_iter().filter(|(size, _)| *size > 0).map(|(_, line)| line).collect()
+    lines
+        .into_iter()
+        .filter(|(size, _)| *size > 0)
+        .map(|(_, line)| line)
+        .chain(report.changes.as_deref().map(change::total))
+        .collect()
 }

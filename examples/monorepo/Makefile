@@ -1,0 +1,2 @@
+test:
+	python3 -B -m doctest services/api/prices.py

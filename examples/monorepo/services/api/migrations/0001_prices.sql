@@ -1,0 +1,1 @@
+create table prices (cents integer not null);

@@ -1,0 +1,93 @@
+//! Finds every guardrail that a project holds, whether or not mustfire can check it.
+
+use std::path::Path;
+
+use crate::agents::{Handler, Listed, Settings, unmodelled};
+use crate::config::project::Project;
+use crate::git;
+use crate::report::{Guardrail, GuardrailKind, State};
+use crate::run::{self, Source};
+use crate::suite::{Suite, Target};
+use crate::util::{files, shell};
+
+/// They are unchecked until a report shows more. `source` has the settings that the command goes by.
+pub(crate) fn of(suite: &Suite, source: &Source) -> Vec<Guardrail> {
+    let project = &suite.context.project;
+    let mut found = Vec::new();
+    for handler in &source.stack.handlers {
+        let instrument = suite.targets.iter().find(|target| target.hook().is_some_and(|hook| hook.covers(handler)));
+        found.push(hook(handler, source, instrument.map(|target| &**target), project));
+    }
+    for target in &suite.targets {
+        match target.hook().filter(|hook| !hook.chosen.is_empty()) {
+            Some(own) => found.extend(own.handlers().map(|handler| hook(handler, &own.source, Some(target), project))),
+            None => found.push(instrument(target, project)),
+        }
+    }
+    let settings: Vec<_> = source.stack.files.iter().map(|(_, settings)| settings).collect();
+    found.extend(settings.iter().filter_map(|settings| void(settings, source, project)));
+    found.extend(suite.malformed().map(|(name, finding)| {
+        let guardrail = Guardrail::instrument(GuardrailKind::Command, name, &finding.message);
+        Guardrail { file: finding.file.clone(), line: finding.line, ..guardrail }
+    }));
+    found.extend(listed(source).iter().map(|listed| as_a_guardrail(listed, project)));
+    found
+}
+
+/// Those that mustfire finds and cannot run.
+pub(crate) fn listed(source: &Source) -> Vec<Listed> {
+    let settings: Vec<_> = source.stack.files.iter().map(|(_, settings)| settings).collect();
+    let of_git = git::hooks::find(&source.project).into_iter().map(|hook| Listed {
+        kind: GuardrailKind::GitHook,
+        agent: None,
+        text: hook.stage.into(),
+        file: hook.file,
+        line: hook.line,
+        why: "git hooks are not checked".into(),
+    });
+    let of_agents = source.stack.agent.unchecked(&source.project, &settings);
+    of_agents.into_iter().chain(unmodelled::hooks(&source.project)).chain(of_git).collect()
+}
+
+pub(crate) fn as_a_guardrail(listed: &Listed, project: &Project) -> Guardrail {
+    let file = project.show(&listed.file);
+    let words = if listed.kind == GuardrailKind::Hook { shell::commands(&listed.text).concat() } else { Vec::new() };
+    let script = words.iter().map(Path::new).rfind(|word| files::is_code(word)).and_then(Path::file_stem);
+    let name = script.map_or_else(
+        || if listed.text.is_empty() { &file } else { &listed.text }.into(),
+        |stem| stem.to_string_lossy(),
+    );
+    let guardrail =
+        Guardrail::new(listed.kind, &[listed.agent.unwrap_or_default(), &file, &listed.text], &name, &listed.why);
+    Guardrail { agent: listed.agent.map(String::from), ..guardrail.at(&file, listed.line) }
+}
+
+fn hook(handler: &Handler, source: &Source, instrument: Option<&Target>, project: &Project) -> Guardrail {
+    let registration = run::registration(handler, project);
+    let Some(target) = instrument else {
+        let name = handler.short_name(&source.project, &project.home).unwrap_or_else(|| handler.text());
+        return Guardrail::hook(&registration, &name, "it has no controls");
+    };
+    let guardrail = Guardrail::hook(&registration, &target.name, "its controls were not run");
+    Guardrail { instruments: vec![target.name.clone()], ..guardrail }
+}
+
+fn instrument(target: &Target, project: &Project) -> Guardrail {
+    let (kind, key, why) = match (target.hook(), target.command()) {
+        (Some(_), _) => (GuardrailKind::Hook, "hook", "it has controls, and no registration names it"),
+        (_, Some(_)) => (GuardrailKind::Command, "command", "`mustfire prove` runs its controls"),
+        _ => (GuardrailKind::Check, "builtin", "`mustfire prove` runs its controls"),
+    };
+    let (yaml, agent) = (&target.file.yaml, target.hook().map(|hook| hook.source.stack.agent.key().into()));
+    let guardrail = Guardrail { agent, ..Guardrail::instrument(kind, &target.name, why) };
+    guardrail.at(&project.show(&yaml.path), yaml.line_of(key, 0).unwrap_or(1))
+}
+
+/// A file that does not parse stands for whatever guardrails it has.
+fn void(settings: &Settings, source: &Source, project: &Project) -> Option<Guardrail> {
+    let defect = settings.voided_by().filter(|_| settings.handlers.is_empty())?;
+    let file = project.show(&settings.path);
+    let guardrail = Guardrail::new(GuardrailKind::Hook, &[&file], &file, &run::lost(defect).message);
+    let agent = Some(source.stack.agent.key().into());
+    Some(Guardrail { agent, state: State::Broken, ..guardrail.at(&file, defect.line) })
+}

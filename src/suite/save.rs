@@ -1,0 +1,69 @@
+//! Adds a control to an instrument: as a row where one is enough, and else as a folder.
+
+use std::io;
+
+use serde_json::{Map, Value};
+
+use super::{Control, Target};
+use crate::config::fixture::{ActionKeys, Draft, InstrumentFile};
+use crate::config::project::Project;
+use crate::util::text;
+use crate::util::yaml::edit::{self, Addition};
+
+/// A case that takes more characters than this reads better in a file of its own.
+const LONGEST_ROW: usize = 140;
+
+impl Target {
+    /// Returns where it now is.
+    pub(crate) fn save(&self, draft: &Draft, project: &Project) -> io::Result<String> {
+        let (file, table) = (&self.file.yaml.path, draft.expectation.folder());
+        if let Some(row) = self.row_for(draft) {
+            let rows = InstrumentFile::load(&self.file.folder).map(|now| now.rows).unwrap_or_default();
+            match rows.iter().find(|own| own.expectation == draft.expectation && own.has_the_input_of(&row)) {
+                Some(own) => return Ok(format!("{}:{}, where it was already", project.show(file), own.line)),
+                None if edit::add(file, table, &[Addition::Item(&row, draft.keys["why"].as_str())])? => {
+                    return Ok(format!("a row of {}", project.show(file)));
+                }
+                None => {}
+            }
+        }
+        Ok(project.show(&draft.save(&self.file.folder)?))
+    }
+
+    /// The shortest row that makes the same control as `draft`.
+    fn row_for(&self, draft: &Draft) -> Option<Value> {
+        let meant = self.drafted(draft).ok().filter(|_| draft.folders().next().is_none())?;
+        let is_the_same = |keys: &Map<String, Value>| {
+            let other = self.drafted(&Draft { keys: keys.clone().into(), ..draft.clone() });
+            other.is_ok_and(|other| other.event() == meant.event() && other.expected() == meant.expected())
+        };
+        let mut keys = draft.keys.as_object()?.clone();
+        keys.retain(|key, value| key != "why" && !value.is_null());
+        let mut shorter = short_forms(&meant).into_iter().map(|(key, value)| {
+            let others = keys.clone().into_iter().filter(|(key, _)| key != "event" && key != "stdin");
+            [(key.to_owned(), value)].into_iter().chain(others).collect()
+        });
+        keys = shorter.find(is_the_same).unwrap_or(keys);
+        let without_its_effect = keys.clone().into_iter().filter(|(key, _)| key != "effect").collect();
+        if is_the_same(&without_its_effect) {
+            keys = without_its_effect;
+        }
+        // A script or a file's text needs its lines.
+        if keys
+            .iter()
+            .any(|(key, value)| key != "input" && text::strings(value).iter().any(|text| text.trim().contains('\n')))
+        {
+            return None;
+        }
+        let row = keys.get("input").filter(|_| keys.len() == 1).cloned().unwrap_or(keys.into());
+        (edit::in_one_line(&row).chars().count() <= LONGEST_ROW && row != Value::Object(Map::new())).then_some(row)
+    }
+}
+
+/// The keys that may stand in place of its `event` or `stdin`, the shortest first.
+fn short_forms(control: &Control) -> Vec<(&'static str, Value)> {
+    let stdin = control.case().ok().and_then(|case| case.keys.stdin.as_deref());
+    let input = control.event().map(|event| event.gist()).or(stdin).map(|text| ("input", text.into()));
+    let action = control.event().and_then(|event| ActionKeys::written(&event.action()?));
+    input.into_iter().chain(action.map(|action| ("action", action))).collect()
+}

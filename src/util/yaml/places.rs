@@ -1,0 +1,96 @@
+//! Where each value of a YAML text stands. The loader keeps no positions, so this parses it again.
+
+use libyaml_safer::{Document, Node, NodeData, Parser};
+
+pub(crate) struct Places<'t> {
+    text: &'t str,
+    document: Document,
+}
+
+/// One value. An alias is the value that it stands for, at that one's place.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'p> {
+    places: &'p Places<'p>,
+    node: &'p Node,
+}
+
+impl<'t> Places<'t> {
+    /// `None` if it is not YAML.
+    pub(crate) fn of(text: &'t str) -> Option<Self> {
+        let mut parser = Parser::new();
+        parser.set_input(text.as_bytes());
+        Some(Self { text, document: Document::load(&mut parser).ok()? })
+    }
+
+    /// `None` where there are only comments.
+    pub(crate) fn root(&self) -> Option<Place<'_>> {
+        self.document.nodes.first().map(|node| Place { places: self, node })
+    }
+
+    /// The top-level `key` and its value.
+    pub(crate) fn entry(&self, key: &str) -> Option<(Place<'_>, Place<'_>)> {
+        self.root()?.entries().into_iter().find(|(own, _)| own.scalar() == Some(key))
+    }
+}
+
+impl<'p> Place<'p> {
+    pub(crate) fn line(self) -> usize {
+        self.node.start_mark.line as usize + 1
+    }
+
+    /// Its first byte, which is that of its tag or anchor if it has one.
+    pub(super) fn start(self) -> usize {
+        self.node.start_mark.index as usize
+    }
+
+    /// The text from its first byte on.
+    pub(crate) fn source(self) -> &'p str {
+        &self.places.text[self.start()..]
+    }
+
+    /// Its text, even where that looks like a number.
+    pub(crate) fn scalar(self) -> Option<&'p str> {
+        if let NodeData::Scalar { value, .. } = &self.node.data { Some(value) } else { None }
+    }
+
+    pub(crate) fn is_a_list(self) -> bool {
+        matches!(self.node.data, NodeData::Sequence { .. })
+    }
+
+    pub(crate) fn items(self) -> Vec<Self> {
+        let NodeData::Sequence { items, .. } = &self.node.data else { return Vec::new() };
+        items.iter().filter_map(|item| self.other(*item)).collect()
+    }
+
+    pub(crate) fn entries(self) -> Vec<(Self, Self)> {
+        let NodeData::Mapping { pairs, .. } = &self.node.data else { return Vec::new() };
+        pairs.iter().filter_map(|pair| self.other(pair.key).zip(self.other(pair.value))).collect()
+    }
+
+    fn other(self, index: i32) -> Option<Self> {
+        self.places.document.get_node(index).map(|node| Self { node, ..self })
+    }
+}
+
+#[cfg(feature = "cli")]
+impl Place<'_> {
+    /// Whether it is written in brackets or braces.
+    pub(super) fn is_in_brackets(self) -> bool {
+        use libyaml_safer::{MappingStyle, SequenceStyle};
+        matches!(
+            self.node.data,
+            NodeData::Sequence { style: SequenceStyle::Flow, .. } | NodeData::Mapping { style: MappingStyle::Flow, .. }
+        )
+    }
+
+    /// Its last item, or the value of its last key.
+    pub(super) fn last(self) -> Option<Self> {
+        self.items().pop().or_else(|| Some(self.entries().pop()?.1))
+    }
+
+    /// The byte after it. The parser's own end of an indented list lies past the comments that follow.
+    pub(super) fn end(self) -> usize {
+        let inner = self.last().filter(|last| !self.is_in_brackets() && last.start() > self.start());
+        inner.map_or_else(|| self.places.text[..self.node.end_mark.index as usize].trim_end().len(), Self::end)
+    }
+}
