@@ -23,7 +23,7 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        sources=$(find Cargo.* src fixtures -type f -print0 | sort -z | xargs -0 cat | git hash-object --stdin)
+        sources=$(find Cargo.* src fixtures docs/controls.md -type f -print0 | sort -z | xargs -0 cat | git hash-object --stdin)
         echo "key=mustfire-${ImageOS:-$RUNNER_OS}-$RUNNER_ARCH-$sources" >>"$GITHUB_OUTPUT"
     - uses: actions/cache/restore@v4
       id: cache

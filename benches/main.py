@@ -7,6 +7,7 @@ from pathlib import Path
 import client
 import controls
 import estate
+import everyday
 import history
 import mutation
 import scale
@@ -15,6 +16,7 @@ import scan
 BENCHMARKS = {
     "controls": controls.run,
     "client": client.run,
+    "everyday": everyday.run,
     "estate": estate.run,
     "scan": scan.run,
     "ledger": history.ledger,

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::agents::past::{Listener, Past};
 use crate::agents::{self, Action, Agent, Anchors, Deed, Event, Handler};
 use crate::commands::mutate::changes;
-use crate::config::fixture::CaseKeys;
+use crate::config::fixture::{CaseKeys, InstrumentFile};
 use crate::confine::process::{End, Finished};
 use crate::monitors::instrument::{Instrument, Subject};
 use crate::monitors::ledger::Ledger;
@@ -19,6 +19,7 @@ use crate::report::secrets::Secrets;
 use crate::script::{Language, Script};
 use crate::util::age::Age;
 use crate::util::yaml::Yaml;
+use crate::util::yaml::edit::{self, Addition};
 use crate::util::{files, time};
 use crate::world::template;
 
@@ -131,6 +132,24 @@ fn settings_and_yaml() {
     fuzz(&seeds("fixtures", "yaml"), |text| {
         let yaml = Yaml::embedded(PathBuf::new(), text);
         let _ = yaml.check_keys(CaseKeys::names()).and_then(|()| yaml.parse::<CaseKeys>());
+    });
+    let tables = [
+        "hook: a\nmust-fire:\n  - git push  # one\n  - &a {action: {write: é, text: \"a\\nb\"}}\n  - *a\n  - !b |\n    c\n",
+        "{hook: a, must-fire: [a, {input: b, files: {c: ~}}], must-stay-quiet: []}",
+    ];
+    fuzz(&tables, |text| {
+        let file = folder.path().join("instrument.yaml");
+        std::fs::write(&file, text).unwrap();
+        if InstrumentFile::load(folder.path()).is_ok() {
+            drop(edit::add(&file, "must-fire", &[Addition::Item(&"ls".into(), None)]));
+        }
+    });
+    fuzz(&["---\nname: a\nhooks:\n  Stop: &a\n    - hooks: [{command: é}, *a]\n---\n"], |text| {
+        for agent in agents::ALL {
+            let skills = folder.path().join(agent.folders().own).join("skills");
+            std::fs::create_dir_all(&skills).and_then(|()| std::fs::write(skills.join("SKILL.md"), text)).unwrap();
+            drop(agent.unchecked(folder.path(), &[]));
+        }
     });
 }
 

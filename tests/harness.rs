@@ -58,6 +58,7 @@ mod tests {
     pub(crate) fn all() -> Vec<Trial> {
         trials![
             every_directory_is_a_named_test,
+            every_row_is_a_named_test,
             no_instrument_is_a_failing_test,
             a_failing_control_fails_itself_and_the_rule,
             each_listed_test_gives_the_same_result_alone,
@@ -83,6 +84,17 @@ mod tests {
         let expected = ["gate::control-rule ok", "gate::must-fire::bad ok", "gate::must-stay-quiet::good ok"];
         assert_eq!(results(&run(&Lab::with_gate(), "plain", &[])), expected);
         assert_eq!(results(&run(&Lab::with_gate(), "plain", &["must-fire"])), expected[1..2]);
+    }
+
+    fn every_row_is_a_named_test() {
+        let (lab, token) = (Lab::with_gate(), format!("ghp_{}", "a1".repeat(18)));
+        let rows = format!("hook: gate.sh\nmust-fire: ['forbidden a::b/c', missed, forbidden {token}]\n");
+        let listed = run(lab.write("fixtures/gate/instrument.yaml", rows), "plain", &["--list"]).stdout;
+        assert!(!listed.contains(&token), "{listed}");
+        let rows = listed.lines().take(3).map(|line| line.strip_suffix(": test").unwrap());
+        let alone: Vec<_> = rows.flat_map(|name| results(&run(&lab, "plain", &["--exact", name]))).collect();
+        assert_eq!(alone[..2], ["gate::must-fire::forbidden a::b/c ok", "gate::must-fire::missed FAILED"]);
+        assert!(alone[2].starts_with("gate::must-fire::forbidden *** #") && alone[2].ends_with(" ok"), "{alone:?}");
     }
 
     fn no_instrument_is_a_failing_test() {

@@ -99,7 +99,7 @@ impl Inventory {
             Verdict::Broken => (State::Broken, fault),
             Verdict::CannotTell => (State::Unchecked, fault),
             Verdict::Clean if reading.proven_by.is_empty() => (State::Works, receipt.notes.first().cloned()),
-            Verdict::Clean => (State::Proven, receipt.notes.first().cloned()),
+            Verdict::Clean => (State::Proven, receipt.notes.last().cloned()),
         };
         for hook in self.hooks(&reading.registrations, &reading.check) {
             add_once(&mut self.0[hook].readings, &reading.check);

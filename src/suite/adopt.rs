@@ -110,6 +110,18 @@ impl NewControl {
         Some(saved.map_text(&|text| with_values(text, env, template::escape))).filter(|sent| *sent != self.event)
     }
 
+    /// The same, to be saved as a folder even where a row would do.
+    pub(crate) fn in_a_folder(self, secrets: &Secrets) -> Self {
+        Self { name: Some(self.made_up_name(secrets)), ..self }
+    }
+
+    fn made_up_name(&self, secrets: &Secrets) -> String {
+        let masked = self.event.map_values(&|value| secrets.mask_data(value));
+        let gist = masked.gist().replace("${project}", "");
+        let start = gist.split_whitespace().take(if self.setting.is_empty() { usize::MAX } else { 2 });
+        start.chain([&*self.setting]).collect::<Vec<_>>().join(" ")
+    }
+
     /// Writes it, and says so.
     pub(crate) fn save(
         &self,
@@ -117,21 +129,18 @@ impl NewControl {
         instrument: &Target,
         env: &BTreeMap<String, String>,
     ) -> io::Result<String> {
-        let kind = if self.effect.is_some() { Expectation::MustFire } else { Expectation::MustStayQuiet };
-        let masked = self.event.map_values(&|value| suite.secrets.mask_data(value));
-        let gist = masked.gist().replace("${project}", "");
-        let start = gist.split_whitespace().take(if self.setting.is_empty() { usize::MAX } else { 2 });
-        let name = self.name.clone().unwrap_or_else(|| start.chain([&*self.setting]).collect::<Vec<_>>().join(" "));
-        let (draft, project) = (
-            Draft { expectation: kind, name, keys: self.keys(&suite.secrets, env), layers: None },
-            &suite.context.project,
-        );
+        let (project, secrets) = (&suite.context.project, &suite.secrets);
+        let draft = Draft {
+            expectation: if self.effect.is_some() { Expectation::MustFire } else { Expectation::MustStayQuiet },
+            name: self.name.clone().unwrap_or_else(|| self.made_up_name(secrets)),
+            keys: self.keys(secrets, env),
+            layers: None,
+        };
         let place = match self.name {
             Some(_) => project.show(&draft.save(&instrument.file.folder)?),
             None => instrument.save(&draft, project)?,
         };
-        let caution =
-            self.disguised(&suite.secrets, env).map_or("", |_| ", with a made-up secret in place of the real one");
+        let caution = self.disguised(secrets, env).map_or("", |_| ", with a made-up secret in place of the real one");
         Ok(format!("saved {place}{caution}"))
     }
 }

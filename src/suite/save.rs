@@ -5,6 +5,7 @@ use std::io;
 use serde_json::{Map, Value};
 
 use super::{Control, Target};
+use crate::agents::Event;
 use crate::config::fixture::{ActionKeys, Draft, InstrumentFile};
 use crate::config::project::Project;
 use crate::util::text;
@@ -39,7 +40,7 @@ impl Target {
         };
         let mut keys = draft.keys.as_object()?.clone();
         keys.retain(|key, value| key != "why" && !value.is_null());
-        let mut shorter = short_forms(&meant).into_iter().map(|(key, value)| {
+        let mut shorter = short_forms(draft, &meant).into_iter().map(|(key, value)| {
             let others = keys.clone().into_iter().filter(|(key, _)| key != "event" && key != "stdin");
             [(key.to_owned(), value)].into_iter().chain(others).collect()
         });
@@ -61,9 +62,10 @@ impl Target {
 }
 
 /// The keys that may stand in place of its `event` or `stdin`, the shortest first.
-fn short_forms(control: &Control) -> Vec<(&'static str, Value)> {
-    let stdin = control.case().ok().and_then(|case| case.keys.stdin.as_deref());
-    let input = control.event().map(|event| event.gist()).or(stdin).map(|text| ("input", text.into()));
-    let action = control.event().and_then(|event| ActionKeys::written(&event.action()?));
+fn short_forms(draft: &Draft, control: &Control) -> Vec<(&'static str, Value)> {
+    // The control's own event has the real values of the settings in it.
+    let event = control.event().and_then(|own| Event::from_value(own.agent, draft.keys["event"].clone()));
+    let input = event.as_ref().map(Event::gist).or(draft.keys["stdin"].as_str()).map(|text| ("input", text.into()));
+    let action = event.as_ref().and_then(|event| ActionKeys::written(&event.action()?));
     input.into_iter().chain(action.map(|action| ("action", action))).collect()
 }

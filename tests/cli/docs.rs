@@ -11,9 +11,12 @@ use crate::support::{Lab, Ran, copy_tree, repository};
 const RUN_BY_CI: [&str; 6] =
     ["cargo test", "benches/run", "cargo install --locked", "maturin build", "pip install", "uvx --from"];
 
+const FIRST_PAGE: &str = "docs/start.md";
+
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = std::fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let paths = docs.chain(["README.md", "ARCHITECTURE.md"].map(|name| repository().join(name)));
+    let paths =
+        docs.chain(["README.md", "ARCHITECTURE.md", "skills/mustfire/SKILL.md"].map(|name| repository().join(name)));
     paths.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }
 
@@ -40,7 +43,8 @@ fn sample() -> Lab {
         format!("#!/bin/sh\necho '{}'\n", json!({"expect": "must-fire", "event": event("gh  pr comment 1")})),
     );
     lab.write("~/bin/mustfire", format!("#!/bin/sh\nexec '{}' \"$@\"\n", crate::BINARY))
-        .write("payload.json", event("ls").to_string());
+        .write("payload.json", event("ls").to_string())
+        .commit();
     lab
 }
 
@@ -48,20 +52,48 @@ fn sample() -> Lab {
 #[cfg_attr(not(target_os = "linux"), ignore = "the README's dead hook needs GNU stat")]
 fn every_command_in_the_manual_runs_and_exits_as_it_says() {
     let mut ran = 0;
-    for (path, page) in pages() {
+    for (path, page) in pages().into_iter().filter(|(path, _)| !path.ends_with(FIRST_PAGE)) {
         let lab = sample();
         for line in blocks(&page, "sh")
             .flat_map(str::lines)
             .filter(|line| !RUN_BY_CI.iter().any(|start| line.starts_with(start)))
         {
             assert!(line.starts_with("mustfire "), "{path:?}: nothing runs `{line}`");
-            let said = line.split_once("exits ").map_or(0, |(_, rest)| rest[..1].parse().unwrap());
-            let run = Ran::of(lab.command("sh").args(["-c", line]));
-            assert_eq!(run.code, said, "{path:?}: {line}\n{}{}", run.stdout, run.stderr);
+            run_as_it_says(&lab, line);
             ran += 1;
         }
     }
     assert!(ran > 15);
+}
+
+/// Returns what it printed.
+fn run_as_it_says(lab: &Lab, line: &str) -> String {
+    let said = line.split_once("exits ").map_or(0, |(_, rest)| rest[..1].parse().unwrap());
+    let run = Ran::of(lab.command("sh").args(["-c", line]));
+    assert_eq!(run.code, said, "{line}\n{}{}", run.stdout, run.stderr);
+    run.stdout
+}
+
+#[test]
+#[ignore = "needs jq and node"]
+fn the_first_page_takes_the_monorepo_from_nothing_to_a_gate() {
+    let (lab, page) = (Lab::new(), std::fs::read_to_string(repository().join(FIRST_PAGE)).unwrap());
+    copy_tree(&repository().join("examples/monorepo"), &lab.project);
+    lab.write("~/bin/mustfire", format!("#!/bin/sh\nexec '{}' \"$@\"\n", crate::BINARY))
+        .write("~/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n")
+        .commit();
+    let printed: String = blocks(&page, "sh").flat_map(str::lines).map(|line| run_as_it_says(&lab, line)).collect();
+    let written = lab.read("fixtures/bash-guard/instrument.yaml");
+    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    for line in blocks(&page, "text").chain(blocks(&page, "yaml").take(1)).flat_map(str::lines) {
+        assert!(words(&(printed.clone() + &written)).contains(&words(line)), "`{line}` is not in\n{printed}{written}");
+    }
+    assert!(printed.contains("10 guardrails: 0 broken, 5 unchecked, 0 works, 5 proven"), "{printed}");
+}
+
+#[test]
+fn explain_prints_the_page_on_controls() {
+    assert!(Lab::new().run(&["explain", "controls"]).stdout.contains("must-stay-quiet:"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Tests through the real binary, each in a project and HOME of its own.
 #![cfg(unix)]
 
+mod adoption;
 mod causes;
 mod challenge;
 mod check;
@@ -8,12 +9,14 @@ mod commands;
 mod confinement;
 mod conformance;
 mod control_rule;
+mod diff;
 mod docs;
 mod effects;
 mod examples;
 mod fixtures;
 mod hook_faults;
 mod hostile;
+mod inventory;
 mod ledgers;
 mod mutate;
 mod neighbours;
@@ -33,7 +36,9 @@ mod shared;
 mod stopping;
 #[path = "../support/mod.rs"]
 mod support;
+mod tables;
 mod trial;
+mod watch;
 mod world;
 
 use std::os::unix::process::CommandExt;
@@ -107,6 +112,18 @@ impl Lab {
         proven_by(self.mustfire(&["prove", "--format", "json"]).env("MUSTFIRE_CONFINEMENT", level))["cards"][0].take()
     }
 
+    fn read(&self, path: &str) -> String {
+        std::fs::read_to_string(self.path(path)).unwrap()
+    }
+
+    /// Makes it a repository if it is none, and commits all that it holds.
+    fn commit(&self) -> &Self {
+        for arguments in ["init -b main", "add -A", "commit --allow-empty -m work"] {
+            self.git(arguments);
+        }
+        self
+    }
+
     /// A file for its owner only. A pass is never tried again with such a one.
     fn write_private(&self, path: &str) -> &Self {
         let mode = std::os::unix::fs::PermissionsExt::from_mode(0o600);
@@ -145,6 +162,11 @@ fn assert_card(card: &Value, verdict: &str, findings: &[&str]) {
 #[track_caller]
 fn assert_ready(card: &Value) {
     assert_card(card, "SHIPPING_READY", &[]);
+}
+
+/// The text under `key` of each of `items`.
+fn each<'a>(items: &'a Value, key: &str) -> Vec<&'a str> {
+    items.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap()).collect()
 }
 
 /// The `file:line` of a finding.

@@ -16,13 +16,13 @@ fn call(tool: &str, input: Value) -> Value {
     line("assistant", json!([{"type": "tool_use", "id": "call", "name": tool, "input": input}]))
 }
 
-fn command(text: &str) -> Value {
+pub(crate) fn command(text: &str) -> Value {
     call("Bash", json!({"command": text}))
 }
 
 impl Lab {
     /// Where the client keeps this project's sessions.
-    fn session(&self, name: &str, lines: impl IntoIterator<Item = Value>) -> &Self {
+    pub(crate) fn session(&self, name: &str, lines: impl IntoIterator<Item = Value>) -> &Self {
         let folder = self.project.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let text: String = lines.into_iter().map(|line| format!("{line}\n")).collect();
         self.write(&format!("~/.claude/projects/{folder}/{name}.jsonl"), text)

@@ -11,8 +11,11 @@ fn a_failure_reads_like_a_compiler_error() {
     let ran = lab
         .write(".claude/hooks/gate.sh", "#!/bin/sh\ngrep -q forbidden || exit 0\necho No. >&2\nexit 1\n")
         .run(&["prove"]);
-    let expected = r#"  FAIL  must-fire::bad: expected block, observed error
-  ok    must-stay-quiet::good: quiet
+    let expected = r#"broken     gate  claude hook  .claude/settings.json:9  1 of 2 controls failed: it failed (exit 1): exit 1 does not refuse: the action goes ahead
+1 guardrail: 1 broken, 0 unchecked, 0 works, 0 proven
+
+gate: NEEDS_FIX
+  FAIL  must-fire::bad: expected block, observed error
 
 error[crashed]: it failed (exit 1): exit 1 does not refuse: the action goes ahead
  --> .claude/hooks/gate.sh:4:1
@@ -35,10 +38,11 @@ error[crashed]: it failed (exit 1): exit 1 does not refuse: the action goes ahea
           -exit 1
           +exit 2
 
+
 1 instrument and 2 controls, 1 NEEDS_FIX
 "#;
-    assert!(ran.stdout.starts_with("gate: NEEDS_FIX\n  environment: "));
-    assert_eq!(ran.stdout.splitn(3, '\n').last(), Some(expected));
+    let lines = ran.stdout.split_inclusive('\n').filter(|line| !line.starts_with("environment: "));
+    assert_eq!(lines.collect::<String>(), expected);
 }
 
 #[test]
@@ -78,7 +82,7 @@ fn settings_values_and_credentials_are_masked_and_escapes_are_inert() {
 
 #[test]
 fn a_shortened_list_says_so() {
-    let printed = Lab::with_gate().run(&["prove", "--max-report", "1"]).stdout;
+    let printed = Lab::with_gate().run(&["prove", "--verbose", "--max-report", "1"]).stdout;
     assert!(printed.contains("showing 1 of 2 controls"), "{printed}");
 }
 
@@ -94,7 +98,7 @@ fn one_run_writes_several_forms_and_a_card_says_what_was_not_measured() {
     let lab = Lab::with_gate();
     let ran = lab.run(&["prove", "-o", "out/a.xml", "-o", "a.json", "-o", "sarif=b.json", "-o", "markdown=cards/"]);
     let read = |path| std::fs::read_to_string(lab.path(path)).unwrap();
-    assert!(ran.code == 0 && ran.stdout.starts_with("gate: SHIPPING_READY"));
+    assert!(ran.code == 0 && ran.stdout.starts_with("proven     gate"));
     assert!(read("out/a.xml").contains("tests=\"3\"") && read("b.json").contains("\"2.1.0\""));
     let card = read("cards/gate.card.md");
     let parts = [

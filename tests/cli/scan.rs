@@ -83,7 +83,7 @@ fn every_diff_applies_and_makes_the_controls_pass() {
 #[test]
 fn a_gate_is_clean_only_once_it_was_seen_to_work() {
     let lab = Lab::with_gate();
-    let (probed, read) = (lab.run(&["scan"]), lab.run(&["scan", "--no-run"]));
+    let (probed, read) = (lab.run(&["scan", "--verbose"]), lab.run(&["scan", "--no-run"]));
     assert!(probed.stdout.contains("a gate: it refused"), "{}", probed.stdout);
     assert!(read.stdout.contains("not-probed"), "{}", read.stdout);
     assert_eq!((probed.code, read.code), (0, 2));

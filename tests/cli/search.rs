@@ -150,7 +150,7 @@ fn init_guards_every_rule_and_every_exception() {
     let lab = lab_with("PreToolUse", "Bash", &gate_with(&RULES));
     assert!(lab.run(&["init"]).stdout.contains("record what each hook does now"));
     assert_eq!(lab.run(&["prove"]).code, 0);
-    assert!(lab.path("fixtures/gate/must-fire/yarn-publish").is_dir());
+    assert!(lab.read("fixtures/gate/instrument.yaml").contains("\n  - yarn publish  # It meets the test at "));
     let corpus = lab.json("mutate").1["readings"][0]["corpus"].take();
     assert_eq!(corpus["missed"], 0, "{corpus}");
     for gone in RULES {

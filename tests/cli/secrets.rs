@@ -131,7 +131,7 @@ fn a_saved_control_names_a_setting_and_has_a_made_up_secret_of_the_same_shape() 
     let card = lab.card();
     assert_ready(&card);
     assert_eq!(card["controls"].as_array().unwrap().len(), 3);
-    let saved = Ran::of(lab.command("sh").args(["-c", "cat fixtures/*/*/*/case.yaml"])).stdout;
+    let saved = Ran::of(lab.command("sh").args(["-c", "cat fixtures/*/instrument.yaml"])).stdout;
     assert!(saved.contains("origin ${env:TRUNK}") && saved.contains("maintain") && !saved.contains(&key), "{saved}");
 }
 
@@ -141,7 +141,7 @@ fn a_key_that_a_probe_made_up_is_saved_as_it_is() {
     lab.hook("PreToolUse", "Write", "#!/bin/sh\ngrep -qE 'AKIA[0-9A-Z]{16}' || exit 0\necho No. >&2\nexit 2\n");
     lab.run(&["init"]);
     assert_ready(&lab.card());
-    assert!(lab.run(&["scan"]).stdout.contains("AKIA"));
+    assert!(lab.run(&["scan", "--verbose"]).stdout.contains("AKIA"));
 }
 
 #[test]

@@ -104,11 +104,11 @@ fn saved_events_become_controls_that_prove_the_hook_and_hold_no_secret() {
     }
     let card = lab.card();
     assert_ready(&card);
-    let names: Vec<_> =
-        card["controls"].as_array().unwrap().iter().map(|control| control["name"].as_str().unwrap()).collect();
-    assert_eq!(names, ["must-fire::forbidden-a-token", "must-stay-quiet::ls", "must-stay-quiet::ls-2"]);
-    let saved = std::fs::read_to_string(lab.path("fixtures/gate/must-fire/forbidden-a-token/case.yaml")).unwrap();
-    assert!(saved.contains("command: forbidden ${project}/a --token ") && !saved.contains("a1a1"), "{saved}");
+    let names = crate::each(&card["controls"], "name");
+    assert!(names[0].starts_with("must-fire::forbidden ${project}/a --token *** #"), "{names:?}");
+    assert_eq!(names[1..], ["must-stay-quiet::ls"]);
+    let saved = lab.read("fixtures/gate/instrument.yaml");
+    assert!(saved.contains("- forbidden ${project}/a --token ") && !saved.contains("a1a1"), "{saved}");
     trial(&lab, &["Bash", "FORBIDDEN", "--save=capitals", "--as", "must-fire"]);
     assert_eq!(codes(&lab.card()), ["did-not-fire"]);
 }

@@ -143,15 +143,18 @@ def test_the_page_opens_on_the_grid_and_works_by_keyboard(mixed, browse):
     html = mixed("html")
     page = browse(html)
     rows = page.eval_on_selector_all("#grid tbody tr", "rows => rows.map(row => [...row.cells].map(c => c.className))")
-    names = page.locator("#grid tbody th").all_text_contents()
+    names = page.locator("#grid tbody th a").all_text_contents()
     assert page.locator("#grid thead th[scope=col]").all_text_contents()[:5] == "Bash Edit Grep Read Write".split()
     assert {name: row[1:] for name, row in zip(names, rows, strict=True)} == {
-        "protect-env": ["", "unproven", "", "", "dead", "", ""],
-        "protect-reads": ["", "", "unproven", "proven", "", "", ""],
-        ".claude/hooks/ask-for-tests.sh": ["", "", "", "", "", "unproven", ""],
-        "chime.sh (exempt)": ["", "", "", "", "", "", "unproven"],
-        "no-force-push": ["proven", "", "", "", "", "", ""],
+        "protect-env": ["broken", "", "unchecked", "", "", "broken", "", ""],
+        "protect-reads": ["proven", "", "", "unchecked", "proven", "", "", ""],
+        "ask-for-tests": ["unchecked", "", "", "", "", "", "unchecked", ""],
+        "chime": ["unchecked", "", "", "", "", "", "", "unchecked"],
+        "no-force-push": ["proven", "proven", "", "", "", "", "", ""],
+        "ledger-audit": ["proven", "", "", "", "", "", "", ""],
     }
+    assert page.locator("#tally").inner_text() == "6 guardrails: ✗ 1 broken ? 2 unchecked ✓ 0 works ✓ 3 proven"
+    assert re.search(r"gone-silent.* last fired on \d{4}-", page.locator("#grid .history").text_content())
     assert re.fullmatch(r"none for 2[23] days", page.locator("svg.Firings text").text_content())
     page.locator("#grid a", has_text="protect-reads").focus()
     page.keyboard.press("Enter")
@@ -166,13 +169,41 @@ def test_the_page_opens_on_the_grid_and_works_by_keyboard(mixed, browse):
         page.screenshot(path=SCREENSHOTS / f"{scheme}.png", full_page=True)
 
 
+def test_the_filter_knows_states_and_scripts_and_says_when_nothing_matches(mixed, browse):
+    page = browse(mixed("html"))
+    for words, names in (("unchecked", {"ask-for-tests", "chime"}), ("protect-reads.sh", {"protect-reads"}), ("zz", set())):
+        page.fill("#filter", words)
+        for shown in (".card:visible > summary > b", "#grid tbody tr:visible th a"):
+            assert set(page.locator(shown).all_text_contents()) == names
+        assert page.locator("#nothing").is_visible() == (not names)
+
+
+def test_links_go_by_name_and_a_broken_cell_leads_to_its_finding(mixed, browse):
+    page = browse(mixed("html"))
+    assert page.locator("#card-protect-env .here").get_attribute("href") == "#card-protect-env"
+    assert page.locator(".card").count() == page.locator(".card .here").count()
+    page.locator("#grid td.broken a").last.click()
+    page.wait_for_selector("#card-protect-env .finding[open] > summary:focus:has-text('crashed')")
+
+
+def test_nothing_is_hidden_or_cut_off_on_a_phone(mixed, browse):
+    page = browse(mixed("html"))
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.eval_on_selector_all("details", "all => all.forEach(one => one.open = true)")
+    too_large = "all => all.filter(one => one.scrollWidth > 375 || one.scrollHeight > one.clientHeight + 1).length"
+    assert page.eval_on_selector_all("body, .wide, table", too_large) == 0
+    assert "project" in page.locator("header").text_content()
+    page.screenshot(path=SCREENSHOTS / "phone.png", full_page=True)
+
+
 def test_the_page_holds_200_hooks_and_10000_findings(mixed, lab, browse):
     report = json.loads(mixed("json"))
     card = next(card for card in report["cards"] if card["name"] == "protect-env")
     report["cards"] = [
-        card | {"name": f"hook-{number}", "findings": card["findings"][:1] * 50} for number in range(200)
+        card | {"name": f"hook-{number}", "findings": card["findings"][:1] * 50, "registrations": []}
+        for number in range(200)
     ]
-    lab.write("large.json", report | {"readings": []})
+    lab.write("large.json", report | {"readings": [], "guardrails": []})
     page = browse(lab.run("report", "large.json", "--format", "html", code=3))
     # What keeps it quick is that no finding is laid out until its card is opened.
     assert (page.locator(".finding").count(), page.locator(".card[open]").count()) == (10_000, 0)

@@ -98,7 +98,7 @@ pub(crate) fn save(
             "branch": past.branch.as_ref().filter(|_| hook.reads_the_branch),
             "transcript": hook.reads_the_transcript.then_some(transcript),
         });
-        let control = NewControl { more, ..NewControl::new(event.clone(), effect) };
+        let control = NewControl { more, ..NewControl::new(event.clone(), effect) }.in_a_folder(&suite.secrets);
         let result_for = |event: Event| hook.classify(&hook.send(&Past { event, ..past.clone() }, Vec::new()));
         notes.push(match control.disguised(&suite.secrets, env).map(result_for) {
             Some(result) if result != hook.classify(&run_result) => {

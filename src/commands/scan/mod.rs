@@ -73,7 +73,7 @@ fn with_controls(reading: Reading, cards: &[&Card]) -> Reading {
         None => {
             receipt.findings.retain(|finding| !filed::may_be_settled(finding));
             let controls = text::count(cards.iter().map(|card| card.controls.len()).sum(), "control");
-            receipt.notes.insert(0, format!("{controls} passed"));
+            receipt.notes.push(format!("{controls} passed"));
             proven_by = cards.iter().map(|card| card.name.clone()).collect();
         }
         Some(unproven) => {
