@@ -11,6 +11,7 @@ use crate::util::error::Malformed;
 use crate::util::files;
 
 const LARGEST_QUOTED: u64 = 4 << 20;
+const SAME_HERE: &str = "the same here";
 
 /// The one failure of a control that is good news about the instrument.
 pub(crate) const GAP_CLOSED: &str = "gap-closed";
@@ -226,7 +227,7 @@ impl Finding {
             self.other_edits.extend(other.edit.filter(|_| self.line != Some(line)).map(|edit| (line, edit)));
             self.other_edits.extend(other.other_edits);
         }
-        let place = Label { file, line, source: None, message: "the same here".into() };
+        let place = Label { file, line, source: None, message: SAME_HERE.into() };
         for label in [place].into_iter().chain(other.labels) {
             let is_known = |file: &str, line: usize| (file, line) == (&label.file, label.line);
             let is_its_own = self.file.as_ref().zip(self.line).is_some_and(|(file, line)| is_known(file, line));
@@ -234,6 +235,12 @@ impl Finding {
                 self.labels.push(label);
             }
         }
+    }
+
+    /// Those that it has taken in.
+    #[cfg(feature = "cli")]
+    pub(crate) fn other_places(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.labels.iter().filter(|label| label.message == SAME_HERE).map(|label| (label.file.as_str(), label.line))
     }
 
     /// `text`, which is that of its file, with its edit.

@@ -151,7 +151,10 @@ fn many_hooks_with_the_same_warning_fit_two_screens() {
     for number in 0..22 {
         lab.write(&format!("gate{number}.sh"), if number < 6 { GATE.replace("exit 2", "exit 1") } else { GATE.into() });
     }
-    let printed = lab.settings(&json!({"hooks": {"PreToolUse": groups}})).run(&["scan"]).stdout;
+    let deny = Vec::from_iter((0..100).map(|number| format!("Bash(tool{number} *)")));
+    let printed =
+        lab.settings(&json!({"permissions": {"deny": deny}, "hooks": {"PreToolUse": groups}})).run(&["scan"]).stdout;
+    assert!(printed.contains("122 guardrails: 6 broken, 100 unchecked, 16 works"), "{printed}");
     assert!(printed.lines().count() < 80 && printed.matches("warning[unquoted-path]").count() == 1, "{printed}");
 }
 

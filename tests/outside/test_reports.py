@@ -171,7 +171,11 @@ def test_the_page_opens_on_the_grid_and_works_by_keyboard(mixed, browse):
 
 def test_the_filter_knows_states_and_scripts_and_says_when_nothing_matches(mixed, browse):
     page = browse(mixed("html"))
-    for words, names in (("unchecked", {"ask-for-tests", "chime"}), ("protect-reads.sh", {"protect-reads"}), ("zz", set())):
+    for words, names in (
+        ("unchecked", {"ask-for-tests", "chime"}),
+        ("protect-reads.sh", {"protect-reads"}),
+        ("zz", set()),
+    ):
         page.fill("#filter", words)
         for shown in (".card:visible > summary > b", "#grid tbody tr:visible th a"):
             assert set(page.locator(shown).all_text_contents()) == names

@@ -10,7 +10,7 @@ use crate::report::{Finding, Reading, Report, Severity};
 use crate::scan::OUR_FAILURE;
 use crate::suite::Suite;
 use crate::util::error::Error;
-use crate::util::text::{count, first_line_of};
+use crate::util::text::{count, in_one_line};
 use crate::util::yaml::edit::{self, Addition};
 
 /// Ids, and the issue or the reason of each.
@@ -41,7 +41,7 @@ pub(crate) fn applied(mut report: Report, filed: &Filed) -> Report {
 pub(crate) fn add_all(report: &Report, suite: &Suite, filed: &mut Filed) -> Result<String, Error> {
     let (project, mut new) = (&suite.context.project, IndexMap::new());
     for reading in &report.readings {
-        let name = first_line_of(&suite.secrets.mask_name(&reading.check), 80);
+        let name = in_one_line(&suite.secrets.mask_name(&reading.check), 80);
         for finding in reading.receipt.findings.iter().filter(|own| own.counts() && own.code != OUR_FAILURE) {
             let id = finding.id.as_ref().filter(|id| !filed.contains_key(*id));
             new.extend(

@@ -3,7 +3,7 @@
 use super::sheet::{self, Sheet, Shown};
 use crate::report::text::inert;
 use crate::report::{Report, guardrail};
-use crate::util::text::first_line_of;
+use crate::util::text::in_one_line;
 
 /// GitHub drops a job summary of over 1 MiB whole.
 const LONGEST_SUMMARY: usize = 900 << 10;
@@ -67,7 +67,7 @@ fn overview(report: &Report) -> String {
 fn changes(report: &Report) -> String {
     let changes = report.changes.as_deref().unwrap_or_default();
     let rows = changes.iter().take(MOST_CHANGES).map(|change| {
-        let (weakens, about) = (if change.weakens { "yes" } else { "no" }, first_line_of(&change.about, 200));
+        let (weakens, about) = (if change.weakens { "yes" } else { "no" }, in_one_line(&change.about, 200));
         vec![
             weakens.into(),
             change.guardrail.clone(),

@@ -1,16 +1,13 @@
-//! The inventory, and below it what is wrong, short enough to read at once.
+//! What is wrong, short enough to read at once below the inventory.
 
 use annotate_snippets::renderer::AnsiColor;
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Terminal, failed};
+use super::{Terminal, WIDEST_NAME, WIDTH, failed};
 use crate::report::text::inert;
-use crate::report::{Card, Finding, Guardrail, Report, Severity, State, guardrail};
-use crate::util::text::{count, first_line_of};
+use crate::report::{Card, Finding, Report, Severity};
+use crate::util::text::{count, in_one_line};
 
-const WIDTH: usize = 150;
-const WIDEST_NAME: usize = 36;
-const WIDEST_PLACE: usize = 36;
 /// With more errors than this, only the first is shown whole.
 const FEW: usize = 2;
 /// The most instruments whose first failure is shown whole.
@@ -20,34 +17,6 @@ const MOST_WHOLE: usize = 3;
 type Owned<'a> = (&'a str, &'a Finding);
 
 impl Terminal {
-    /// One line for each guardrail, and their total.
-    pub(in crate::report::formats) fn inventory(self, report: &Report) -> String {
-        if report.guardrails.is_empty() {
-            return String::new();
-        }
-        let cells = |own: &Guardrail| {
-            let kind = own.agent.as_ref().map_or(own.kind.to_string(), |agent| format!("{agent} {}", own.kind));
-            [first_line_of(&inert(&own.name), WIDEST_NAME), kind, end_of(&inert(&own.place()), WIDEST_PLACE)]
-        };
-        let rows: Vec<_> = report.guardrails.iter().map(|own| (own, cells(own))).collect();
-        let widths: [usize; 3] = std::array::from_fn(|column| {
-            rows.iter().map(|(_, cells)| cells[column].chars().count()).max().unwrap_or(0)
-        });
-        let mut lines = Vec::new();
-        for (own, cells) in rows {
-            let cells: String = cells.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-            let rest = first_line_of(&format!("{cells}{}", inert(&own.remarks())), WIDTH - 11);
-            let colour = match own.state {
-                State::Broken => AnsiColor::Red,
-                State::Unchecked => AnsiColor::Yellow,
-                State::Works | State::Proven => AnsiColor::Green,
-            };
-            lines.push(format!("{}  {rest}", self.painted(&format!("{:9}", own.state), colour)));
-        }
-        lines.push(guardrail::total(&report.guardrails));
-        lines.join("\n")
-    }
-
     /// The errors, and then the warnings by kind.
     pub(super) fn digest(self, report: &Report) -> Vec<String> {
         let (mut blocks, mut shortened) = (Vec::new(), 0);
@@ -129,8 +98,12 @@ impl Terminal {
             Severity::Doubt => ("cannot tell", AnsiColor::Yellow),
             Severity::Advisory => ("warning", AnsiColor::Yellow),
         };
-        let line = |text: String| first_line_of(&inert(&text), WIDTH);
-        let places: IndexSet<_> = findings.iter().map(place).collect();
+        let line = |text: String| in_one_line(&inert(&text), WIDTH);
+        let mut places = IndexSet::new();
+        for owned in findings {
+            places.insert(place(owned));
+            places.extend(owned.1.other_places().map(|(file, line)| format!("{file}:{line}")));
+        }
         let times = if findings.len() > 1 { format!(" ({} times)", findings.len()) } else { String::new() };
         let title = self.painted(&format!("{level}[{}]", inert(&first.code)), colour);
         let mut lines = vec![format!("{title}{}", line(format!("{times}: {}", first.message)))];
@@ -152,7 +125,7 @@ fn place((name, finding): &Owned) -> String {
     let file = finding.file.as_deref().unwrap_or_default();
     let place = finding.line.map_or(file.into(), |line| format!("{file}:{line}"));
     let needs_its_name = finding.severity != Severity::Advisory && !place.contains(name);
-    if needs_its_name { format!("{place} ({})", first_line_of(name, WIDEST_NAME)) } else { place }
+    if needs_its_name { format!("{place} ({})", in_one_line(name, WIDEST_NAME)) } else { place }
 }
 
 /// `a:1, 2, b:3`.
@@ -167,15 +140,5 @@ fn in_short(places: &[String]) -> String {
 
 fn filed(owned: &Owned) -> String {
     let finding = owned.1;
-    first_line_of(&inert(&format!("filed[{}]: {}: {}", finding.code, place(owned), finding.message)), WIDTH)
-}
-
-/// The last `limit` characters, since the end of a path says the most.
-fn end_of(text: &str, limit: usize) -> String {
-    let length = text.chars().count();
-    if length <= limit {
-        text.into()
-    } else {
-        ['…'].into_iter().chain(text.chars().skip(length + 1 - limit)).collect()
-    }
+    in_one_line(&inert(&format!("filed[{}]: {}: {}", finding.code, place(owned), finding.message)), WIDTH)
 }

@@ -1,13 +1,17 @@
 //! A whole report as text.
 
 mod digest;
+mod inventory;
 mod trial;
 
 use annotate_snippets::renderer::AnsiColor;
 
 use crate::report::text::{Style, inert};
 use crate::report::{Card, Change, ControlResult, Finding, Reading, Report, Severity, StoppingCondition, change};
-use crate::util::text::{count, first_line_of};
+use crate::util::text::{count, in_one_line};
+
+const WIDTH: usize = 150;
+const WIDEST_NAME: usize = 36;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Terminal {
@@ -72,7 +76,7 @@ impl Terminal {
             lines.extend(self.list(same, "changes", |change| {
                 let (word, colour) =
                     if change.weakens { ("WEAKENS", AnsiColor::Red) } else { ("changes", AnsiColor::Yellow) };
-                let about = first_line_of(&change.about, 100);
+                let about = in_one_line(&change.about, 100);
                 let rest =
                     format!("{} -> {}  {}", change.before, change.after, format!("{about} ({})", change.why).trim());
                 format!("  {}  {}", self.painted(word, colour), inert(&rest))
