@@ -146,7 +146,7 @@ fn settings_and_yaml() {
     });
     fuzz(&["---\nname: a\nhooks:\n  Stop: &a\n    - hooks: [{command: é}, *a]\n---\n"], |text| {
         for agent in agents::ALL {
-            let skills = folder.path().join(agent.folders().own).join("skills");
+            let skills = folder.path().join(agent.folders().own).join("skills/a");
             std::fs::create_dir_all(&skills).and_then(|()| std::fs::write(skills.join("SKILL.md"), text)).unwrap();
             drop(agent.unchecked(folder.path(), &[]));
         }

@@ -135,7 +135,13 @@ fn finished(report: Report, suite: &Suite) -> Report {
         Checkout::around(root).and_then(|checkout| Some(files::slashed(root.strip_prefix(checkout.top).ok()?)));
     let commit = inside.as_ref().and_then(|_| Repo::open(root).ok()?.short_head());
     let report = Report { project: files::name(root).into(), commit, ..report }.with_ids().with_inventory();
-    Report { folder: inside.unwrap_or_default(), ..suite.secrets.mask(&report) }
+    // A hook that is only listed may be named by its command, and its file was not searched for secrets.
+    let mut secrets = suite.secrets.clone();
+    let of_changes = report.changes.iter().flatten().map(|change| &change.guardrail);
+    for name in report.guardrails.iter().map(|own| &own.name).chain(of_changes).filter(|name| name.contains(' ')) {
+        secrets.add_random_runs(name);
+    }
+    Report { folder: inside.unwrap_or_default(), ..secrets.mask(&report) }
 }
 
 /// The suite is still needed afterwards, to mask the report.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::agents::Handler;
 use crate::confine;
 use crate::git::TRUNK;
 use crate::monitors::ledger::propose;
@@ -30,7 +31,8 @@ pub(crate) struct Started {
 pub(crate) fn instruments(scan: &Scan, adopter: &Adopter, wanted: impl Fn(&Hook) -> bool) -> io::Result<Vec<Started>> {
     let mut started = Vec::new();
     for (hook, reading) in scan.hooks.iter().filter(|(hook, _)| wanted(hook)) {
-        let Some(handler) = hook.handlers().find(|handler| adopter.existing(handler).is_none()) else { continue };
+        let has_none = |handler: &&Handler| adopter.existing(handler).is_none() && adopter.malformed(handler).is_none();
+        let Some(handler) = hook.handlers().find(has_none) else { continue };
         let fault = reading.receipt.findings.iter().find(|finding| finding.severity == Severity::Blocking);
         let controls = match fault {
             Some(fault) => Ok((failing_controls(hook, fault), false)),

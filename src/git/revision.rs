@@ -18,7 +18,8 @@ impl Repo {
         let mut options = DiffOptions::new();
         options.include_untracked(true).recurse_untracked_dirs(true).include_typechange(true);
         let tree = tree_of(&self.0, revision.0)?;
-        let diff = self.0.diff_tree_to_workdir_with_index(Some(&tree), Some(&mut options)).map_err(failure)?;
+        // The index can be told to overlook a file, so it is not asked.
+        let diff = self.0.diff_tree_to_workdir(Some(&tree), Some(&mut options)).map_err(failure)?;
         Ok(diff.deltas().filter_map(|delta| Some(delta.new_file().path()?.to_owned())).collect())
     }
 

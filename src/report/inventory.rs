@@ -27,7 +27,7 @@ impl Report {
         let (passing, others): (Vec<_>, Vec<_>) =
             self.cards.iter().partition(|card| card.verdict == Standing::ShippingReady);
         for card in passing.into_iter().chain(others) {
-            inventory.add_card(card);
+            inventory.add_card(card, &self.readings);
         }
         for entry in &self.exempt {
             for hook in inventory.hooks(&entry.registrations, &entry.hook) {
@@ -107,13 +107,15 @@ impl Inventory {
         }
     }
 
-    fn add_card(&mut self, card: &Card) {
+    fn add_card(&mut self, card: &Card, readings: &[Reading]) {
         let mut covered = self.hooks(&card.registrations, &card.name);
         if covered.is_empty() {
             covered.extend(self.0.values().position(|own| own.instruments.contains(&card.name)));
         }
-        // Any other card with no controls is about the fixtures, or about the hooks taken together.
-        if covered.is_empty() && !card.controls.is_empty() {
+        // The audit of the ledgers proves itself too, and is none of the project's guardrails.
+        let is_ours = || card.environment.is_in_process() && readings.iter().all(|own| own.check != card.name);
+        // A card with no controls is about the fixtures, or about the hooks taken together.
+        if covered.is_empty() && !card.controls.is_empty() && !is_ours() {
             let kind = if card.environment.is_in_process() { GuardrailKind::Check } else { GuardrailKind::Command };
             covered.push(self.add(Guardrail::instrument(kind, &card.name, "")));
         }
@@ -128,7 +130,7 @@ impl Inventory {
             if guardrail.state == State::Proven && state == State::Unchecked && !card.controls.is_empty() {
                 guardrail.state = state;
             }
-            match guardrail.registrations.iter().any(|own| own.lost) && state != State::Broken {
+            match card.registrations.iter().any(|own| own.lost) && state != State::Broken {
                 true => self.settle(index, State::Broken, "the client does not load it".into()),
                 false => self.settle(index, state, why.clone()),
             }

@@ -6,11 +6,11 @@ use std::sync::{Arc, PoisonError};
 
 use serde_json::{Value, json};
 
-use super::{Suite, Target};
+use super::{Fault, Suite, Target};
 use crate::agents::{Event, Handler, Scope};
 use crate::config::fixture::{Draft, Expectation, save};
-use crate::report::Effect;
 use crate::report::secrets::{Secrets, with_values};
+use crate::report::{Effect, Finding};
 use crate::run::{Source, Sources};
 use crate::world::template;
 
@@ -30,6 +30,18 @@ impl<'a> Adopter<'a> {
     /// The instrument that the project already has for `handler`.
     pub(crate) fn existing(&self, handler: &Handler) -> Option<Arc<Target>> {
         self.suite.targets.iter().find(|target| target.hook().is_some_and(|hook| hook.covers(handler))).cloned()
+    }
+
+    /// What is wrong with the instrument for `handler`, if it has one that cannot be loaded.
+    pub(crate) fn malformed(&self, handler: &Handler) -> Option<&Finding> {
+        let place = (self.suite.context.project.show(&handler.file), handler.line());
+        let is_its = |fault: &&Fault| fault.registrations.iter().any(|own| (own.file.clone(), own.line) == place);
+        self.suite
+            .faults
+            .iter()
+            .filter(|fault| fault.is_a_malformed_instrument())
+            .find(is_its)
+            .map(|fault| &fault.finding)
     }
 
     /// What an instrument's `hook`, or an exemption, calls `handler`.
@@ -59,6 +71,9 @@ impl<'a> Adopter<'a> {
             (Some(Scope::Local), _) if handler.file.starts_with(&project.root) => keys["settings"] = "local".into(),
             (Some(Scope::Local | Scope::Flag), _) => keys["settings"] = project.show(&handler.file).into(),
             _ => {}
+        }
+        if let Some(Finding { file: Some(file), line, message, .. }) = self.malformed(handler) {
+            return Err(io::Error::other(format!("nothing was saved: {file}:{}: {message}", line.unwrap_or(1))));
         }
         let identity = keys.to_string();
         let mut made = self.suite.adopted.lock().unwrap_or_else(PoisonError::into_inner);

@@ -91,7 +91,7 @@ fn fix_leaves_a_diff_that_a_rerun_does_not_confirm() {
     let before = snapshot(&lab.project);
     let (code, report) = lab.json("scan --fix");
     assert!(code == 1 && snapshot(&lab.project) == before);
-    assert_holds(&report["notes"][0], "did not confirm");
+    assert_holds(&report["notes"][0], "could not confirm");
 
     let settings = lab.read(".claude/settings.json");
     assert_eq!(lab.write(SCRIPT, GATE.replace("exit 2", "exit 1")).run(&["scan", "--fix"]).code, 1);
@@ -108,4 +108,14 @@ fn a_replay_gives_a_hook_its_first_controls_and_no_verdict() {
     assert_eq!(lab.write(SCRIPT, GATE).run(&["replay", "--save", "a:1", "--save", "a:2"]).code, 0);
     assert_ready(&lab.card());
     assert_eq!(lab.reading(&["replay"])["verdict"], "CLEAN");
+}
+
+#[test]
+fn fix_takes_no_advice_for_a_hook_that_stays_broken() {
+    let lab = Lab::new();
+    lab.write("all.sh", "echo No. >&2\nexit 2\n")
+        .settings(&json!({"hooks": {"PreToolUse": [group("Bash", "sh ./all.sh")]}}));
+    let before = snapshot(&lab.project);
+    assert_holds(&lab.json("scan --fix").1["notes"][0], "left relative-path");
+    assert!(snapshot(&lab.project) == before);
 }

@@ -203,3 +203,10 @@ fn a_secret_that_only_the_revision_has_is_masked() {
     let printed = lab.run(&["diff", "HEAD"]).stdout;
     assert!(printed.contains("echo ***") && !printed.contains(secret), "{printed}");
 }
+
+#[test]
+fn a_change_that_git_was_told_to_overlook_is_seen() {
+    let lab = committed();
+    lab.git(&format!("update-index --assume-unchanged {SCRIPT}"));
+    assert_diff(lab.replace(SCRIPT, "|*banned*", ""), 1, &["gate block quiet true"]);
+}

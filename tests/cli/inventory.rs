@@ -164,3 +164,11 @@ fn reports_of_the_first_release_get_an_inventory() {
     let ran = Lab::new().run(&["report", saved[0].to_str().unwrap(), saved[1].to_str().unwrap(), "--format", "json"]);
     assert_eq!(states(&ran.json()), ["publish-gate hook broken"]);
 }
+
+#[test]
+fn a_secret_in_another_agents_hook_is_masked() {
+    let (lab, secret) = (Lab::with_gate(), "x9Kq2mZ7vB4nL8wR3tY6pD1s");
+    lab.write(".cursor/hooks.json", json!({"hooks": {"stop": [{"command": format!("tell {secret}")}]}}).to_string());
+    let printed = lab.run(&["prove"]).stdout;
+    assert!(printed.contains("tell ***") && !printed.contains(secret), "{printed}");
+}

@@ -176,3 +176,11 @@ fn mutate_saves_rows_that_catch_the_survivors() {
     assert!(lab.read(FILE).contains("banned  # Without this, "), "{}", lab.read(FILE));
     assert_eq!((lab.run(&["mutate"]).code, lab.path("fixtures/gate/must-fire").exists()), (0, false));
 }
+
+#[test]
+fn nothing_is_saved_beside_an_instrument_that_is_malformed() {
+    let lab = lab_with("PreToolUse", "Bash", "must-fier: [a]\n");
+    let ran = lab.run(&["try", "Bash", "forbidden", "--save"]);
+    assert!(ran.stderr.contains("instrument.yaml:2: unknown key"), "{}", ran.stderr);
+    assert!(lab.run(&["init"]).code == 0 && !lab.path("fixtures/gate-2").exists());
+}

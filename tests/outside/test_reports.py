@@ -151,9 +151,8 @@ def test_the_page_opens_on_the_grid_and_works_by_keyboard(mixed, browse):
         "ask-for-tests": ["unchecked", "", "", "", "", "", "unchecked", ""],
         "chime": ["unchecked", "", "", "", "", "", "", "unchecked"],
         "no-force-push": ["proven", "proven", "", "", "", "", "", ""],
-        "ledger-audit": ["proven", "", "", "", "", "", "", ""],
     }
-    assert page.locator("#tally").inner_text() == "6 guardrails: ✗ 1 broken ? 2 unchecked ✓ 0 works ✓ 3 proven"
+    assert page.locator("#tally").inner_text() == "5 guardrails: ✗ 1 broken ? 2 unchecked ○ 0 works ✓ 2 proven"
     assert re.search(r"gone-silent.* last fired on \d{4}-", page.locator("#grid .history").text_content())
     assert re.fullmatch(r"none for 2[23] days", page.locator("svg.Firings text").text_content())
     page.locator("#grid a", has_text="protect-reads").focus()

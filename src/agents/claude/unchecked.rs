@@ -13,7 +13,7 @@ use crate::util::yaml::Yaml;
 use crate::util::yaml::places::Places;
 
 /// From the project's own folder, or from a plugin's.
-const WITH_FRONTMATTER: [&str; 3] = ["skills/**/SKILL.md", "agents/**/*.md", "commands/**/*.md"];
+const WITH_FRONTMATTER: [&str; 3] = ["skills/*/SKILL.md", "agents/**/*.md", "commands/**/*.md"];
 
 pub(super) fn all(project: &Path, settings: &[&Settings]) -> Vec<Listed> {
     let plugins = settings.iter().filter_map(|file| Some(file.plugin.as_ref()?.root.clone()));

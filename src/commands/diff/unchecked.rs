@@ -6,6 +6,7 @@ use super::inputs::AFTER;
 use super::{Comparer, Found, added, gone};
 use crate::agents::Listed;
 use crate::commands::inventory;
+use crate::git::checkout::Checkout;
 use crate::report::{Finding, Guardrail, GuardrailKind, Severity};
 use crate::util::{files, shell};
 
@@ -17,8 +18,11 @@ impl Comparer<'_> {
                 listed.text = self.mirror.in_real_terms(&listed.text);
                 (inventory::as_a_guardrail(&listed, project), listed)
             });
-            // No commit has what is in the git folder.
-            listed.filter(|(_, own)| !own.file.iter().any(|part| part == ".git")).collect::<Vec<_>>()
+            // No commit has what is in the git folder, or outside the work tree.
+            let top = Checkout::around(&project.root).map(|checkout| checkout.top).unwrap_or_default();
+            listed
+                .filter(|(_, own)| own.file.starts_with(&top) && !own.file.starts_with(top.join(".git")))
+                .collect::<Vec<_>>()
         });
         let mut found = Found::default();
         let place = |own: &Guardrail| (own.file.clone().unwrap_or_default(), own.line.unwrap_or(1));

@@ -23,6 +23,7 @@ struct Fix {
     /// The reading that has the finding.
     owner: Owner,
     code: String,
+    is_advice: bool,
     mend: Mend,
 }
 
@@ -37,10 +38,16 @@ pub(crate) fn confirmed(
 ) -> Result<Fixed, Error> {
     let offered = fixes_in(report);
     let attempt = |fixes: Vec<Fix>| attempt(suite, report, fixes, &scan);
-    let mut accepted = if offered.is_empty() { None } else { attempt(offered.clone())? }.unwrap_or_default();
-    if accepted.is_empty() && offered.len() > 1 {
-        for fix in &offered {
-            accepted = attempt([accepted.clone(), vec![fix.clone()]].concat())?.unwrap_or(accepted);
+    let may_come_to_work = |fix: &&Fix| {
+        offered.iter().any(|own| own.owner == fix.owner && !own.is_advice)
+            || report.readings.iter().any(|own| owner_of(own) == fix.owner && own.verdict == Verdict::Clean)
+    };
+    let mut hopeful: Vec<_> = offered.iter().filter(may_come_to_work).cloned().collect();
+    hopeful.sort_by_key(|fix| fix.is_advice);
+    let mut accepted = if hopeful.is_empty() { None } else { attempt(hopeful.clone())? }.unwrap_or_default();
+    if accepted.is_empty() && hopeful.len() > 1 {
+        for fix in hopeful {
+            accepted = attempt([accepted.clone(), vec![fix]].concat())?.unwrap_or(accepted);
         }
     }
     let project = &suite.context.project;
@@ -63,11 +70,7 @@ pub(crate) fn confirmed(
     }
     let left = offered.iter().filter(|fix| accepted.iter().all(|made| made.mend != fix.mend));
     notes.extend(left.map(|fix| {
-        format!(
-            "left {} in {}, since a scan with its diff did not confirm that",
-            fix.code,
-            project.show(&fix.mend.file)
-        )
+        format!("left {} in {}, since a scan could not confirm its diff", fix.code, project.show(&fix.mend.file))
     }));
     notes.extend(offered.is_empty().then(|| "no finding has a diff, so nothing was changed".into()));
     Ok(Fixed { has_changed: !accepted.is_empty(), notes })
@@ -125,7 +128,12 @@ fn is_better(before: &Report, after: &Report, fixes: &[Fix]) -> bool {
             finding.severity == Severity::Blocking && how_many(new, &finding.code) > how_many(old, &finding.code)
         };
         let was_seen = new.verdict != Verdict::CannotTell || own.is_empty() && old.verdict != Verdict::Clean;
-        was_seen && own.iter().all(is_gone) && !new.receipt.findings.iter().any(is_a_new_fault)
+        // Only a hook that works can show that a piece of advice does no harm.
+        let needs_to_work = own.iter().any(|fix| fix.is_advice);
+        was_seen
+            && (new.verdict == Verdict::Clean || !needs_to_work)
+            && own.iter().all(is_gone)
+            && !new.receipt.findings.iter().any(is_a_new_fault)
     })
 }
 
@@ -139,7 +147,12 @@ fn fixes_in(report: &Report) -> Vec<Fix> {
         for finding in &reading.receipt.findings {
             // Hooks that share a script share its diff, which must be made only once.
             if let Some(mend) = finding.mend.as_ref().filter(|mend| fixes.iter().all(|own| own.mend != **mend)) {
-                fixes.push(Fix { owner: owner_of(reading), code: finding.code.clone(), mend: mend.clone() });
+                fixes.push(Fix {
+                    owner: owner_of(reading),
+                    code: finding.code.clone(),
+                    is_advice: finding.severity == Severity::Advisory,
+                    mend: mend.clone(),
+                });
             }
         }
     }

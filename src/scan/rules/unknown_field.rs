@@ -57,6 +57,8 @@ fn reads<'h>(hook: &'h Hook) -> Vec<(&'h Script, &'h Spot, &'h str, Option<Strin
         let meant = exact
             .or(by_sense.map(|(field, _)| field))
             .or(suggest::nearest(name, known.iter().map(String::as_str)))
+            // The tool has not run yet, so no other field has its answer.
+            .filter(|_| hook.agent().before_a_call().call.is_none_or(|call| call.response != name))
             .map(String::from);
         Some((script, spot, name, meant))
     };

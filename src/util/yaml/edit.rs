@@ -87,7 +87,7 @@ impl Addition<'_> {
 fn with(text: &str, key: &str, addition: &Addition) -> Option<String> {
     let places = Places::of(text)?;
     let indent_at = |at: usize| {
-        let line = &text[text[..at].rfind('\n').map_or(0, |end| end + 1)..];
+        let line = &text[text[..at].rfind(['\r', '\n']).map_or(0, |end| end + 1)..];
         &line[..line.len() - line.trim_start_matches(' ').len()]
     };
     let on_a_new_line = |after: usize, lines: String| {
@@ -108,11 +108,11 @@ fn with(text: &str, key: &str, addition: &Addition) -> Option<String> {
         (Some(root), None) if root.is_in_brackets() => inside(root, pair(key, &addition.added_to(&Value::Null))),
         (root, None) => {
             let indent = root.map_or("", |root| indent_at(root.start()));
-            let gap = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+            let gap = if text.is_empty() || text.ends_with(['\r', '\n']) { "" } else { "\n" };
             (text.len(), format!("{gap}{indent}{key}:\n{indent}  {line}\n"))
         }
     };
-    let new = if text.contains("\r\n") { new.replace('\n', "\r\n") } else { new };
+    let new = new.replace('\n', ["\r\n", "\r"].into_iter().find(|end| text.contains(end)).unwrap_or("\n"));
     let edited = [&text[..at], &new, &text[at..]].concat();
 
     let mut meant: Value = serde_yaml::from_str(text).ok()?;
