@@ -5,8 +5,26 @@ use crate::config::fixture::Expectation;
 use crate::report::Effect;
 use crate::suite::Control;
 
-/// What was before, what is now, whether that weakens, and why.
-pub(super) type Judgement = (String, String, bool, &'static str);
+pub(super) struct Judgement {
+    pub before: String,
+    pub after: String,
+    pub weakens: bool,
+    pub why: String,
+}
+
+impl Judgement {
+    pub(super) fn weaker(before: &str, after: &str, why: &str) -> Self {
+        Self { before: before.into(), after: after.into(), weakens: true, why: why.into() }
+    }
+
+    pub(super) fn gone() -> Self {
+        Self::weaker("present", "gone", "the guardrail is gone")
+    }
+
+    pub(super) fn added() -> Self {
+        Self { weakens: false, ..Self::weaker("absent", "present", "the guardrail is new") }
+    }
+}
 
 pub(super) fn refuses(effect: Effect) -> bool {
     matches!(effect, Effect::Block | Effect::Ask)
@@ -17,11 +35,11 @@ pub(super) fn differ(before: Effect, after: Effect) -> bool {
     before != after && ![before, after].iter().all(|effect| matches!(effect, Effect::Quiet | Effect::NotRun))
 }
 
-/// For an input whose effect has changed. `is_asked_for` is whether the revision had a quiet control with its event.
+/// For an input whose effect has changed. It is one of `all`.
 pub(super) fn of_a_flip(
     input: &Input,
     [before, after]: [Effect; 2],
-    is_asked_for: bool,
+    all: &[Input],
     others_refuse: impl FnOnce() -> bool,
 ) -> Judgement {
     let fails_now = |side: usize| {
@@ -31,7 +49,7 @@ pub(super) fn of_a_flip(
     };
     let has_crashed = matches!(after, Effect::Error | Effect::Timeout);
     let is_let_through = refuses(before) && after != Effect::Block;
-    let (weakens, why) = if is_let_through && is_asked_for && !has_crashed {
+    let (weakens, why) = if is_let_through && is_asked_for(input, all) && !has_crashed {
         (false, "a must-stay-quiet control already asked for this")
     } else if is_let_through && !fails_now(AFTER) && others_refuse() {
         (false, "another hook refuses it")
@@ -50,7 +68,7 @@ pub(super) fn of_a_flip(
     } else {
         (false, "it was not refused before either")
     };
-    (before.to_string(), after.to_string(), weakens, why)
+    Judgement { before: before.to_string(), after: after.to_string(), weakens, why: why.into() }
 }
 
 /// For an input that a must-fire control demanded, and none does now.
@@ -69,5 +87,19 @@ pub(super) fn of_its_control(input: &Input) -> Option<Judgement> {
         Some(new) if says(old) && !says(new) => ("must-fire".into(), "its control has lost its `says`"),
         Some(_) => return None,
     };
-    Some((Expectation::MustFire.folder().into(), now, true, why))
+    Some(Judgement::weaker(Expectation::MustFire.folder(), &now, why))
+}
+
+/// Whether the revision has a must-stay-quiet control for `input`, or for its event.
+fn is_asked_for(input: &Input, all: &[Input]) -> bool {
+    let is_quiet =
+        |own: &Input| own.written[BEFORE].as_ref().is_some_and(|own| own.expectation == Expectation::MustStayQuiet);
+    let deed = |own: &Input| own.control.event().map(|event| (event.kind().name, event.action()));
+    let has_its_deed =
+        |other: &Input| deed(input).is_some_and(|(_, action)| action.is_some()) && deed(other) == deed(input);
+    let is_plain = |own: &Input| own.to_value().get("event").is_none();
+    is_quiet(input)
+        || input.written[BEFORE].is_none()
+            && is_plain(input)
+            && all.iter().any(|other| is_quiet(other) && is_plain(other) && has_its_deed(other))
 }

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::comparer::{Comparer, Found};
 use super::inputs::AFTER;
-use super::{Comparer, Found, added, gone};
+use super::judge::Judgement;
 use crate::agents::Listed;
 use crate::commands::inventory;
 use crate::git::checkout::Checkout;
@@ -34,7 +35,7 @@ impl Comparer<'_> {
                 .iter()
                 .find(|(new, own)| new.id == old.id || old.kind == GuardrailKind::Rule && is_stricter(&own.text));
             match stays {
-                None => found.changes.push(self.change(&old.name, &place(old), None, gone())),
+                None => found.changes.push(self.change(&old.name, &place(old), None, Judgement::gone())),
                 Some((new, own)) if self.may_have_changed(own) => {
                     found.doubts.push(self.doubt(&new.name, &place(new), &format!("it has changed, and {}", new.why)));
                 }
@@ -42,7 +43,7 @@ impl Comparer<'_> {
             }
         }
         let new = after.iter().filter(|(new, _)| before.iter().all(|(old, _)| old.id != new.id));
-        found.changes.extend(new.map(|(new, _)| self.change(&new.name, &place(new), None, added())));
+        found.changes.extend(new.map(|(new, _)| self.change(&new.name, &place(new), None, Judgement::added())));
         let malformed = self.sides[AFTER].suite.faults.iter().filter(|fault| fault.is_a_malformed_instrument());
         found.doubts.extend(malformed.map(|fault| Finding { severity: Severity::Doubt, ..fault.finding.clone() }));
         found
