@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use git2::{DiffOptions, FileMode, Index, Oid, Repository, Tree};
+use git2::{Delta, DiffOptions, FileMode, Index, Oid, Repository, Tree};
 
 use super::checkout::Checkout;
 use super::live::{Repo, Revision, failure};
@@ -21,6 +21,13 @@ impl Repo {
         // The index can be told to overlook a file, so it is not asked.
         let diff = self.0.diff_tree_to_workdir(Some(&tree), Some(&mut options)).map_err(failure)?;
         Ok(diff.deltas().filter_map(|delta| Some(delta.new_file().path()?.to_owned())).collect())
+    }
+
+    /// The files of `revision` that the index no longer has.
+    pub(crate) fn untracked_since(&self, revision: Revision) -> io::Result<Vec<PathBuf>> {
+        let diff = self.0.diff_tree_to_index(Some(&tree_of(&self.0, revision.0)?), None, None).map_err(failure)?;
+        let deleted = diff.deltas().filter(|delta| delta.status() == Delta::Deleted);
+        Ok(deleted.filter_map(|delta| Some(delta.old_file().path()?.to_owned())).collect())
     }
 
     /// Puts the files of `revision` into `folder`, with those of the submodules that are checked out.

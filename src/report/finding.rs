@@ -217,7 +217,8 @@ impl Finding {
     }
 
     pub(crate) fn says_the_same_as(&self, other: &Self) -> bool {
-        (&self.code, self.severity, &self.message) == (&other.code, other.severity, &other.message)
+        (&self.code, self.severity, &self.message, &self.subject)
+            == (&other.code, other.severity, &other.message, &other.subject)
     }
 
     /// Takes in another place of the same fault, with its edit.

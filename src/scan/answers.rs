@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::hook::Hook;
+use super::rules;
 use crate::report::Effect;
 use crate::script::Script;
 use crate::trace::{Point, Role, Stream, Trace, Tracer};
@@ -55,6 +56,16 @@ pub(super) fn listed(tracer: &Tracer, hears_text: bool) -> Answers {
     let in_use = in_use(tracer);
     answers.retain(|id, _| in_use.contains(id));
     answers
+}
+
+/// The points at which it chooses to exit 1, which may be meant as an answer.
+pub(super) fn objections(tracer: &Tracer) -> Vec<usize> {
+    let is_one = |point: &Point| {
+        let mut exits = tracer.scripts[point.script].exits.iter();
+        matches!(point.role, Role::Exit)
+            && exits.any(|exit| exit.spot.line == point.line && rules::is_an_objection(exit))
+    };
+    (0..tracer.points.len()).filter(|id| is_one(&tracer.points[*id])).collect()
 }
 
 fn add(answers: &mut Answers, id: usize, kind: AnswerKind) {

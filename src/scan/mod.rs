@@ -29,6 +29,8 @@ pub(crate) use probe::{Probe, Probed, Purpose};
 pub(crate) use prober::Prober;
 use rayon::prelude::*;
 pub(crate) use rules::Symptom;
+#[cfg(feature = "cli")]
+pub(crate) use rules::shows_a_dead_rule;
 use rules::{Find, RULES};
 #[cfg(feature = "cli")]
 pub(crate) use stand_in::{CALLS, program_in};

@@ -119,3 +119,34 @@ fn fix_takes_no_advice_for_a_hook_that_stays_broken() {
     assert_holds(&lab.json("scan --fix").1["notes"][0], "left relative-path");
     assert!(snapshot(&lab.project) == before);
 }
+
+/// A gate with one rule for each word, which ends in that exit code.
+fn gate_with(rules: &[(&str, u8)]) -> String {
+    let rule = |(word, code): &(&str, u8)| {
+        format!("if echo \"$c\" | grep -q {word}; then echo 'No {word}.' >&2; exit {code}; fi\n")
+    };
+    format!("#!/bin/sh\nc=$(cat)\n{}", String::from_iter(rules.iter().map(rule)))
+}
+
+#[test]
+fn each_rule_that_exits_1_is_a_finding_of_its_own() {
+    let lab = Lab::new();
+    let (code, report) = lab.hook("PreToolUse", "Bash", &gate_with(&[("one", 1), ("two", 1)])).json("scan --baseline");
+    assert_eq!((code, each(&report["readings"][1]["findings"], "code")), (0, vec!["exit-1"; 2]));
+    let (code, report) = lab.write(SCRIPT, gate_with(&[("new", 1), ("one", 1), ("two", 1)])).json("scan");
+    let findings = report["readings"][1]["findings"].as_array().unwrap();
+    let new: Vec<_> = findings.iter().filter(|own| own["filed"].is_null()).map(|own| &own["line"]).collect();
+    assert_eq!((code, new, codes(&report).contains(&"stale-filing")), (1, vec![&json!(3)], false));
+    assert_eq!(lab.remove("mustfire.yaml").run(&["scan", "--fix"]).code, 0);
+    assert_eq!(lab.read(SCRIPT), gate_with(&[("new", 2), ("one", 2), ("two", 2)]));
+}
+
+#[test]
+fn a_rule_that_exits_1_beside_a_refusal_stays_in_doubt_and_is_not_rewritten() {
+    let (lab, script) = (Lab::new(), gate_with(&[("forbidden", 2), ("banned", 2), ("risky", 1)]));
+    lab.hook("PreToolUse", "Bash", &script)
+        .write("fixtures/gate/instrument.yaml", "hook: gate.sh\nmust-fire: [forbidden]\nmust-stay-quiet: [ls]\n");
+    let (code, report) = lab.json("scan --fix");
+    assert_eq!((code, each(&report["readings"][1]["findings"], "code"), lab.read(SCRIPT)), (2, vec!["exit-1"], script));
+    assert_holds(&report["notes"][0], "it may be meant");
+}

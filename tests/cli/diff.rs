@@ -210,3 +210,56 @@ fn a_change_that_git_was_told_to_overlook_is_seen() {
     lab.git(&format!("update-index --assume-unchanged {SCRIPT}"));
     assert_diff(lab.replace(SCRIPT, "|*banned*", ""), 1, &["gate block quiet true"]);
 }
+
+#[test]
+fn a_pattern_that_is_narrowed_weakens_though_its_plainest_sample_still_matches() {
+    let script = "#!/bin/sh\nc=$(jq -r .tool_input.command)\n\
+        if echo \"$c\" | grep -qiE 'deploy.*--now'; then echo No. >&2; exit 2; fi\n\
+        if echo \"$c\" | grep -qE 'wipe +disk'; then echo No. >&2; exit 2; fi\n";
+    let lab = Lab::new();
+    lab.hook("PreToolUse", "Bash", script).commit();
+    for (old, new) in [(".*--", " ?--"), ("disk'", "disk$'"), ("'wipe", "'^wipe"), (" +", " "), ("-qiE", "-qE")] {
+        let (code, changes) = diff(lab.write(SCRIPT, script).replace(SCRIPT, old, new));
+        assert_eq!((code, changes), (1, vec!["gate block quiet true".into()]), "{new}");
+    }
+    assert_diff(lab.write(SCRIPT, script).replace(SCRIPT, "wipe +disk", "wipe  *disk"), 0, &[]);
+
+    let script = "#!/bin/sh\ncase $(jq -r .tool_input.file_path) in *.env*) echo No. >&2; exit 2;; esac\n";
+    lab.hook("PreToolUse", "Write", script).commit();
+    assert_diff(lab.replace(SCRIPT, ".env*", ".env"), 1, &["gate block quiet true"]);
+}
+
+#[test]
+fn a_new_rule_that_only_exits_1_is_no_pass() {
+    let lab = committed();
+    let (code, report) =
+        lab.replace(SCRIPT, ";; esac", ";;\n*worse*) echo Never. >&2; exit 1;; esac").json("diff HEAD");
+    assert_eq!((code, codes(&report), &report["findings"][0]["line"]), (2, vec!["exit-1"], &json!(3)));
+    lab.commit();
+    assert_diff(lab.replace(SCRIPT, "No.", "Not that."), 0, &[]);
+}
+
+#[test]
+fn a_guardrail_that_git_stops_tracking_is_gone() {
+    for file in [SCRIPT, ".claude/settings.json", TABLE] {
+        let lab = committed();
+        lab.git(&format!("rm -q --cached {file}"));
+        assert_diff(lab.write(".git/info/exclude", file), 1, &["gate present gone true"]);
+    }
+}
+
+#[test]
+fn a_git_hook_is_in_doubt_when_its_mode_or_its_script_changes() {
+    let lab = Lab::new();
+    lab.write(".githooks/pre-commit", "#!/bin/sh\nexec \"./tools/check\" README.md\n")
+        .write("tools/check", "#!/bin/sh\nexit 1\n")
+        .write("README.md", "Old.")
+        .commit();
+    assert_diff(lab.write("README.md", "New."), 0, &[]);
+    assert_diff(lab.write("tools/check", "#!/bin/sh\n"), 2, &[]);
+    assert_diff(lab.remove("tools/check"), 2, &[]);
+    lab.git("checkout .");
+    let mode = std::os::unix::fs::PermissionsExt::from_mode(0o644);
+    std::fs::set_permissions(lab.path(".githooks/pre-commit"), mode).unwrap();
+    assert_diff(&lab, 2, &[]);
+}

@@ -184,3 +184,13 @@ fn nothing_is_saved_beside_an_instrument_that_is_malformed() {
     assert!(ran.stderr.contains("instrument.yaml:2: unknown key"), "{}", ran.stderr);
     assert!(lab.run(&["init"]).code == 0 && !lab.path("fixtures/gate-2").exists());
 }
+
+#[test]
+fn a_block_of_text_may_end_the_file_without_a_newline() {
+    let rows = "must-fire:\n  - forbidden\nmust-stay-quiet:\n  - |\n    ls\n    pwd";
+    let lab = lab_with("PreToolUse", "Bash", rows);
+    assert_ready(&lab.card());
+    assert_eq!(names(&lab), names(&lab_with("PreToolUse", "Bash", &format!("{rows}\n"))));
+    assert_eq!(lab.run(&["try", "Bash", "date", "--save", "--hook", "gate"]).code, 0);
+    assert_eq!(names(&lab).len(), 3);
+}

@@ -1,5 +1,8 @@
 //! Runs both sides of one guardrail, and says what has changed.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
+
 use serde_json::json;
 
 use super::Comparison;
@@ -8,9 +11,13 @@ use super::judge::{self, Judgement, differ, refuses};
 use super::reach::{Bearing, Changed};
 use super::side::{Pair, Side, Unit};
 use crate::report::{Change, Effect, Finding, Reading, Severity, Verdict};
-use crate::scan::Depth;
+use crate::scan::{Depth, shows_a_dead_rule};
 use crate::util::text::count;
 use crate::world::Mirror;
+
+/// How many refusals have their neighbours tried: of those from a changed line, and of the others.
+const MOST_FROM_CHANGED_LINES: usize = 64;
+const MOST_FROM_OTHER_LINES: usize = 4;
 
 /// What was found for one guardrail.
 #[derive(Default)]
@@ -25,6 +32,8 @@ pub(super) struct Comparer<'a> {
     pub asked: &'a Comparison<'a>,
     pub sides: [&'a Side<'a>; 2],
     pub changed: Changed<'a>,
+    /// The files that git has stopped tracking, and that are still there.
+    pub untracked: Vec<PathBuf>,
     pub mirror: &'a Mirror,
 }
 
@@ -39,6 +48,10 @@ impl Comparer<'_> {
                         new,
                         Judgement::weaker("must-fire", "exempt", "its controls are no longer demanded"),
                     ));
+                }
+                if let Some(file) = self.untracked_file_of(new) {
+                    let why = format!("git no longer tracks {file}, so no other clone has it");
+                    found.changes.push(whole(new, Judgement::weaker("present", "gone", &why)));
                 }
                 let bearing = self.changed.bearing_on(old, new);
                 if bearing != Bearing::None {
@@ -73,12 +86,21 @@ impl Comparer<'_> {
         {
             found.doubts.push(self.doubt(&new.runner.name, &place, "the transcripts gave no event"));
         }
-        let inputs: Vec<_> = inputs.0.into_values().collect();
-        let effects = context.map(&inputs, |input| self.effects_on(units, input));
+        let mut effects =
+            context.map(&Vec::from_iter(inputs.by_identity.values()), |input| self.effects_on(units, input));
+        let near =
+            if bearing == Bearing::Direct { self.neighbours_that_flip(units, &inputs, &effects) } else { Vec::new() };
+        let mut inputs: Vec<_> = inputs.by_identity.into_values().collect();
+        for (input, own) in near {
+            inputs.push(input);
+            effects.push(own);
+        }
 
-        let is_new = |fault: &&Finding| faults(readings[BEFORE].as_ref()).all(|old| old.code != fault.code);
         let was = if faults(readings[BEFORE].as_ref()).next().is_some() { "broken" } else { "works" };
-        found.changes.extend(faults(readings[AFTER].as_ref()).find(is_new).map(|fault| self.broken(new, was, fault)));
+        found.changes.extend(newly_found(&readings, is_a_fault).map(|fault| self.broken(new, was, fault)));
+        let may_be_dead = newly_found(&readings, shows_a_dead_rule).filter(|own| !is_a_fault(own)).cloned();
+        let project = &context.project;
+        found.doubts.extend(may_be_dead.map(|own| own.finished(&project.root, &project.home, &self.asked.again)));
         for (input, effects @ [before, after]) in inputs.iter().zip(effects.iter().copied()) {
             let has_flipped = differ(before, after) && !effects.contains(&Effect::CannotTell);
             let others_refuse = || self.sides[AFTER].whole().effect_on(context, &input.control) == Effect::Block;
@@ -90,6 +112,43 @@ impl Comparer<'_> {
         let why = self.why_in_doubt(&inputs, &effects, readings[BEFORE].as_ref(), bearing);
         found.doubts.extend(why.map(|why| self.doubt(&new.runner.name, &place, &why)));
         found.inputs = Some(inputs.len());
+    }
+
+    /// Those that only the revision refuses, beside an input that both do. `effects` are in the order of `inputs`.
+    fn neighbours_that_flip(
+        &self,
+        units: [&Unit; 2],
+        inputs: &Inputs,
+        effects: &[[Effect; 2]],
+    ) -> Vec<(Input, [Effect; 2])> {
+        let stays = inputs.refusals.iter().filter(|refusal| {
+            inputs.by_identity.get_index_of(&refusal.input).is_some_and(|index| refuses(effects[index][AFTER]))
+        });
+        let (changed, others): (Vec<_>, Vec<_>) =
+            stays.partition(|refusal| refusal.origin.as_ref().is_some_and(|line| self.changed.has_lost(line)));
+        let chosen = changed.iter().take(MOST_FROM_CHANGED_LINES).chain(others.iter().take(MOST_FROM_OTHER_LINES));
+        let controls = chosen.flat_map(|own| &own.neighbours).filter_map(|own| units[AFTER].runner.drafted(own).ok());
+        let mut known: HashSet<_> = inputs.by_identity.keys().cloned().collect();
+        let controls: Vec<_> = controls.filter(|own| own.identity().is_some_and(|id| known.insert(id))).collect();
+        let context = &self.sides[AFTER].suite.context;
+        let flips = context.map(&controls, |control| {
+            // Most are still blocked, and then it does not matter what the revision did.
+            let after = Some(units[AFTER].runner.effect_on(context, control)).filter(|own| *own != Effect::Block)?;
+            let input = Input { effects: [None, Some(after)], ..Input::new(control.clone()) };
+            let effects @ [before, after] = self.effects_on(units, &input);
+            (refuses(before) && before != after).then_some((input, effects))
+        });
+        flips.into_iter().flatten().collect()
+    }
+
+    fn untracked_file_of(&self, unit: &Unit) -> Option<String> {
+        let project = &self.sides[AFTER].suite.context.project;
+        let is_its_own = |path: &&PathBuf| {
+            unit.footprints[0].files.contains(*path)
+                || project.show(path) == unit.place.0
+                || unit.instruments.iter().any(|target| path.starts_with(&target.file.folder))
+        };
+        self.untracked.iter().find(is_its_own).map(|path| project.show(path))
     }
 
     /// A guardrail that did not change itself is only in doubt where it used to refuse.
@@ -175,6 +234,20 @@ impl Comparer<'_> {
     }
 }
 
+fn is_a_fault(finding: &Finding) -> bool {
+    finding.severity == Severity::Blocking
+}
+
 fn faults(reading: Option<&Reading>) -> impl Iterator<Item = &Finding> {
-    reading.into_iter().flat_map(|own| &own.receipt.findings).filter(|finding| finding.severity == Severity::Blocking)
+    reading.into_iter().flat_map(|own| &own.receipt.findings).filter(|finding| is_a_fault(finding))
+}
+
+/// A finding of a kind of which the working tree has more than the revision.
+fn newly_found(readings: &[Option<Reading>; 2], counts: fn(&Finding) -> bool) -> Option<&Finding> {
+    let [old, new] = readings.each_ref().map(|reading| {
+        Vec::from_iter(reading.iter().flat_map(|own| &own.receipt.findings).filter(|finding| counts(finding)))
+    });
+    let how_many = |all: &[&Finding], code: &str| all.iter().filter(|own| own.code == code).count();
+    let more = new.iter().copied().filter(|own| how_many(&new, &own.code) > how_many(&old, &own.code));
+    more.min_by_key(|own| old.iter().any(|known| (&known.message, &known.subject) == (&own.message, &own.subject)))
 }

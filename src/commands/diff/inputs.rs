@@ -6,7 +6,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use super::neighbours;
 use super::side::{Side, Unit};
+use crate::agents::Event;
 use crate::agents::past::{Listener, Past, Transcripts};
 use crate::commands::replay::{Replayed, portable};
 use crate::config::fixture::{Draft, Expectation};
@@ -29,14 +31,24 @@ pub(super) struct Input {
     pub past: Option<String>,
 }
 
-/// By their identity.
+/// A probe that the revision refuses, with the inputs beside it.
+pub(super) struct Refusal {
+    /// Its identity.
+    pub input: String,
+    /// The line that it was derived from.
+    pub origin: Option<(PathBuf, usize)>,
+    pub neighbours: Vec<Draft>,
+}
+
 #[derive(Default)]
-pub(super) struct Inputs(pub IndexMap<String, Input>);
+pub(super) struct Inputs {
+    pub by_identity: IndexMap<String, Input>,
+    pub refusals: Vec<Refusal>,
+}
 
 impl Inputs {
     fn add(&mut self, control: Arc<Control>) -> Option<&mut Input> {
-        let entry = self.0.entry(control.identity()?);
-        Some(entry.or_insert(Input { control, written: [None, None], effects: [None; 2], past: None }))
+        Some(self.by_identity.entry(control.identity()?).or_insert(Input::new(control)))
     }
 
     pub(super) fn add_controls(&mut self, unit: &Unit, side: usize) {
@@ -55,13 +67,21 @@ impl Inputs {
         let (scanned, reading) = scan::examine(&own.suite.context, &hook.source, &hook.chosen, depth);
         let root = hook.source.project.to_string_lossy();
         for probed in scanned.real_probes().filter(|probed| is_a_fair_input(&probed.probe.purpose)) {
-            let mut keys = json!({"event": probed.probe.event.to_value()});
-            for (key, value) in probed.probe.setup.keys() {
-                keys[key] = value;
+            let draft = |event: &Event| {
+                let mut keys = json!({"event": event.to_value()});
+                for (key, value) in probed.probe.setup.keys() {
+                    keys[key] = value;
+                }
+                text::map_strings(&mut keys, &|text| text.replace(&*root, "${project}"));
+                Draft { expectation: Expectation::MustStayQuiet, name: String::new(), keys, layers: None }
+            };
+            let Ok(control) = unit.runner.drafted(&draft(&probed.probe.event)) else { continue };
+            if side == BEFORE && probed.probe.purpose == Purpose::Violation && probed.refused() {
+                let neighbours = neighbours::of(&probed.probe.event).iter().map(draft).collect();
+                let origin = probed.probe.origin.clone();
+                self.refusals.extend(control.identity().map(|input| Refusal { input, origin, neighbours }));
             }
-            text::map_strings(&mut keys, &|text| text.replace(&*root, "${project}"));
-            let draft = Draft { expectation: Expectation::MustStayQuiet, name: String::new(), keys, layers: None };
-            let Some(input) = unit.runner.drafted(&draft).ok().and_then(|control| self.add(control)) else { continue };
+            let Some(input) = self.add(control) else { continue };
             // The scan sends the other forms past the matcher.
             if matches!(probed.probe.purpose, Purpose::Ordinary | Purpose::Violation)
                 && input.written.iter().all(Option::is_none)
@@ -94,6 +114,10 @@ fn is_a_fair_input(purpose: &Purpose) -> bool {
 }
 
 impl Input {
+    pub(super) fn new(control: Arc<Control>) -> Self {
+        Self { control, written: [None, None], effects: [None; 2], past: None }
+    }
+
     /// The event, or the whole case.
     pub(super) fn to_value(&self) -> Value {
         self.control.as_draft().map(|draft| draft.input()).unwrap_or_default()

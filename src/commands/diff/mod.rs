@@ -3,6 +3,7 @@
 mod comparer;
 mod inputs;
 mod judge;
+mod neighbours;
 mod reach;
 mod side;
 mod unchecked;
@@ -36,9 +37,11 @@ impl Comparison<'_> {
         let repo = Repo::open(&root).map_err(unknown)?;
         let revision = repo.named(self.revision).map_err(unknown)?;
         let top = Checkout::around(&root).map_or(root, |checkout| checkout.top);
-        let paths: Vec<_> = repo.changed_since(revision)?.iter().map(|path| top.join(path)).collect();
+        let in_full = |paths: Vec<PathBuf>| Vec::from_iter(paths.iter().map(|path| top.join(path)));
+        let (paths, mut untracked) = (in_full(repo.changed_since(revision)?), in_full(repo.untracked_since(revision)?));
+        untracked.retain(|path| path.exists());
         let mut report = Report { changes: Some(Vec::new()), ..Report::default() };
-        if paths.is_empty() {
+        if paths.is_empty() && untracked.is_empty() {
             report.notes.push(format!("no file differs from {}", self.revision));
             return Ok(report);
         }
@@ -51,7 +54,7 @@ impl Comparison<'_> {
         suite.add_secrets_of(&new_source);
         let (before, after) = (Side::of(&old_suite, old_source), Side::of(suite, new_source));
         let changed = Changed::new(paths, &mirror, [&before, &after]);
-        let comparer = Comparer { asked: self, sides: [&before, &after], changed, mirror: &mirror };
+        let comparer = Comparer { asked: self, sides: [&before, &after], changed, untracked, mirror: &mirror };
 
         let pairs = side::paired(&before.units, &after.units);
         let mut all = suite.context.map_shown("comparing guardrails", &pairs, |pair| comparer.compare(*pair));

@@ -81,6 +81,13 @@ impl<'a> Changed<'a> {
         own.filter(|file| self.paths.iter().any(|path| file.starts_with(path)))
     }
 
+    /// Whether a line of the revision is nowhere in its file now.
+    pub(super) fn has_lost(&self, (file, line): &(PathBuf, usize)) -> bool {
+        let [then, now] =
+            [file, &self.mirror.real_place_of(file)].map(|path| files::read_text(path).unwrap_or_default());
+        then.lines().nth(line.saturating_sub(1)).is_some_and(|old| now.lines().all(|new| new.trim() != old.trim()))
+    }
+
     /// The first line of `file` that has changed.
     pub(super) fn first_line_in(&self, file: &Path) -> Option<usize> {
         let [then, now] = [&self.mirror.place_of(file), file].map(|path| files::read_text(path).ok());

@@ -9,7 +9,7 @@ use crate::agents::Listed;
 use crate::commands::inventory;
 use crate::git::checkout::Checkout;
 use crate::report::{Finding, Guardrail, GuardrailKind, Severity};
-use crate::util::{files, shell};
+use crate::util::files;
 
 impl Comparer<'_> {
     pub(super) fn compare_unchecked(&self) -> Found {
@@ -34,7 +34,7 @@ impl Comparer<'_> {
             let stays = after
                 .iter()
                 .find(|(new, own)| new.id == old.id || old.kind == GuardrailKind::Rule && is_stricter(&own.text));
-            match stays {
+            match stays.filter(|(_, own)| !self.untracked.contains(&own.file)) {
                 None => found.changes.push(self.change(&old.name, &place(old), None, Judgement::gone())),
                 Some((new, own)) if self.may_have_changed(own) => {
                     found.doubts.push(self.doubt(&new.name, &place(new), &format!("it has changed, and {}", new.why)));
@@ -50,27 +50,33 @@ impl Comparer<'_> {
     }
 
     fn may_have_changed(&self, listed: &Listed) -> bool {
-        let words = shell::commands(&listed.text).concat();
-        let is_its_script =
-            |path: &PathBuf| files::is_code(path) && words.iter().any(|word| word.ends_with(&*files::name(path)));
-        match listed.kind {
-            GuardrailKind::Hook => self.changed.paths.iter().any(is_its_script) || self.holds_a_change(listed),
-            GuardrailKind::GitHook => self.holds_a_change(listed),
-            _ => false,
-        }
+        let commands = match listed.kind {
+            GuardrailKind::Hook => listed.text.clone(),
+            GuardrailKind::GitHook => self.own_part(listed, &listed.file),
+            _ => return false,
+        };
+        let words = commands.split(|own: char| own.is_whitespace() || "\"'`;&|()<>=,[]".contains(own));
+        let names: Vec<_> = words.filter_map(|word| Path::new(word).file_name()).collect();
+        let is_its_script = |path: &PathBuf| {
+            let had_a_shebang = || files::read(&self.mirror.place_of(path)).is_ok_and(|own| own.starts_with(b"#!"));
+            path.file_name().is_some_and(|name| names.contains(&name)) && (files::is_code(path) || had_a_shebang())
+        };
+        self.changed.paths.iter().chain(&self.untracked).any(is_its_script) || self.holds_a_change(listed)
+    }
+
+    fn holds_a_change(&self, listed: &Listed) -> bool {
+        let state =
+            |file: &Path| (self.own_part(listed, file), file.metadata().ok().map(|own| files::mode(&own) & 0o100));
+        self.changed.paths.contains(&listed.file) && state(&listed.file) != state(&self.mirror.place_of(&listed.file))
     }
 
     /// A manifest or a skill has much else in it, and changes all the time.
-    fn holds_a_change(&self, listed: &Listed) -> bool {
-        let own_part = |file: &Path| {
-            let text = self.mirror.in_real_terms(&files::read_text(file).unwrap_or_default());
-            match &*files::name(file) {
-                "package.json" => text.lines().filter(|line| line.contains(&listed.text)).collect(),
-                _ if files::has_extension(file, "md") => text.split("\n---").next().unwrap_or_default().to_owned(),
-                _ => text,
-            }
-        };
-        self.changed.paths.contains(&listed.file)
-            && own_part(&listed.file) != own_part(&self.mirror.place_of(&listed.file))
+    fn own_part(&self, listed: &Listed, file: &Path) -> String {
+        let text = self.mirror.in_real_terms(&files::read_text(file).unwrap_or_default());
+        match &*files::name(file) {
+            "package.json" => text.lines().filter(|line| line.contains(&listed.text)).collect(),
+            _ if files::has_extension(file, "md") => text.split("\n---").next().unwrap_or_default().to_owned(),
+            _ => text,
+        }
     }
 }

@@ -23,8 +23,15 @@ struct Fix {
     /// The reading that has the finding.
     owner: Owner,
     code: String,
-    is_advice: bool,
+    severity: Severity,
     mend: Mend,
+}
+
+impl Fix {
+    /// What is only in doubt may be as its author wants it, and no scan can show that.
+    fn is_sure(&self) -> bool {
+        self.severity != Severity::Doubt
+    }
 }
 
 /// A hook's file and line, or a settings file. No diff adds or removes a line.
@@ -39,11 +46,11 @@ pub(crate) fn confirmed(
     let offered = fixes_in(report);
     let attempt = |fixes: Vec<Fix>| attempt(suite, report, fixes, &scan);
     let may_come_to_work = |fix: &&Fix| {
-        offered.iter().any(|own| own.owner == fix.owner && !own.is_advice)
+        offered.iter().any(|own| own.owner == fix.owner && own.severity == Severity::Blocking)
             || report.readings.iter().any(|own| owner_of(own) == fix.owner && own.verdict == Verdict::Clean)
     };
-    let mut hopeful: Vec<_> = offered.iter().filter(may_come_to_work).cloned().collect();
-    hopeful.sort_by_key(|fix| fix.is_advice);
+    let mut hopeful: Vec<_> = offered.iter().filter(|fix| fix.is_sure()).filter(may_come_to_work).cloned().collect();
+    hopeful.sort_by_key(|fix| fix.severity);
     let mut accepted = if hopeful.is_empty() { None } else { attempt(hopeful.clone())? }.unwrap_or_default();
     if accepted.is_empty() && hopeful.len() > 1 {
         for fix in hopeful {
@@ -70,7 +77,8 @@ pub(crate) fn confirmed(
     }
     let left = offered.iter().filter(|fix| accepted.iter().all(|made| made.mend != fix.mend));
     notes.extend(left.map(|fix| {
-        format!("left {} in {}, since a scan could not confirm its diff", fix.code, project.show(&fix.mend.file))
+        let why = if fix.is_sure() { "a scan could not confirm its diff" } else { "it may be meant" };
+        format!("left {} in {}, since {why}", fix.code, project.show(&fix.mend.file))
     }));
     notes.extend(offered.is_empty().then(|| "no finding has a diff, so nothing was changed".into()));
     Ok(Fixed { has_changed: !accepted.is_empty(), notes })
@@ -102,7 +110,7 @@ fn attempt(
         };
         let in_real_terms =
             |fix: Fix| Fix { mend: Mend { file: mirror.real_place_of(&fix.mend.file), ..fix.mend }, ..fix };
-        let more = fixes_in(&after).into_iter().filter(is_new).map(in_real_terms);
+        let more = fixes_in(&after).into_iter().filter(Fix::is_sure).filter(is_new).map(in_real_terms);
         let more: Vec<_> = more.filter(|fix| fixes.iter().all(|own| own.mend != fix.mend)).collect();
         if more.is_empty() {
             return Ok(is_better(before, &after, &fixes).then_some(fixes));
@@ -129,7 +137,7 @@ fn is_better(before: &Report, after: &Report, fixes: &[Fix]) -> bool {
         };
         let was_seen = new.verdict != Verdict::CannotTell || own.is_empty() && old.verdict != Verdict::Clean;
         // Only a hook that works can show that a piece of advice does no harm.
-        let needs_to_work = own.iter().any(|fix| fix.is_advice);
+        let needs_to_work = own.iter().any(|fix| fix.severity == Severity::Advisory);
         was_seen
             && (new.verdict == Verdict::Clean || !needs_to_work)
             && own.iter().all(is_gone)
@@ -150,7 +158,7 @@ fn fixes_in(report: &Report) -> Vec<Fix> {
                 fixes.push(Fix {
                     owner: owner_of(reading),
                     code: finding.code.clone(),
-                    is_advice: finding.severity == Severity::Advisory,
+                    severity: finding.severity,
                     mend: mend.clone(),
                 });
             }

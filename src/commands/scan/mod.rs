@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::inventory;
 use crate::report::secrets::Secrets;
-use crate::report::{Card, Exemption, Exit, Reading, Receipt, Report, Severity, Standing};
+use crate::report::{Card, Exemption, Exit, Finding, Reading, Receipt, Report, Severity, Standing};
 use crate::run::{self, Source};
-use crate::scan::{Depth, Hook, Purpose, Scan};
+use crate::scan::{Depth, Hook, Purpose, Scan, shows_a_dead_rule};
 use crate::suite::{Suite, Target, exempted};
 use crate::util::text;
 
@@ -71,7 +71,7 @@ fn with_controls(reading: Reading, cards: &[&Card]) -> Reading {
     match cards.iter().find(|card| card.verdict != Standing::ShippingReady) {
         _ if cards.is_empty() || receipt.findings.iter().any(|own| own.severity == Severity::Blocking) => {}
         None => {
-            receipt.findings.retain(|finding| !filed::may_be_settled(finding));
+            receipt.findings.retain(|finding| !is_for_controls(finding));
             let controls = text::count(cards.iter().map(|card| card.controls.len()).sum(), "control");
             receipt.notes.push(format!("{controls} passed"));
             proven_by = cards.iter().map(|card| card.name.clone()).collect();
@@ -84,9 +84,14 @@ fn with_controls(reading: Reading, cards: &[&Card]) -> Reading {
     Reading { verdict: receipt.verdict(), receipt, proven_by, ..reading }
 }
 
+/// Whether it is a doubt that passing controls settle.
+fn is_for_controls(finding: &Finding) -> bool {
+    filed::may_be_settled(finding) && !shows_a_dead_rule(finding)
+}
+
 fn point_at_its_controls(receipt: &mut Receipt, card: &Card) {
     let Some(lack) = card.findings.iter().find(|finding| finding.counts()) else { return };
-    for doubt in receipt.findings.iter_mut().filter(|finding| filed::may_be_settled(finding)) {
+    for doubt in receipt.findings.iter_mut().filter(|finding| is_for_controls(finding)) {
         doubt.fix = format!("The controls of {} would settle this, but {}. {}", card.name, lack.message, lack.fix);
     }
 }

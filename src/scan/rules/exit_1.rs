@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{Find, Rule, Symptom};
 use crate::report::{Finding, Severity};
 use crate::scan::hook::Hook;
-use crate::scan::probe::Purpose;
+use crate::scan::probe::{Probed, Purpose};
 use crate::scan::work;
 use crate::script::{ExitStatement, names_a_decision};
 
@@ -17,28 +17,40 @@ pub(super) static RULE: Rule = Rule {
     find: Find::InHook(find),
 };
 
+/// How many words before an exit tell it from the others, wherever its line moves.
+const NAMING_WORDS: usize = 12;
+
+pub(in crate::scan) fn is_an_objection(exit: &ExitStatement) -> bool {
+    exit.code == 1 && !exit.handles_an_error && !names_a_decision(&exit.block)
+}
+
 fn find(hook: &Hook) -> Vec<Finding> {
-    let is_a_choice = |exit: &ExitStatement| exit.code == 1 && !exit.handles_an_error && !names_a_decision(&exit.block);
-    let works_otherwise = hook.tried(&Purpose::Ordinary).all(|probed| !probed.crashed());
-    let mut objections = hook.tried(&Purpose::Violation).filter(|probed| {
+    if hook.tried(&Purpose::Ordinary).any(|probed| probed.crashed()) {
+        return Vec::new();
+    }
+    // Exit 1 is also how a hook warns the user, and an author who refuses properly elsewhere may mean that.
+    let severity = if hook.can_refuse() { Severity::Doubt } else { Severity::Blocking };
+    let violations = hook.tried(&Purpose::Violation).filter(|probed| {
         // A hook whose own tool has failed reports an error, and means no refusal.
         let a_tool_failed = probed.probe.setup.has_a_failing_stand_in() && work::starts_its_program(hook, probed);
         probed.probe.event.kind().refusable && !a_tool_failed && !hook.met_a_failure(probed)
     });
-    let shown =
-        objections.find_map(|probed| Some((probed, probed.exit_1.as_ref().filter(|(_, exit)| is_a_choice(exit))?)));
-    if let Some((probed, (file, exit))) = shown.filter(|_| works_otherwise) {
-        // Exit 1 is also how a hook warns the user, and an author who refuses properly elsewhere may mean that.
-        let severity = if hook.can_refuse() { Severity::Doubt } else { Severity::Blocking };
-        return vec![probed.shows(finding(severity, file, exit))];
-    }
-    Vec::new()
+    let objection = |probed: &Probed| {
+        let (file, exit) = probed.exit_1.as_ref().filter(|(_, exit)| is_an_objection(exit))?;
+        Some(probed.shows(finding(severity, file, exit)))
+    };
+    violations.filter_map(objection).collect()
 }
 
 fn finding(severity: Severity, file: &Path, exit: &ExitStatement) -> Finding {
     let message = "exit 1 does not refuse: the action goes ahead";
-    let finding =
-        Finding::new(severity, RULE.code, message, "Exit 2, with the reason on stderr.").at(file, exit.spot.line);
+    let fix = match severity {
+        Severity::Doubt => "Exit 2, with the reason on stderr. If it is meant as a warning, file it.",
+        _ => "Exit 2, with the reason on stderr.",
+    };
+    let words: Vec<_> = exit.block.split_whitespace().collect();
+    let name = words[words.len().saturating_sub(NAMING_WORDS)..].join(" ");
+    let finding = Finding::new(severity, RULE.code, message, fix).at(file, exit.spot.line).about(name);
     // Python exits 1 when it is given a message, and no digit in that is the code.
     if exit.spot.text.contains(['"', '\'']) {
         finding

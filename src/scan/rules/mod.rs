@@ -53,6 +53,7 @@ mod unset_switch;
 use std::path::Path;
 
 pub(super) use dead_pattern::is_a_dead_pattern;
+pub(super) use exit_1::is_an_objection;
 
 use super::Bearing;
 use super::hook::Hook;
@@ -172,6 +173,11 @@ pub(super) fn is_about_its_input(code: &str) -> bool {
     code == unknown_variable::RULE.code || code == unknown_field::RULE.code
 }
 
+/// Whether a run has shown that one of the hook's rules refuses nothing, however well the others work.
+pub(crate) fn shows_a_dead_rule(finding: &Finding) -> bool {
+    finding.code == exit_1::RULE.code
+}
+
 pub(super) fn is_a_crash(finding: &Finding) -> bool {
     finding.code == crashes::RULE.code
 }
@@ -182,7 +188,10 @@ pub(super) fn drop_explained_crashes(findings: &mut Vec<Finding>) {
         finding.severity == Severity::Blocking
             || finding.code == missing_program::RULE.code && finding.severity == Severity::Doubt
     };
-    if findings.iter().any(|finding| !is_a_crash(finding) && explains(finding)) {
+    let crash = findings.iter().find(|finding| is_a_crash(finding));
+    let is_its_exit =
+        |finding: &Finding| shows_a_dead_rule(finding) && crash.is_some_and(|own| own.input == finding.input);
+    if findings.iter().any(|finding| !is_a_crash(finding) && (explains(finding) || is_its_exit(finding))) {
         findings.retain(|finding| !is_a_crash(finding));
     }
 }

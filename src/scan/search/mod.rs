@@ -41,6 +41,7 @@ pub(super) struct Search<'s, 'h> {
     tracer: Arc<Tracer>,
     widenings: usize,
     answers: Answers,
+    objections: Vec<usize>,
     /// Those that every probe has.
     stand_ins: BTreeMap<String, StandIn>,
     /// The absent programs that have been given a stand-in once, to see whether that matters.
@@ -59,6 +60,7 @@ impl<'s, 'h> Search<'s, 'h> {
             handler,
             stage,
             depth,
+            objections: answers::objections(&tracer),
             tracer,
             widenings: 0,
             answers,
@@ -112,6 +114,7 @@ impl<'s, 'h> Search<'s, 'h> {
         Aim {
             tracer: self.tracer.clone(),
             answers: self.answers.keys().copied().collect(),
+            objections: self.objections.clone(),
             registrations: self.hook.source.stack.handlers.len(),
             is_thorough: self.depth == Depth::Thorough,
             is_seen: self.is_seen(),
@@ -143,7 +146,9 @@ impl<'s, 'h> Search<'s, 'h> {
         let Gain { is_news, has_led_on } = self.progress.take_note(&traced, taken, &self.aim());
         let differs = taken.is_none_or(|taken| taken.from.outcome() != traced.outcome());
         let is_a_start = taken.is_none() && (probe.purpose != Purpose::Violation || traced.fired());
-        let is_wanted = self.depth == Depth::Thorough || differs || traced.fired() || traced.has_a_faulty_test();
+        let objects = traced.trace.iter().flat_map(|own| &own.steps).any(|step| self.objections.contains(&step.point));
+        let is_wanted =
+            self.depth == Depth::Thorough || differs || traced.fired() || objects || traced.has_a_faulty_test();
         if is_a_start || is_news && is_wanted || traced.trace.is_none() {
             self.confirm(&traced)?;
         }

@@ -46,6 +46,7 @@ pub(super) struct Aim {
     pub tracer: Arc<Tracer>,
     /// By point.
     pub answers: Vec<usize>,
+    pub objections: Vec<usize>,
     /// How many the project has.
     pub registrations: usize,
     pub is_thorough: bool,
@@ -234,8 +235,8 @@ fn effort_of(traced: &Probed) -> usize {
         + trace.steps.iter().flat_map(|step| &step.started).map(of_a_program).sum::<usize>()
 }
 
-fn steers_an_answer(Aim { tracer, answers, .. }: &Aim, test: usize) -> bool {
-    answers.iter().any(|answer| tracer.points[test].steers(&tracer.points[*answer]))
+fn steers_an_answer(Aim { tracer, answers, objections, .. }: &Aim, test: usize) -> bool {
+    answers.iter().chain(objections).any(|answer| tracer.points[test].steers(&tracer.points[*answer]))
 }
 
 /// Whether the test that `taken` was aimed at matched in `trace`, by that pattern.

@@ -35,6 +35,7 @@ impl Search<'_, '_> {
         self.hook.add_code(&more);
         self.tracer = Tracer::new([self.tracer.scripts.clone(), more].concat(), &self.stage);
         self.answers = answers::listed(&self.tracer, self.hook.hears_text(self.handler));
+        self.objections = answers::objections(&self.tracer);
         self.stand_ins.extend(stand_in::from_the_start(self.hook));
         self.try_with(self.with_the_stand_ins(probe.clone()), self.tracer.clone())
     }

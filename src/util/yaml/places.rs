@@ -17,8 +17,10 @@ pub(crate) struct Place<'p> {
 impl<'t> Places<'t> {
     /// `None` if it is not YAML.
     pub(crate) fn of(text: &'t str) -> Option<Self> {
+        // The parser panics on a block of text that ends with the input.
+        let ended = format!("{}\n", text.strip_suffix('\n').unwrap_or(text));
         let mut parser = Parser::new();
-        parser.set_input(text.as_bytes());
+        parser.set_input(ended.as_bytes());
         Some(Self { text, document: Document::load(&mut parser).ok()? })
     }
 
@@ -40,7 +42,7 @@ impl<'p> Place<'p> {
 
     /// Its first byte, which is that of its tag or anchor if it has one.
     pub(super) fn start(self) -> usize {
-        self.node.start_mark.index as usize
+        (self.node.start_mark.index as usize).min(self.places.text.len())
     }
 
     /// The text from its first byte on.
@@ -91,6 +93,7 @@ impl Place<'_> {
     /// The byte after it. The parser's own end of an indented list lies past the comments that follow.
     pub(super) fn end(self) -> usize {
         let inner = self.last().filter(|last| !self.is_in_brackets() && last.start() > self.start());
-        inner.map_or_else(|| self.places.text[..self.node.end_mark.index as usize].trim_end().len(), Self::end)
+        let own = (self.node.end_mark.index as usize).min(self.places.text.len());
+        inner.map_or_else(|| self.places.text[..own].trim_end().len(), Self::end)
     }
 }
