@@ -150,3 +150,14 @@ fn a_rule_that_exits_1_beside_a_refusal_stays_in_doubt_and_is_not_rewritten() {
     assert_eq!((code, each(&report["readings"][1]["findings"], "code"), lab.read(SCRIPT)), (2, vec!["exit-1"], script));
     assert_holds(&report["notes"][0], "it may be meant");
 }
+
+#[test]
+fn a_control_that_fails_on_an_exit_1_is_its_one_finding_and_allows_the_fix() {
+    let lab = Lab::new();
+    lab.hook("PreToolUse", "Bash", &gate_with(&[("forbidden", 2), ("risky", 1)]))
+        .write("fixtures/gate/instrument.yaml", "hook: gate.sh\nmust-fire: [risky]\nmust-stay-quiet: [ls]\n");
+    let (code, report) = lab.json("scan");
+    assert_eq!((code, each(&report["readings"][1]["findings"], "cause")), (1, vec!["exit-1"]));
+    let (code, report) = lab.json("scan --fix");
+    assert_eq!((code, lab.read(SCRIPT)), (0, gate_with(&[("forbidden", 2), ("risky", 2)])), "{report:#}");
+}

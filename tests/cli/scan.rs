@@ -49,8 +49,11 @@ fn every_diff_applies_and_makes_the_controls_pass() {
     for pair in pairs().into_iter().filter(Pair::shows_here) {
         let lab = pair.lab("broken");
         let found = scanned(&lab);
-        let diffs: BTreeSet<_> =
-            found.iter().filter_map(|one| Some((one["code"].as_str()?, one["diff"].as_str()?))).collect();
+        // A control that fails stands for the rule that is its cause.
+        let diffs: BTreeSet<_> = found
+            .iter()
+            .filter_map(|one| Some((one["cause"].as_str().or(one["code"].as_str())?, one["diff"].as_str()?)))
+            .collect();
         for (code, diff) in &diffs {
             lab.write("fix.diff", diff);
             let applied = Ran::of(lab.command("git").args(["apply", "fix.diff"]));

@@ -77,11 +77,19 @@ fn with_controls(reading: Reading, cards: &[&Card]) -> Reading {
             proven_by = cards.iter().map(|card| card.name.clone()).collect();
         }
         Some(unproven) => {
+            receipt.findings.retain(|own| !failures.clone().any(|failure| is_the_cause_of(own, failure)));
             receipt.findings.extend(failures.cloned());
             point_at_its_controls(&mut receipt, unproven);
         }
     }
     Reading { verdict: receipt.verdict(), receipt, proven_by, ..reading }
+}
+
+/// The failure then says all that the finding does.
+fn is_the_cause_of(finding: &Finding, failure: &Finding) -> bool {
+    let labelled = failure.labels.iter().map(|label| (Some(&label.file), Some(label.line)));
+    let mut places = labelled.chain([(failure.file.as_ref(), failure.line)]);
+    failure.cause.as_ref() == Some(&finding.code) && places.any(|place| place == (finding.file.as_ref(), finding.line))
 }
 
 /// Whether it is a doubt that passing controls settle.
