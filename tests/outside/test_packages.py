@@ -45,9 +45,9 @@ def source(lab):
 def use(lab, program):
     log = 'echo "{\\"ts\\": $(date +%s)}" >> "$HOME/gate.jsonl"\ncase'
     lab.hooks({"no-force-push": ("PreToolUse", "Bash", GATE.replace("case", log))})
-    assert "no-force-push.sh: CLEAN" in lab.start(*program, "scan")
+    assert re.match("works +no-force-push ", lab.start(*program, "scan"))
     assert "wrote fixtures/no-force-push" in lab.start(*program, "init")
-    assert "no-force-push: SHIPPING_READY" in lab.start(*program, "prove")
+    assert re.match("proven +no-force-push ", lab.start(*program, "prove"))
     assert "producer-never-ran" in lab.start(*program, "check", code=2)
     lab.start("sh", "-c", "echo | .claude/hooks/no-force-push.sh")
     assert "no-force-push: CLEAN" in lab.start(*program, "check")
@@ -112,7 +112,7 @@ def test_a_new_cargo_project_gets_tests_from_the_readme_alone(lab, source):
         before = (lab.project / path).read_text() + "\n" if path == "Cargo.toml" else ""
         lab.write(path, before + text)
     printed = lab.start("cargo", "test", **RUST)
-    for test in ("must-fire::force", "must-stay-quiet::plain", "control-rule"):
+    for test in ("must-fire::git push --force", "must-stay-quiet::git push", "control-rule"):
         assert re.search(rf"test no-force-push::{test} +\.\.\. ok", printed)
     lab.write(".claude/hooks/no-force-push.sh", "#!/bin/sh\n")
     assert "FAILED" in lab.start("cargo", "test", code=101, **RUST)
