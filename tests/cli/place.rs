@@ -112,7 +112,9 @@ fn the_trunk_and_the_remotes_are_the_real_ones_without_their_login() {
     assert_ready_at_both(doing(&lab, checks));
 
     doing(&lab, "[ \"$(git branch --show-current)\" = main ] || exit 0");
-    assert_eq!(codes(&lab.json("scan").1["readings"][1]), ["absent-branch", "did-not-fire"]);
+    let (_, scan) = lab.json("scan");
+    assert_eq!(codes(&scan["readings"][1]), ["did-not-fire"]);
+    assert_eq!(scan["readings"][1]["findings"][0]["cause"], "absent-branch");
     assert_eq!(lab.card()["findings"][0]["cause"], "absent-branch");
 }
 
