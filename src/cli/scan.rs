@@ -27,7 +27,7 @@ pub(super) struct Arguments {
     /// Apply each finding's diff, where a scan of a copy with it confirms that
     #[arg(long)]
     fix: bool,
-    /// File all that fails the scan now in mustfire.yaml, so that only new findings will
+    /// File the present findings in mustfire.yaml, so that only new ones fail the scan
     #[arg(long)]
     baseline: bool,
     #[command(flatten)]

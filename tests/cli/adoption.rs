@@ -39,6 +39,15 @@ fn after_a_baseline_only_a_new_finding_fails() {
 }
 
 #[test]
+fn a_baseline_files_warnings_too() {
+    let lab = Lab::new();
+    lab.write(SCRIPT, GATE).settings(&json!({"hooks": {"PreToolUse": [group("Bash", &format!("sh {SCRIPT}"))]}}));
+    let (code, report) = lab.json("scan --baseline");
+    assert_eq!((code, each(&report["readings"][1]["findings"], "severity")), (0, vec!["advisory"]));
+    assert!(lab.read("mustfire.yaml").contains(report["readings"][1]["findings"][0]["id"].as_str().unwrap()));
+}
+
+#[test]
 fn a_second_fault_of_a_filed_kind_in_the_same_script_is_new() {
     let lab = Lab::new();
     let rule = |word: &str| format!("echo \"$c\" | grep -qE '{word}(?!x)' && {{ echo No. >&2; exit 2; }}\n");

@@ -37,12 +37,12 @@ pub(crate) fn applied(mut report: Report, filed: &Filed) -> Report {
     report
 }
 
-/// Adds all that fails the scan to `filed` and to `mustfire.yaml`, and says so.
+/// Adds all the findings of the scan to `filed` and to `mustfire.yaml`, and says so.
 pub(crate) fn add_all(report: &Report, suite: &Suite, filed: &mut Filed) -> Result<String, Error> {
     let (project, mut new) = (&suite.context.project, IndexMap::new());
     for reading in &report.readings {
         let name = in_one_line(&suite.secrets.mask_name(&reading.check), 80);
-        for finding in reading.receipt.findings.iter().filter(|own| own.counts() && own.code != OUR_FAILURE) {
+        for finding in reading.receipt.findings.iter().filter(|own| own.code != OUR_FAILURE) {
             let id = finding.id.as_ref().filter(|id| !filed.contains_key(*id));
             new.extend(
                 id.map(|id| (id, Value::from(format!("{} in {name}, known since {}", finding.code, report.date)))),
