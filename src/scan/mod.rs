@@ -41,7 +41,6 @@ use crate::report::{Finding, HANDLERS, Reading, Receipt, Severity};
 use crate::run;
 use crate::run::{Context, Source};
 use crate::util::files;
-use crate::world::WorldSpec;
 
 /// The code of a doubt that is mustfire's own fault.
 pub(crate) const OUR_FAILURE: &str = "harness-failed";
@@ -84,19 +83,17 @@ impl<'a> Scan<'a> {
         };
         let groups: Vec<_> = groups.into_iter().map(named).collect();
         let needs = source.needs(project);
-        let prober = Prober { context, needs: &needs, spec: WorldSpec::default(), earlier: None };
+        let prober = Prober::new(context, &needs);
         let examine = |(name, chosen): &(String, Vec<usize>)| {
             let mut hook = Hook::new(source, project, chosen.clone());
             let reading = read_hook(name, &mut hook, runs.then_some((&prober, depth)));
-
             (hook, reading)
         };
-        let hooks = if runs {
+        let mut hooks = if runs {
             context.map_shown("probing hooks", &groups, examine)
         } else {
             groups.par_iter().map(examine).collect()
         };
-        let mut hooks = hooks;
         give_shared_advice_once(&mut hooks);
         Self { files: read_files(project, source, &hooks), hooks }
     }
@@ -115,7 +112,7 @@ pub(crate) fn examine<'a>(
     depth: Depth,
 ) -> (Hook<'a>, Reading) {
     let needs = source.needs(&context.project);
-    let prober = Prober { context, needs: &needs, spec: WorldSpec::default(), earlier: None };
+    let prober = Prober::new(context, &needs);
     let mut hook = Hook::new(source, &context.project, chosen.to_vec());
     let reading = read_hook("", &mut hook, Some((&prober, depth)));
     (hook, reading)

@@ -26,7 +26,12 @@ pub(crate) struct Prober<'a> {
     pub earlier: Option<&'a Events>,
 }
 
-impl Prober<'_> {
+impl<'a> Prober<'a> {
+    /// One whose probes start from the project as it is.
+    pub(super) fn new(context: &'a Context, needs: &'a Needs) -> Self {
+        Self { context, needs, spec: WorldSpec::default(), earlier: None }
+    }
+
     /// Searches for what makes each registration answer, and then tries one refusal in other forms.
     pub(super) fn explore(&self, hook: &mut Hook, depth: Depth) -> io::Result<()> {
         self.note_the_trunk(hook)?;

@@ -125,9 +125,9 @@ impl Comparer<'_> {
             inputs.by_identity.get_index_of(&refusal.input).is_some_and(|index| refuses(effects[index][AFTER]))
         });
         let (changed, others): (Vec<_>, Vec<_>) =
-            stays.partition(|refusal| refusal.origin.as_ref().is_some_and(|line| self.changed.has_lost(line)));
+            stays.partition(|refusal| refusal.probe.origin.as_ref().is_some_and(|line| self.changed.has_lost(line)));
         let chosen = changed.iter().take(MOST_FROM_CHANGED_LINES).chain(others.iter().take(MOST_FROM_OTHER_LINES));
-        let controls = chosen.flat_map(|own| &own.neighbours).filter_map(|own| units[AFTER].runner.drafted(own).ok());
+        let controls = chosen.flat_map(|own| own.neighbours()).filter_map(|own| units[AFTER].runner.drafted(&own).ok());
         let mut known: HashSet<_> = inputs.by_identity.keys().cloned().collect();
         let controls: Vec<_> = controls.filter(|own| own.identity().is_some_and(|id| known.insert(id))).collect();
         let context = &self.sides[AFTER].suite.context;

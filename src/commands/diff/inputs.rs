@@ -1,6 +1,6 @@
 //! The inputs that both sides of a guardrail are given.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -14,7 +14,7 @@ use crate::commands::replay::{Replayed, portable};
 use crate::config::fixture::{Draft, Expectation};
 use crate::report::{Effect, Reading};
 use crate::run::Events;
-use crate::scan::{self, Depth, Purpose, Variant};
+use crate::scan::{self, Depth, Probe, Purpose, Variant};
 use crate::suite::Control;
 use crate::util::text;
 
@@ -31,13 +31,29 @@ pub(super) struct Input {
     pub past: Option<String>,
 }
 
-/// A probe that the revision refuses, with the inputs beside it.
+/// A probe that the revision refuses.
 pub(super) struct Refusal {
     /// Its identity.
     pub input: String,
-    /// The line that it was derived from.
-    pub origin: Option<(PathBuf, usize)>,
-    pub neighbours: Vec<Draft>,
+    pub probe: Probe,
+    /// The project that it was made for.
+    project: PathBuf,
+}
+
+impl Refusal {
+    pub(super) fn neighbours(&self) -> Vec<Draft> {
+        neighbours::of(&self.probe.event).iter().map(|event| draft(event, &self.probe, &self.project)).collect()
+    }
+}
+
+/// A case that sends `event` in the set-up of `probe`, and fits either side.
+fn draft(event: &Event, probe: &Probe, project: &Path) -> Draft {
+    let mut keys = json!({"event": event.to_value()});
+    for (key, value) in probe.setup.keys() {
+        keys[key] = value;
+    }
+    text::map_strings(&mut keys, &|text| text.replace(&*project.to_string_lossy(), "${project}"));
+    Draft { expectation: Expectation::MustStayQuiet, name: String::new(), keys, layers: None }
 }
 
 #[derive(Default)]
@@ -65,21 +81,13 @@ impl Inputs {
     pub(super) fn add_probes(&mut self, own: &Side, unit: &Unit, side: usize, depth: Depth) -> Option<Reading> {
         let hook = unit.runner.hook()?;
         let (scanned, reading) = scan::examine(&own.suite.context, &hook.source, &hook.chosen, depth);
-        let root = hook.source.project.to_string_lossy();
+        let project = &hook.source.project;
         for probed in scanned.real_probes().filter(|probed| is_a_fair_input(&probed.probe.purpose)) {
-            let draft = |event: &Event| {
-                let mut keys = json!({"event": event.to_value()});
-                for (key, value) in probed.probe.setup.keys() {
-                    keys[key] = value;
-                }
-                text::map_strings(&mut keys, &|text| text.replace(&*root, "${project}"));
-                Draft { expectation: Expectation::MustStayQuiet, name: String::new(), keys, layers: None }
-            };
-            let Ok(control) = unit.runner.drafted(&draft(&probed.probe.event)) else { continue };
-            if side == BEFORE && probed.probe.purpose == Purpose::Violation && probed.refused() {
-                let neighbours = neighbours::of(&probed.probe.event).iter().map(draft).collect();
-                let origin = probed.probe.origin.clone();
-                self.refusals.extend(control.identity().map(|input| Refusal { input, origin, neighbours }));
+            let probe = &probed.probe;
+            let Ok(control) = unit.runner.drafted(&draft(&probe.event, probe, project)) else { continue };
+            if side == BEFORE && probe.purpose == Purpose::Violation && probed.refused() {
+                let refusal = |input| Refusal { input, probe: probe.clone(), project: project.clone() };
+                self.refusals.extend(control.identity().map(refusal));
             }
             let Some(input) = self.add(control) else { continue };
             // The scan sends the other forms past the matcher.

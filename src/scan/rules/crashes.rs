@@ -1,6 +1,6 @@
 //! A hook that fails.
 
-use super::{Find, Rule};
+use super::{Find, Rule, exit_1};
 use crate::confine::process::End;
 use crate::report::{Effect, Finding};
 use crate::run::Crash;
@@ -45,6 +45,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
                 && probed.calls.is_empty()
         })
         .find(failed)
+        .filter(|probed| exit_1::objection_in(hook, probed).is_none())
         .map(finding)
         .into_iter()
         .collect()

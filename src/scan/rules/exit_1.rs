@@ -1,6 +1,6 @@
 //! Exit 1 meant as a refusal.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use super::{Find, Rule, Symptom};
 use crate::report::{Finding, Severity};
@@ -25,24 +25,27 @@ pub(in crate::scan) fn is_an_objection(exit: &ExitStatement) -> bool {
 }
 
 fn find(hook: &Hook) -> Vec<Finding> {
-    if hook.tried(&Purpose::Ordinary).any(|probed| probed.crashed()) {
-        return Vec::new();
-    }
     // Exit 1 is also how a hook warns the user, and an author who refuses properly elsewhere may mean that.
     let severity = if hook.can_refuse() { Severity::Doubt } else { Severity::Blocking };
-    let violations = hook.tried(&Purpose::Violation).filter(|probed| {
-        // A hook whose own tool has failed reports an error, and means no refusal.
-        let a_tool_failed = probed.probe.setup.has_a_failing_stand_in() && work::starts_its_program(hook, probed);
-        probed.probe.event.kind().refusable && !a_tool_failed && !hook.met_a_failure(probed)
-    });
-    let objection = |probed: &Probed| {
-        let (file, exit) = probed.exit_1.as_ref().filter(|(_, exit)| is_an_objection(exit))?;
-        Some(probed.shows(finding(severity, file, exit)))
-    };
-    violations.filter_map(objection).collect()
+    let shown = |probed: &Probed| Some(probed.shows(finding(severity, objection_in(hook, probed)?)));
+    hook.tried(&Purpose::Violation).filter_map(shown).collect()
 }
 
-fn finding(severity: Severity, file: &Path, exit: &ExitStatement) -> Finding {
+/// The file and the statement with which the hook chose to exit 1 on `probed`.
+pub(super) fn objection_in<'p>(hook: &Hook, probed: &'p Probed) -> Option<&'p (PathBuf, ExitStatement)> {
+    // A hook whose own tool has failed reports an error, and means no refusal.
+    let a_tool_failed = || probed.probe.setup.has_a_failing_stand_in() && work::starts_its_program(hook, probed);
+    probed.exit_1.as_ref().filter(|(_, exit)| {
+        is_an_objection(exit)
+            && probed.probe.purpose == Purpose::Violation
+            && probed.probe.event.kind().refusable
+            && !hook.tried(&Purpose::Ordinary).any(Probed::crashed)
+            && !a_tool_failed()
+            && !hook.met_a_failure(probed)
+    })
+}
+
+fn finding(severity: Severity, (file, exit): &(PathBuf, ExitStatement)) -> Finding {
     let message = "exit 1 does not refuse: the action goes ahead";
     let fix = match severity {
         Severity::Doubt => "Exit 2, with the reason on stderr. If it is meant as a warning, file it.",

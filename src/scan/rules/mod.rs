@@ -188,10 +188,7 @@ pub(super) fn drop_explained_crashes(findings: &mut Vec<Finding>) {
         finding.severity == Severity::Blocking
             || finding.code == missing_program::RULE.code && finding.severity == Severity::Doubt
     };
-    let crash = findings.iter().find(|finding| is_a_crash(finding));
-    let is_its_exit =
-        |finding: &Finding| shows_a_dead_rule(finding) && crash.is_some_and(|own| own.input == finding.input);
-    if findings.iter().any(|finding| !is_a_crash(finding) && (explains(finding) || is_its_exit(finding))) {
+    if findings.iter().any(|finding| !is_a_crash(finding) && explains(finding)) {
         findings.retain(|finding| !is_a_crash(finding));
     }
 }
