@@ -9,12 +9,15 @@ use fastrand::Rng;
 use serde_json::json;
 
 use crate::agents::past::{Listener, Past};
-use crate::agents::{self, Action, Agent, Anchors, Deed, Event, Handler};
+use crate::agents::{
+    self, Action, Agent, Anchors, Deed, Event, Handler, PermissionRule, Permissions, Scope, Surroundings,
+};
 use crate::commands::mutate::changes;
 use crate::config::fixture::{CaseKeys, InstrumentFile};
 use crate::confine::process::{End, Finished};
 use crate::monitors::instrument::{Instrument, Subject};
 use crate::monitors::ledger::Ledger;
+use crate::report::Permission;
 use crate::report::secrets::Secrets;
 use crate::script::{Language, Script};
 use crate::util::age::Age;
@@ -148,7 +151,7 @@ fn settings_and_yaml() {
         for agent in agents::ALL {
             let skills = folder.path().join(agent.folders().own).join("skills/a");
             std::fs::create_dir_all(&skills).and_then(|()| std::fs::write(skills.join("SKILL.md"), text)).unwrap();
-            drop(agent.unchecked(folder.path(), &[]));
+            drop(agent.load_parts(folder.path()));
         }
     });
 }
@@ -169,8 +172,20 @@ fn rules_matchers_and_answers() {
                     Handler { matcher: Some(text.into()), ..plain },
                 ];
                 let root = Path::new("/project");
-                let anchors = Anchors { project: root, home: root, denied: &[] };
+                let anchors = Anchors { project: root, home: root };
                 agent.route(&handlers, &event.settled(root, root, root), anchors);
+                let rule = PermissionRule {
+                    list: Permission::Deny,
+                    text: format!("{}({text})", tool.name),
+                    file: root.into(),
+                    line: 1,
+                    scope: Scope::Project,
+                    lost: None,
+                };
+                agent.review(&rule, Surroundings::of(root, root));
+                agent.review(&PermissionRule { text: text.into(), ..rule.clone() }, Surroundings::of(root, root));
+                let permissions = Permissions { rules: vec![rule], ..Permissions::default() };
+                agent.rule_on(&permissions, &event.settled(root, root, root), Surroundings::of(root, root));
                 handlers[0].name(root, root);
                 handlers[0].read_condition();
                 agent.answer(&handlers[0], &event, &Finished { stdout: text.into(), ..Finished::never(End::Exit(0)) });

@@ -189,6 +189,16 @@ impl Event {
         }
     }
 
+    /// The kind of subagent that raises it.
+    pub(super) fn subagent_type(&self) -> Option<&str> {
+        self.text("agent_type")
+    }
+
+    /// The same call with another input, as a hook can rewrite it.
+    pub(crate) fn with_input(&self, input: Value) -> Self {
+        self.kind().call.map_or_else(|| self.clone(), |call| self.with(call.input, input))
+    }
+
     pub(crate) fn is_a_repeated_stop(&self) -> bool {
         self.fields.get(REPEATED_STOP) == Some(&Value::Bool(true))
     }

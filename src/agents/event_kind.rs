@@ -10,6 +10,8 @@ pub(crate) enum Moment {
     Opening,
     Prompt,
     BeforeCall,
+    /// The user is about to be asked whether a call may run.
+    Asking,
     AfterCall,
     AfterFailedCall,
     /// The model, or a subagent, wants to end its turn.

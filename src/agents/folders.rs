@@ -41,7 +41,7 @@ pub(crate) struct Folders {
 
     /// Its account and state, from HOME.
     pub account: &'static str,
-    /// Where an organisation puts settings that beat all others. They are not modelled.
+    /// Where an organisation puts settings that beat all others.
     pub managed: &'static [&'static str],
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, CallRule, EventKind, Matcher};
+use super::{Agent, CallRule, Event, EventKind, Matcher};
 use crate::util::text::{MASK, wildcard};
 use crate::util::{files, shell};
 
@@ -31,12 +31,31 @@ pub(crate) struct Handler {
     /// A failure of it counts as a refusal.
     pub fails_closed: bool,
     pub plugin: Option<Plugin>,
+    /// The part of a session that it holds for, unless that is all of it.
+    pub within: Option<Within>,
+    pub cautions: Vec<Caution>,
     pub file: PathBuf,
     pub lines: BTreeMap<Key, usize>,
     /// Its bytes in the file, if it is well formed itself.
     pub span: Option<std::ops::Range<usize>>,
     /// Why the client will never run it.
     pub lost: Option<Defect>,
+}
+
+/// By its name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Within {
+    /// A skill or a slash command, and its folder.
+    Skill(String, PathBuf),
+    Agent(String),
+}
+
+/// Something in a registration that the client reads otherwise than it is meant.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Caution {
+    pub line: usize,
+    pub cause: String,
+    pub fix: String,
 }
 
 /// A part of a registration that a finding can point at.
@@ -73,6 +92,18 @@ pub(crate) enum DefectKind {
     DropsEntry,
     UnknownEvent,
     Disabled,
+    NeverRuns,
+    UnreadRule,
+}
+
+impl Within {
+    /// When its hooks run.
+    pub(crate) fn when(&self) -> String {
+        match self {
+            Self::Skill(name, _) => format!("once the skill `{name}` has been invoked, and never in a subagent"),
+            Self::Agent(name) => format!("in the agent `{name}`"),
+        }
+    }
 }
 
 impl Handler {
@@ -97,6 +128,22 @@ impl Handler {
     /// Whether the two are one registration, though loaded apart.
     pub(crate) fn is_same_as(&self, other: &Self) -> bool {
         (&self.file, &self.lines, &self.command) == (&other.file, &other.lines, &other.command)
+    }
+
+    /// The folder of its plugin, or else of its skill.
+    pub(crate) fn own_root(&self) -> Option<&Path> {
+        match (&self.plugin, &self.within) {
+            (Some(Plugin { root, .. }), _) | (None, Some(Within::Skill(_, root))) => Some(root),
+            _ => None,
+        }
+    }
+
+    /// Whether it is in force for `event` in a session in which no skill has been invoked.
+    pub(crate) fn is_in_force_for(&self, event: &Event) -> bool {
+        match &self.within {
+            Some(Within::Agent(name)) => event.subagent_type() == Some(name),
+            other => other.is_none(),
+        }
     }
 
     pub(crate) fn is_modelled(&self) -> bool {
@@ -155,7 +202,7 @@ impl Handler {
     }
 
     fn path_in(&self, word: &str, project: &Path, home: &Path) -> Option<PathBuf> {
-        let plugin = self.plugin.as_ref().map_or(project, |plugin| &plugin.root);
+        let plugin = self.own_root().unwrap_or(project);
         let variables = self.agent.variables();
         shell::path_in(word, &[(variables.project, project), (variables.plugin, plugin), ("HOME", home)], project, home)
     }
@@ -170,7 +217,6 @@ impl Handler {
     }
 
     /// The name of its script, without the ending.
-    #[cfg(feature = "cli")]
     pub(crate) fn short_name(&self, project: &Path, home: &Path) -> Option<String> {
         let script = PathBuf::from(self.script_among(&self.paths(project, home), project, home)?);
         Some(if files::is_code(&script) { script.file_stem() } else { script.file_name() }?.to_string_lossy().into())

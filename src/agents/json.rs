@@ -1,6 +1,7 @@
 //! JSON that remembers the line of each value.
 
 use indexmap::IndexMap;
+use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
@@ -43,6 +44,12 @@ impl<'a> JsonNode<'a> {
         Some(members.into_iter().map(|(key, raw)| (key, Self { raw, ..self })).collect())
     }
 
+    /// In their order, with a key that is given twice too. It has none unless it is an object.
+    pub(super) fn members(self) -> Vec<(String, Self)> {
+        let members = serde_json::Deserializer::from_str(self.raw.get()).deserialize_map(Members).unwrap_or_default();
+        members.into_iter().map(|(key, raw)| (key, Self { raw, ..self })).collect()
+    }
+
     pub(super) fn array(self) -> Option<Vec<Self>> {
         let items: Vec<&'a RawValue> = serde_json::from_str(self.raw.get()).ok()?;
         Some(items.into_iter().map(|raw| Self { raw, ..self }).collect())
@@ -54,6 +61,20 @@ impl<'a> JsonNode<'a> {
 
     pub(super) fn value(self) -> Value {
         self.get().unwrap_or_default()
+    }
+}
+
+struct Members;
+
+impl<'a> Visitor<'a> for Members {
+    type Value = Vec<(String, &'a RawValue)>;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect()
     }
 }
 

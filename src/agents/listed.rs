@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use super::json::JsonNode;
 use crate::report::GuardrailKind;
-use crate::util::yaml::places::Place;
 
 /// The keys under which agents have what a handler runs or asks.
 const DEEDS: [&str; 7] = ["command", "bash", "exec", "powershell", "prompt", "url", "tool"];
@@ -32,17 +31,4 @@ pub(super) fn handlers_in_json(node: JsonNode) -> Vec<(String, usize)> {
         Some(handler) => vec![handler],
         None => members.into_values().chain(node.array().unwrap_or_default()).flat_map(handlers_in_json).collect(),
     }
-}
-
-pub(super) fn handlers_in_yaml(place: Place) -> Vec<(String, usize)> {
-    let entries = place.entries();
-    let deed = entries
-        .iter()
-        .find(|(key, value)| DEEDS.contains(&key.scalar().unwrap_or_default()) && value.scalar().is_some());
-    if let Some((_, value)) = deed {
-        return vec![(value.scalar().unwrap_or_default().into(), value.line())];
-    }
-    // An alias leads back up the text, and could do so for ever.
-    let below = entries.into_iter().map(|(_, value)| value).chain(place.items());
-    below.filter(|inner| inner.source().len() < place.source().len()).flat_map(handlers_in_yaml).collect()
 }

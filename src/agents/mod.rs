@@ -15,6 +15,7 @@ mod listed;
 mod matcher;
 #[cfg(feature = "cli")]
 pub(crate) mod past;
+mod permission;
 pub(crate) mod real;
 mod route;
 #[cfg(test)]
@@ -36,10 +37,11 @@ pub(crate) use check::InvalidEvent;
 pub(crate) use event::Event;
 pub(crate) use event_kind::{CallFields, EventKind, Moment};
 pub(crate) use folders::{Folders, UserFolders, Variables};
-pub(crate) use handler::{Defect, DefectKind, Handler, Key, Plugin, command_names};
+pub(crate) use handler::{Caution, Defect, DefectKind, Handler, Key, Plugin, Within, command_names};
 #[cfg(feature = "cli")]
 pub(crate) use listed::Listed;
 pub(crate) use matcher::{Form, Matcher};
+pub(crate) use permission::{Flaw, PermissionRule, Permissions, Review, Ruling, Surroundings};
 pub(crate) use route::{Anchors, CallRule, Route};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub(crate) use session::{Dispatch, Session};
@@ -96,9 +98,20 @@ pub(crate) trait Agent: Sync {
         Vec::new()
     }
 
-    /// The guardrails in these files and around them that mustfire finds and cannot run.
-    #[cfg(feature = "cli")]
-    fn unchecked(&self, project: &Path, files: &[&Settings]) -> Vec<Listed>;
+    /// The project's files that register hooks for a part of a session, such as its skills.
+    fn load_parts(&self, _project: &Path) -> Vec<Settings> {
+        Vec::new()
+    }
+
+    /// The settings that an organisation has put on this machine.
+    fn load_managed(&self) -> Vec<Settings> {
+        Vec::new()
+    }
+
+    /// Why the client would not run `handler` on this machine, for want of trust.
+    fn distrust(&self, _handler: &Handler, _project: &Path, _home: &Path) -> Option<String> {
+        None
+    }
 
     // Events
 
@@ -130,10 +143,19 @@ pub(crate) trait Agent: Sync {
         None
     }
 
-    /// Whether a deny rule refuses the call of a settled `event`. `None` where that cannot be told.
-    fn is_denied(&self, _event: &Event, _anchors: Anchors) -> Option<bool> {
-        Some(false)
-    }
+    // Permissions
+
+    /// What the rules and the mode decide about the call of a settled `event`. `None` where it is no call.
+    fn rule_on(&self, permissions: &Permissions, event: &Event, around: Surroundings) -> Option<Ruling>;
+
+    /// What a deny or an ask rule is worth by itself.
+    fn review(&self, rule: &PermissionRule, around: Surroundings) -> Review;
+
+    /// The deny or ask rule that makes the allow rule at `index` useless.
+    fn overriding(&self, permissions: &Permissions, index: usize, around: Surroundings) -> Option<usize>;
+
+    /// The rules in files that it takes no rules from. With a `home`, those of the user too.
+    fn unread_rules(&self, project: &Path, home: Option<&Path>) -> Vec<PermissionRule>;
 
     // Launching
 

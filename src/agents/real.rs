@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Event, Handler, Scope, Session, Settings};
 use crate::confine::process::Finished;
-use crate::report::Effect;
+use crate::report::{Effect, Permission};
 
 pub(crate) trait RealClient: Sync {
     /// Its name on PATH.
@@ -21,6 +21,9 @@ pub(crate) trait RealClient: Sync {
     /// Why a scripted session cannot raise `event`, if it cannot.
     fn obstacle(&self, event: &Event, scenario: &Scenario) -> Option<String>;
 
+    /// Whether the settings turn the hooks off, ours too.
+    fn is_silenced(&self, scenario: &Scenario) -> bool;
+
     /// This runs inside a world.
     fn play(&self, scenario: &Scenario, event: &Event, session: &Session) -> io::Result<Trace>;
 }
@@ -30,6 +33,8 @@ pub(crate) struct Scenario {
     pub program: PathBuf,
     /// The case lets the call really run.
     pub executes: bool,
+    /// What the rules decide is to be seen, so no rule of ours may stand in their way.
+    pub judges_rules: bool,
     /// The case has the model in another folder.
     pub has_moved: bool,
     pub files: Vec<(Scope, Settings)>,
@@ -46,6 +51,8 @@ pub(crate) struct Trace {
     pub runs: Vec<Finished>,
     /// Without `ask` and `approve`, which leave no trace under the rule that keeps the call from running.
     pub effects: BTreeSet<Effect>,
+    /// What a deny or an ask rule of the settings decided.
+    pub ruled: Option<Permission>,
     pub model_sees: Vec<String>,
     pub user_sees: Vec<String>,
 }

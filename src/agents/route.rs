@@ -21,6 +21,8 @@ pub(crate) enum Route {
     NoSuchCall,
     /// A deny rule does so.
     Denied,
+    /// It is a skill's or an agent's, and the event is not.
+    OutsideItsPart,
 }
 
 impl Route {
@@ -29,12 +31,11 @@ impl Route {
     }
 }
 
-/// The folders that paths in a rule are relative to, and the deny rules.
+/// The folders that paths in a rule are relative to.
 #[derive(Clone, Copy)]
 pub(crate) struct Anchors<'a> {
     pub project: &'a Path,
     pub home: &'a Path,
-    pub denied: &'a [String],
 }
 
 /// A handler's own rule on which calls it gets.

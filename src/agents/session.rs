@@ -26,7 +26,6 @@ pub(crate) struct Dispatch {
 
 pub(crate) struct Session<'a> {
     pub(super) site: &'a Site,
-    pub(super) denied: &'a [String],
     pub(super) turns: Vec<Turn>,
     /// The conversation of the subagent, which has a file of its own.
     pub(super) subagent_turns: Vec<Turn>,
@@ -38,9 +37,9 @@ pub(crate) struct Session<'a> {
 
 impl<'a> Session<'a> {
     /// The `earlier` turns belong to whoever raises the `last` event: a subagent, or the session itself.
-    pub(crate) fn new(site: &'a Site, denied: &'a [String], earlier: Vec<Turn>, last: &Event) -> Self {
+    pub(crate) fn new(site: &'a Site, earlier: Vec<Turn>, last: &Event) -> Self {
         let mut session =
-            Self { site, denied, turns: Vec::new(), subagent_turns: Vec::new(), recorded: None, staged: Vec::new() };
+            Self { site, turns: Vec::new(), subagent_turns: Vec::new(), recorded: None, staged: Vec::new() };
         *session.turns_of(last) = earlier;
         session
     }

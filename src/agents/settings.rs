@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Defect, DefectKind, Handler, Plugin, env_values};
+use super::{Agent, Defect, DefectKind, Handler, Permissions, Plugin, env_values};
 use crate::util::files;
 
 /// One settings file, or one plugin's hook file.
@@ -16,11 +16,10 @@ pub(crate) struct Settings {
     pub handlers: Vec<Handler>,
     pub defects: Vec<Defect>,
     pub env: BTreeMap<String, String>,
-    /// Whether it turns all hooks off, if it says, and on which line.
-    pub disable_all: Option<(bool, usize)>,
+    /// Its top-level keys that are true or false, with the line of each.
+    pub switches: BTreeMap<String, (bool, usize)>,
     pub enabled_plugins: BTreeMap<String, bool>,
-    /// Its deny rules.
-    pub denied: Vec<String>,
+    pub permissions: Permissions,
     pub plugin: Option<Plugin>,
     pub text: String,
 }
@@ -31,6 +30,10 @@ impl Settings {
         // A report quotes the file as it was meant to be read, which for UTF-16 is not as the client reads it.
         let meant = self.voided_by().and_then(|_| files::read_text(&self.path).ok());
         self.env.clone().into_iter().chain(env_values::in_text(meant.as_ref().unwrap_or(&self.text))).collect()
+    }
+
+    pub(super) fn says(&self, switch: &str) -> bool {
+        self.switches.get(switch).is_some_and(|(is_on, _)| *is_on)
     }
 
     /// The defect for which the client ignores all of it.
@@ -48,16 +51,21 @@ pub(crate) enum Scope {
     /// `--settings`.
     Flag,
     Plugin,
+    /// A skill, a slash command or an agent.
+    Part,
+    /// An organisation's.
+    Managed,
 }
 
 impl Scope {
-    /// What users call it, for the three that have a name.
+    /// What users call it, for those that have a name.
     pub(crate) fn name(self) -> Option<&'static str> {
         match self {
             Self::User => Some("user"),
             Self::Project => Some("project"),
             Self::Local => Some("local"),
-            Self::Flag | Self::Plugin => None,
+            Self::Managed => Some("managed"),
+            Self::Flag | Self::Plugin | Self::Part => None,
         }
     }
 }
@@ -70,8 +78,9 @@ pub(crate) struct Stack {
     pub handlers: Vec<Handler>,
     /// What the settings give every hook.
     pub env: BTreeMap<String, String>,
-    /// The deny rules of all the files.
-    pub denied: Vec<String>,
+    pub permissions: Permissions,
+    /// The files of the user's own folder were asked for.
+    pub has_the_users: bool,
     /// Enabled plugins whose files could not be found.
     pub missing_plugins: Vec<String>,
 }
@@ -86,7 +95,7 @@ pub(crate) struct Choice {
     /// Also load this settings file, above all others
     #[cfg_attr(feature = "cli", arg(long, value_name = "FILE"))]
     pub settings: Option<PathBuf>,
-    /// Load only these of the three settings files
-    #[cfg_attr(feature = "cli", arg(long, value_name = "SCOPES", value_delimiter = ',', value_parser = ["user", "project", "local"]))]
+    /// Load only these settings
+    #[cfg_attr(feature = "cli", arg(long, value_name = "SCOPES", value_delimiter = ',', value_parser = ["user", "project", "local", "managed"]))]
     pub setting_sources: Option<Vec<String>>,
 }

@@ -66,8 +66,9 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
 impl Mutate {
     pub(super) fn run(&self, suite: &Suite) -> Result<Report, Error> {
         let base = self.in_diff.as_ref().map(|name| Base::find(&suite.context.project.root, name)).transpose()?;
-        let (targets, mut report) =
-            suite.prove_first(self.filter.as_deref().unwrap_or_default(), Target::is_a_program)?;
+        let (targets, mut report) = suite.prove_first(self.filter.as_deref().unwrap_or_default(), |own| {
+            own.is_a_program() || own.policy().is_some()
+        })?;
         // On a terminal the progress bar counts the others.
         let announce = |line: &str, survived: bool| {
             if survived || !std::io::stderr().is_terminal() {

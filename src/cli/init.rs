@@ -40,7 +40,10 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
         let hooks: Vec<_> = scan.hooks.iter().map(|(hook, _)| hook).filter(|hook| wanted(hook)).collect();
         let ledgers = suite.context.map(&hooks, |hook| init::ledgers(&suite.context, hook));
         let ledgers = ledgers.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
-        (init::instruments(&scan, &Adopter::new(&suite, &source), |hook| wanted(hook) && !is_exempt(hook))?, ledgers)
+        let mut started =
+            init::instruments(&scan, &Adopter::new(&suite, &source), |hook| wanted(hook) && !is_exempt(hook))?;
+        started.extend(init::policy::write(&scan, &source, &suite)?);
+        (started, ledgers)
     };
     // The controls of a sound hook have to pass now, and those of a broken one have to fail.
     let (suite, mut cards) = prove_new(suite, &started);
@@ -67,13 +70,12 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
             one.outcome = Err("Unproven: what the probes found is not enough for a firing and a quiet control.".into());
         }
     }
+    started.extend(init::policy::left_over(&suite, &started));
     let mut notes: Vec<_> = started
         .iter()
         .filter_map(|one| Some(format!("wrote {}, for {}", project.show(one.outcome.as_ref().ok()?), one.name)))
         .collect();
-    notes.extend(
-        failing.iter().map(|name| format!("left out {name}, since the hook answered otherwise the second time")),
-    );
+    notes.extend(failing.iter().map(|name| format!("left out {name}, since it did not pass")));
     let broken = started.iter().filter_map(|one| Some((&one.name, one.fault.as_ref()?)));
     notes.extend(
         broken.map(|(name, fault)| format!("to do: {name} is {fault}. `mustfire prove` fails until it is mended")),

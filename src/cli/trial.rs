@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::CaseKind;
 use crate::agents::{self, Choice, Event};
 use crate::commands::trial;
-use crate::report::{Effect, Finding, Report, Trial, TriedHook};
+use crate::report::{Effect, Finding, Permission, Report, Trial, TriedHook};
 use crate::run::Source;
 use crate::suite::{Adopter, NEEDS_THE_SECRET, NewControl, Suite};
 use crate::util::error::Error;
@@ -88,7 +88,7 @@ impl Try {
             (None, Some(text)) => handler(hook.index).is_named_by(text),
             (None, None) => hook.ran,
         };
-        let mut chosen: Vec<_> = tried.hooks.iter().filter(is_wanted).collect();
+        let mut chosen: Vec<_> = tried.hooks.iter().filter(|hook| !hook.is_at_the_prompt).filter(is_wanted).collect();
         if self.kind.is_none() {
             let any_fired = chosen.iter().any(|hook| hook.observed.is_firing());
             chosen.retain(|hook| if any_fired { hook.observed.is_firing() } else { hook.observed == Effect::Quiet });
@@ -115,6 +115,20 @@ impl Try {
                 notes.push(control.save(suite, &instrument, &env)?);
                 saved_in.push(instrument.name.clone());
             }
+        }
+        let policies = || suite.targets.iter().filter(|target| target.policy().is_some());
+        let is_for_a_policy = self.hook.is_none()
+            && tried.proceeds == Some(false)
+            && tried.permission != Some(Permission::Allow)
+            && tried.rule.is_some();
+        if let Some(policy) = policies().find(|target| is_for_a_policy || Some(&target.name) == self.hook.as_ref()) {
+            let seen = [Effect::Block, Effect::Ask].into_iter().find(|effect| tried.effects.contains(effect));
+            let effect = match self.kind {
+                Some(CaseKind::MustStayQuiet) => None,
+                kind => seen.or(kind.map(|_| Effect::Block)),
+            };
+            let control = NewControl { name: name.map(String::from), ..NewControl::new(event.clone(), effect) };
+            notes.push(control.save(suite, policy, policy.live_env())?);
         }
         notes.extend(
             notes

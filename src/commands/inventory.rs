@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::agents::{Handler, Listed, Settings, unmodelled};
+use crate::agents::{Handler, Listed, PermissionRule, Settings, unmodelled};
 use crate::config::project::Project;
 use crate::git;
-use crate::report::{Guardrail, GuardrailKind, State};
+use crate::report::{DecidedBy, Guardrail, GuardrailKind, State};
 use crate::run::{self, Source};
 use crate::suite::{Suite, Target};
 use crate::util::{files, shell};
@@ -18,7 +18,7 @@ pub(crate) fn of(suite: &Suite, source: &Source) -> Vec<Guardrail> {
         let instrument = suite.targets.iter().find(|target| target.hook().is_some_and(|hook| hook.covers(handler)));
         found.push(hook(handler, source, instrument.map(|target| &**target), project));
     }
-    for target in &suite.targets {
+    for target in suite.targets.iter().filter(|target| target.policy().is_none()) {
         match target.hook().filter(|hook| !hook.chosen.is_empty()) {
             Some(own) => found.extend(own.handlers().map(|handler| hook(handler, &own.source, Some(target), project))),
             None => found.push(instrument(target, project)),
@@ -30,13 +30,18 @@ pub(crate) fn of(suite: &Suite, source: &Source) -> Vec<Guardrail> {
         let guardrail = Guardrail::instrument(GuardrailKind::Command, name, &finding.message);
         Guardrail { file: finding.file.clone(), line: finding.line, ..guardrail }
     }));
+    let of_policies = suite.targets.iter().filter_map(|target| target.policy()).flat_map(|policy| {
+        policy.source().stack.permissions.rules.iter().filter(|rule| rule.is_a_guardrail()).cloned()
+    });
+    found.extend(
+        source.guarding_rules(&project.home).into_iter().chain(of_policies).map(|own| rule(&own, source, project)),
+    );
     found.extend(listed(source).iter().map(|listed| as_a_guardrail(listed, project)));
     found
 }
 
 /// Those that mustfire finds and cannot run.
 pub(crate) fn listed(source: &Source) -> Vec<Listed> {
-    let settings: Vec<_> = source.stack.files.iter().map(|(_, settings)| settings).collect();
     let of_git = git::hooks::find(&source.project).into_iter().map(|hook| Listed {
         kind: GuardrailKind::GitHook,
         agent: None,
@@ -45,8 +50,7 @@ pub(crate) fn listed(source: &Source) -> Vec<Listed> {
         line: hook.line,
         why: "git hooks are not checked".into(),
     });
-    let of_agents = source.stack.agent.unchecked(&source.project, &settings);
-    of_agents.into_iter().chain(unmodelled::hooks(&source.project)).chain(of_git).collect()
+    unmodelled::hooks(&source.project).into_iter().chain(of_git).collect()
 }
 
 pub(crate) fn as_a_guardrail(listed: &Listed, project: &Project) -> Guardrail {
@@ -72,6 +76,13 @@ fn hook(handler: &Handler, source: &Source, instrument: Option<&Target>, project
     Guardrail { instruments: vec![target.name.clone()], ..guardrail }
 }
 
+pub(crate) fn rule(rule: &PermissionRule, source: &Source, project: &Project) -> Guardrail {
+    let agent = source.stack.agent;
+    let DecidedBy { id, name, file, line } = run::rule_as_a_decider(agent, rule, project);
+    let guardrail = Guardrail::new(GuardrailKind::Rule, &[], &name, "it decides no control of a policy");
+    Guardrail { id, agent: Some(agent.key().into()), ..guardrail.at(&file, line) }
+}
+
 fn instrument(target: &Target, project: &Project) -> Guardrail {
     let (kind, key, why) = match (target.hook(), target.command()) {
         (Some(_), _) => (GuardrailKind::Hook, "hook", "it has controls, and no registration names it"),
@@ -85,7 +96,8 @@ fn instrument(target: &Target, project: &Project) -> Guardrail {
 
 /// A file that does not parse stands for whatever guardrails it has.
 fn void(settings: &Settings, source: &Source, project: &Project) -> Option<Guardrail> {
-    let defect = settings.voided_by().filter(|_| settings.handlers.is_empty())?;
+    let defect =
+        settings.voided_by().filter(|_| settings.handlers.is_empty() && settings.permissions.rules.is_empty())?;
     let file = project.show(&settings.path);
     let guardrail = Guardrail::new(GuardrailKind::Hook, &[&file], &file, &run::lost(defect).message);
     let agent = Some(source.stack.agent.key().into());

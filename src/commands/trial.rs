@@ -1,12 +1,13 @@
-//! `mustfire try`: one event through every hook that the client would load.
+//! `mustfire try`: one event through every rule and hook that the client would load.
 
 use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use crate::agents::{Agent, Anchors, Event, Route, Tool};
+use crate::agents::{Agent, Event, Ruling, Tool, Within};
+use crate::config::project::Project;
 use crate::report::{Effect, Environment, Trial, TriedHook};
-use crate::run::{self, Context, Delivery, Ending, Events, HookRun, RunResult, Source};
+use crate::run::{self, Context, Delivery, Ending, Events, Fate, Heard, Source};
 use crate::util::error::Error;
 use crate::util::{files, suggest};
 use crate::world::WorldSpec;
@@ -72,28 +73,19 @@ pub(crate) fn run(context: &Context, source: &Source, event: &Event) -> Result<T
     let (project, everyone) = (&context.project, Vec::from_iter(0..source.stack.handlers.len()));
     let (needs, events) = (source.needs(project), Events::only(event.clone()));
     let delivery = Delivery::new(source, &needs, WorldSpec::default(), &events, &everyone);
-    let run = run::send(context, &delivery).map_err(std::io::Error::from)?;
-    let tried = |hook: &HookRun| {
-        let handler = hook.handler;
-        let tried = TriedHook::of(handler.text(), project.show(&handler.file), handler.line(), hook.index);
-        with_result(tried, run.result(|other| other.index == hook.index))
-    };
-    let mut hooks: Vec<_> = run.hooks.iter().filter(|hook| hook.route != Route::OtherEvent).map(tried).collect();
-    hooks.sort_by_key(|hook| hook.index);
-    let root = &source.project;
-    let call =
-        event.map_text(&|text| text.replace("${project}", &files::slashed(root))).settled(root, root, &project.home);
-    let is_denied =
-        event.agent.is_denied(&call, Anchors { project: root, home: &project.home, denied: &source.stack.denied });
-    // One refusal is enough, whatever the others would say.
-    let is_stopped = is_denied == Some(true) || !run.result(|hook| hook.is_conclusive()).outcome.proceeds();
-    let is_sure =
-        is_denied.is_some() && source.stack.missing_plugins.is_empty() && run.hooks.iter().all(HookRun::is_conclusive);
-    let outcome = run.result(|_| true).outcome;
+    let fate = run::fate(context, &delivery).map_err(std::io::Error::from)?;
+    let hooks = fate.hooks.iter().map(|heard| tried(heard, source, project)).collect();
+    let missing = source.stack.missing_plugins.first().map(|id| format!("plugin {id} is not installed here"));
+    let doubt = fate.result.doubt().map(|doubt| doubt.why.clone()).or(missing).filter(|_| !is_surely_stopped(&fate));
+    let rule = fate.ruling.as_ref().and_then(|ruling| Some(&source.stack.permissions.rules[ruling.rule?]));
+    let (proceeds, outcome) = (fate.effect().is_none(), fate.result.outcome);
     Ok(Trial {
         input: event.to_value(),
         environment: Environment::confined(context.worlds.sandbox.reached(), Some(event.agent.simulated())),
-        proceeds: (is_stopped || is_sure).then_some(!is_stopped),
+        permission: fate.ruling.and_then(|ruling| ruling.permission),
+        rule: rule.map(|rule| run::rule_as_a_decider(event.agent, rule, project)),
+        proceeds: doubt.is_none().then_some(proceeds),
+        doubt,
         model_sees: outcome.model_sees,
         user_sees: outcome.user_sees,
         effects: outcome.effects.into_iter().collect(),
@@ -102,17 +94,37 @@ pub(crate) fn run(context: &Context, source: &Source, event: &Event) -> Result<T
     })
 }
 
-fn with_result(mut hook: TriedHook, result: RunResult) -> TriedHook {
-    hook.observed = result.observed(Effect::Quiet);
-    if let Some(run) = result.finished {
-        (hook.ran, hook.end, hook.milliseconds) = (true, Some(run.end.to_string()), run.took.as_millis() as u64);
-        (hook.stdout, hook.stderr) = (run.stdout, run.stderr);
+/// One refusal or question is enough, whatever the others would say.
+fn is_surely_stopped(fate: &Fate) -> bool {
+    let stops = |hook: &Heard| hook.result.doubt().is_none() && !hook.result.outcome.proceeds();
+    fate.effect().is_some()
+        && (fate.ruling.as_ref().is_some_and(Ruling::stops)
+            || fate.hooks.iter().any(|hook| hook.is_in_force && !hook.is_at_the_prompt && stops(hook)))
+}
+
+fn tried(heard: &Heard, source: &Source, project: &Project) -> TriedHook {
+    let (handler, result) = (&source.stack.handlers[heard.index], &heard.result);
+    let run = result.finished.as_ref();
+    let end = run.map(|run| run.end.to_string());
+    let within = handler.within.as_ref().filter(|_| !heard.is_in_force).map(Within::when);
+    TriedHook {
+        command: handler.text(),
+        file: project.show(&handler.file),
+        line: handler.line(),
+        ran: run.is_some(),
+        observed: result.observed(Effect::Quiet),
+        why: match &result.ending {
+            Ending::NotReached(why) => why.as_ref().map(|finding| finding.message.clone()),
+            Ending::Decided => result.answer.ignored_output.clone(),
+            Ending::Crashed(crash) => Some(crash.cause.clone()).filter(|cause| Some(cause) != end.as_ref()),
+            Ending::Inconclusive(doubt) => Some(doubt.why.clone()),
+        },
+        only: within.or_else(|| heard.is_at_the_prompt.then(|| "when the user would be asked".into())),
+        end,
+        milliseconds: run.map_or(0, |run| run.took.as_millis() as u64),
+        stdout: run.map(|run| run.stdout.clone()).unwrap_or_default(),
+        stderr: run.map(|run| run.stderr.clone()).unwrap_or_default(),
+        index: heard.index,
+        is_at_the_prompt: heard.is_at_the_prompt,
     }
-    hook.why = match result.ending {
-        Ending::NotReached(why) => why.map(|finding| finding.message),
-        Ending::Decided => result.answer.ignored_output,
-        Ending::Crashed(crash) => Some(crash.cause).filter(|cause| Some(cause) != hook.end.as_ref()),
-        Ending::Inconclusive(doubt) => Some(doubt.why),
-    };
-    hook
 }

@@ -51,7 +51,7 @@ impl Watch {
         folders.extend(agents::ALL.iter().map(|agent| project.root.join(agent.folders().own)));
         for target in suite.targets.iter().filter(|target| !unchanged.contains(&target.name.as_str())) {
             let footprint = target.footprint(project);
-            let settings = target.hook().into_iter().flat_map(|hook| &hook.source.files);
+            let settings = target.source().into_iter().flat_map(|source| &source.files);
             folders.extend(footprint.files.iter().chain(settings).filter_map(|file| Some(file.parent()?.to_owned())));
             folders.extend(suite.context.worlds.stage(&target.needs)?.folders());
             self.footprints.insert(target.name.clone(), footprint);
@@ -93,8 +93,8 @@ impl Watch {
             return false;
         };
         let is_its_settings = |path: &PathBuf| {
-            target.hook().is_some_and(|hook| {
-                hook.source.files.contains(path) || hook.source.stack.files.iter().any(|(_, own)| own.path == *path)
+            target.source().is_some_and(|source| {
+                source.files.contains(path) || source.stack.files.iter().any(|(_, own)| own.path == *path)
             })
         };
         let concerns_it = |path: &PathBuf| {

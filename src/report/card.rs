@@ -13,6 +13,16 @@ pub(crate) const RULE: &str = "control-rule";
 
 const IN_PROCESS: &str = "in-process";
 
+/// What permission rules decide about a call, and the list that a rule is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Permission {
+    Deny,
+    Ask,
+    Allow,
+}
+
 /// What an instrument did, as the client would have it. Strongest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
@@ -62,7 +72,7 @@ macro_rules! display_as_serialized {
         }
     )*};
 }
-display_as_serialized!(Effect, Standing, super::Verdict, super::Topic, Severity);
+display_as_serialized!(Effect, Permission, Standing, super::Verdict, super::Topic, Severity);
 #[cfg(feature = "cli")]
 display_as_serialized!(super::State, super::GuardrailKind);
 
@@ -72,6 +82,9 @@ pub(crate) struct Card {
     pub name: String,
     pub verdict: Standing,
     pub environment: Environment,
+    /// For a policy: its agents.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub policy: Vec<String>,
     pub registrations: Vec<Registration>,
     pub covers: Vec<String>,
     pub controls: Vec<ControlResult>,
@@ -108,6 +121,20 @@ impl Card {
         of_controls
     }
 
+    /// The id of each guardrail that decided a passing must-fire control of a policy, and that in words.
+    #[cfg(feature = "cli")]
+    pub(crate) fn proven_deciders(&self) -> impl Iterator<Item = (&str, String)> {
+        // Only a quiet control shows that not everything is stopped.
+        let lets_through = self.controls.iter().any(|control| control.proves && control.expected == Effect::Quiet);
+        let firing = self.controls.iter().filter(move |control| control.proves && lets_through);
+        firing.flat_map(|control| {
+            control
+                .decided_by
+                .iter()
+                .map(|own| (own.id.as_str(), format!("it decides {}::{}", self.name, control.title())))
+        })
+    }
+
     /// A failed or missing control is a blocking finding, and one that could not be judged is a doubt.
     pub(crate) fn new(name: &str, environment: Environment, findings: Vec<Finding>) -> Self {
         let verdict = match findings.iter().map(|finding| finding.severity).min() {
@@ -115,8 +142,19 @@ impl Card {
             Some(Severity::Doubt) => Standing::CannotTell,
             Some(Severity::Advisory) | None => Standing::ShippingReady,
         };
-        let (registrations, covers, controls, blind_spots, notes) = Default::default();
-        Self { name: name.into(), verdict, environment, registrations, covers, controls, findings, blind_spots, notes }
+        let (registrations, policy, covers, controls, blind_spots, notes) = Default::default();
+        Self {
+            name: name.into(),
+            verdict,
+            environment,
+            registrations,
+            policy,
+            covers,
+            controls,
+            findings,
+            blind_spots,
+            notes,
+        }
     }
 }
 
@@ -164,6 +202,25 @@ pub(crate) struct ControlResult {
     /// With `--client real`: why only the model of the client ran it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub simulated_because: Option<String>,
+    /// For a policy: each guardrail that would be enough by itself.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub decided_by: Vec<DecidedBy>,
+}
+
+/// A guardrail that decided a policy's control.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+pub(crate) struct DecidedBy {
+    /// The one that it has among `guardrails`.
+    pub id: String,
+    pub name: String,
+    pub file: String,
+    pub line: usize,
+}
+
+/// Its `identity` tells a guardrail from every other of the project.
+pub(crate) fn guardrail_id(identity: &[&str]) -> String {
+    format!("g{}", crate::util::text::digest(identity, 11))
 }
 
 /// The isolation that was really achieved.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Registration;
-use crate::util::text::{count, digest};
+use crate::util::text::count;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -62,7 +62,7 @@ impl Guardrail {
     pub(crate) fn new(kind: GuardrailKind, identity: &[&str], name: &str, why: &str) -> Self {
         let (agent, file, line, registrations, instruments, readings, history) = Default::default();
         Self {
-            id: format!("g{}", digest(identity, 11)),
+            id: super::guardrail_id(identity),
             name: name.into(),
             kind,
             agent,

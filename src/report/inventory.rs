@@ -30,7 +30,8 @@ impl Report {
             inventory.add_card(card, &self.readings);
         }
         for entry in &self.exempt {
-            for hook in inventory.hooks(&entry.registrations, &entry.hook) {
+            let others = Vec::from_iter(entry.guardrails.iter().filter_map(|id| inventory.0.get_index_of(id)));
+            for hook in inventory.hooks(&entry.registrations, &entry.hook).into_iter().chain(others) {
                 inventory.settle(hook, State::Unchecked, format!("exempt: {}", entry.reason));
             }
         }
@@ -108,9 +109,16 @@ impl Inventory {
     }
 
     fn add_card(&mut self, card: &Card, readings: &[Reading]) {
+        if !card.policy.is_empty() {
+            return self.add_policy(card);
+        }
         let mut covered = self.hooks(&card.registrations, &card.name);
         if covered.is_empty() {
-            covered.extend(self.0.values().position(|own| own.instruments.contains(&card.name)));
+            // One that has no controls has a card of its own name, which says so.
+            let is_its = |own: &Guardrail| {
+                own.instruments.contains(&card.name) || card.controls.is_empty() && own.name == card.name
+            };
+            covered.extend((0..self.0.len()).filter(|index| is_its(&self.0[*index])));
         }
         // The audit of the ledgers proves itself too, and is none of the project's guardrails.
         let is_ours = || card.environment.is_in_process() && readings.iter().all(|own| own.check != card.name);
@@ -133,6 +141,15 @@ impl Inventory {
             match card.registrations.iter().any(|own| own.lost) && state != State::Broken {
                 true => self.settle(index, State::Broken, "the client does not load it".into()),
                 false => self.settle(index, state, why.clone()),
+            }
+        }
+    }
+
+    /// A policy is no guardrail. It proves the rules that decide its must-fire controls.
+    fn add_policy(&mut self, card: &Card) {
+        for (id, why) in card.proven_deciders() {
+            if let Some(index) = self.0.get_index_of(id).filter(|index| self.0[*index].kind == GuardrailKind::Rule) {
+                self.settle(index, State::Proven, why);
             }
         }
     }

@@ -23,7 +23,9 @@ mod whole;
 
 #[cfg(feature = "cli")]
 pub(crate) use card::Standing;
-pub(crate) use card::{Card, ControlResult, Effect, Environment, RULE, Registration};
+pub(crate) use card::{
+    Card, ControlResult, DecidedBy, Effect, Environment, Permission, RULE, Registration, guardrail_id,
+};
 #[cfg(feature = "cli")]
 pub(crate) use change::Change;
 pub use finding::Finding;
@@ -81,11 +83,21 @@ impl From<Exit> for std::process::ExitCode {
     }
 }
 
-/// A hook that `mustfire.yaml` excuses from having controls.
+/// A guardrail that `mustfire.yaml` excuses from having controls.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Exemption {
     pub hook: String,
     pub reason: String,
     pub registrations: Vec<Registration>,
+    /// The ids of the rules and git hooks that it covers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub guardrails: Vec<String>,
+}
+
+impl Exemption {
+    #[cfg(feature = "cli")]
+    fn covers_nothing(&self) -> bool {
+        self.registrations.is_empty() && self.guardrails.is_empty()
+    }
 }

@@ -3,14 +3,23 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Effect, Environment};
+use super::{DecidedBy, Effect, Environment, Permission};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Trial {
     pub input: Value,
     pub environment: Environment,
-    /// False when the hooks refuse, defer or ask. `None` when that depends on something that is not modelled.
+    /// What the permission rules and the mode alone decide. `None` where that is not known, or the event is no call.
+    #[serde(default)]
+    pub permission: Option<Permission>,
+    /// The rule that decided so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<DecidedBy>,
+    /// Why it is not known whether it proceeds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
+    /// False when a rule or a hook refuses, defers or asks. `None` when that depends on something that is not modelled.
     pub proceeds: Option<bool>,
     pub effects: Vec<Effect>,
     pub model_sees: Vec<String>,
@@ -29,6 +38,9 @@ pub(crate) struct TriedHook {
     pub observed: Effect,
     /// Why it did not run, failed, or was not heeded.
     pub why: Option<String>,
+    /// When it runs, if that is not for every such event.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only: Option<String>,
     pub end: Option<String>,
     pub milliseconds: u64,
     pub stdout: String,
@@ -36,11 +48,7 @@ pub(crate) struct TriedHook {
     /// Its place in the stack.
     #[serde(skip)]
     pub index: usize,
-}
-
-impl TriedHook {
-    pub(crate) fn of(command: String, file: String, line: usize, index: usize) -> Self {
-        let (ran, why, end, milliseconds, stdout, stderr) = Default::default();
-        Self { command, file, line, ran, observed: Effect::NotRun, why, end, milliseconds, stdout, stderr, index }
-    }
+    /// It got another event than the one that was tried.
+    #[serde(skip)]
+    pub is_at_the_prompt: bool,
 }

@@ -5,14 +5,15 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::agents::{Defect, DefectKind, Event, Handler, Key, Route};
+use super::Source;
+use crate::agents::{Agent, Defect, DefectKind, Event, Flaw, Handler, Key, PermissionRule, Route, Within};
 use crate::config::project::Project;
-use crate::report::{Finding, Registration};
+use crate::report::{DecidedBy, Finding, Registration, guardrail_id};
 use crate::util::files;
 use crate::world::Needs;
 
 /// Why `handler` does not run on `event`.
-pub(crate) fn explain_route(handler: &Handler, route: &Route, event: &Event, project: &Project) -> Finding {
+pub(super) fn explain_route(handler: &Handler, route: &Route, event: &Event, project: &Project) -> Finding {
     let (kind, event) = (event.kind(), event.settled(&project.root, &project.root, &project.home));
     let value = event.matched().unwrap_or_default();
     let (key, why, fix) = match (route, &handler.lost) {
@@ -33,12 +34,9 @@ pub(crate) fn explain_route(handler: &Handler, route: &Route, event: &Event, pro
         (Route::NoSuchCall, _) => {
             (Key::Command, format!("the client has no {value} call with this input"), "Correct the event.".into())
         }
-        (Route::Denied, _) => {
-            let message = format!(
-                "the hook does not run: a rule in `permissions.deny` refuses this {value} before any hook hears of it"
-            );
-            return Finding::blocking("call-denied", message, "Use a path that only the hook protects.")
-                .at(&handler.file, handler.line());
+        (Route::OutsideItsPart, _) => {
+            let when = handler.within.as_ref().map(Within::when).unwrap_or_default();
+            (Key::Command, format!("it only runs {when}"), "Register it in the settings.".into())
         }
         _ => (
             Key::Event,
@@ -48,6 +46,35 @@ pub(crate) fn explain_route(handler: &Handler, route: &Route, event: &Event, pro
     };
     Finding::blocking("not-reached", format!("the hook does not run: {why}"), fix)
         .at(&handler.file, handler.line_of(key))
+}
+
+pub(super) fn denied(handler: &Handler, rule: &PermissionRule) -> Finding {
+    let message = format!("the hook does not run: `{}` refuses this call before any hook hears of it", rule.name());
+    let fix = "Use an input that only the hook guards. A `policy` can prove that this one is stopped.";
+    let finding = Finding::blocking("call-denied", message, fix).at(&handler.file, handler.line());
+    finding.also_at(&rule.file, rule.line, "this rule")
+}
+
+/// With the working form as its edit.
+pub(crate) fn dead_rule(rule: &PermissionRule, flaw: &Flaw) -> Finding {
+    let forms = Vec::from_iter(flaw.instead.iter().map(|own| format!("`{own}`"))).join(" and ");
+    let fix = if forms.is_empty() { "Write it another way, or use a hook.".into() } else { format!("Write {forms}.") };
+    let quoted = |text: &String| serde_json::Value::from(text.as_str()).to_string();
+    let instead = Vec::from_iter(flaw.instead.iter().map(quoted)).join(", ");
+    let finding = Finding::blocking("dead-rule", format!("`{}` protects nothing: {}", rule.text, flaw.cause), fix);
+    let finding = finding.at(&rule.file, rule.line).about(rule.name());
+    finding.correcting(&quoted(&rule.text), Some(&*instead).filter(|own| !own.is_empty()))
+}
+
+pub(crate) fn rule_as_a_decider(agent: &dyn Agent, rule: &PermissionRule, project: &Project) -> DecidedBy {
+    let (name, file) = (rule.name(), project.show(&rule.file));
+    DecidedBy { id: guardrail_id(&[agent.key(), &file, &name]), name, file, line: rule.line }
+}
+
+pub(crate) fn hook_as_a_decider(handler: &Handler, source: &Source, project: &Project) -> DecidedBy {
+    let Registration { agent, file, command, line, .. } = registration(handler, project);
+    let name = handler.short_name(&source.project, &project.home).unwrap_or_else(|| handler.text());
+    DecidedBy { id: guardrail_id(&[&agent, &file, &command]), name, file, line }
 }
 
 pub(crate) fn registration(handler: &Handler, project: &Project) -> Registration {
@@ -69,6 +96,8 @@ pub(crate) fn lost(defect: &Defect) -> Finding {
         DefectKind::DropsEntry => ("entry-dropped", "the client drops this entry"),
         DefectKind::UnknownEvent => ("unknown-event", "the hook never runs"),
         DefectKind::Disabled => ("hooks-disabled", "no hook runs"),
+        DefectKind::NeverRuns => ("never-runs", "the hook never runs"),
+        DefectKind::UnreadRule => ("unread-rule", "it protects nothing"),
     };
     Finding::blocking(code, format!("{consequence}: {}", defect.cause), &defect.fix).at(&defect.file, defect.line)
 }

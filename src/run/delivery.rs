@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Program, exits};
 use crate::agents::real::Scenario;
-use crate::agents::{Event, Handler, Turn};
+use crate::agents::{Event, Handler, Permissions, Turn};
 use crate::report::Effect;
 use crate::run::job::{Job, JobOutput, Sending, Watch, Work};
 use crate::run::{InstalledClient, Source};
@@ -44,6 +44,10 @@ pub(crate) struct Delivery<'a> {
     pub handlers: Vec<(usize, Handler)>,
     /// The places of those that get the event, one wave after another.
     pub waves: Vec<Vec<usize>>,
+    /// Without these, a hook also gets a call that a rule would keep from it.
+    pub permissions: Option<&'a Permissions>,
+    /// The real client is to show what the rules decide too.
+    pub judges_rules: bool,
     /// Whether the result rests on what the hooks met during the earlier events.
     pub earlier_events_count: bool,
     pub watch: Watch,
@@ -64,7 +68,11 @@ impl<'a> Delivery<'a> {
         events: &'a Events,
         chosen: &[usize],
     ) -> Self {
-        let neighbours = source.registered().filter(|_| !events.before.is_empty());
+        let handlers = &source.stack.handlers;
+        let is_beside = |index: &usize| {
+            handlers[*index].within.is_none() || chosen.iter().any(|own| handlers[*own].file == handlers[*index].file)
+        };
+        let neighbours = source.registered().filter(|index| !events.before.is_empty() && is_beside(index));
         let in_play: BTreeSet<_> = chosen.iter().copied().chain(neighbours).collect();
         Self {
             source,
@@ -73,6 +81,8 @@ impl<'a> Delivery<'a> {
             events,
             handlers: in_play.into_iter().map(|index| (index, source.stack.handlers[index].clone())).collect(),
             waves: vec![chosen.to_vec()],
+            permissions: Some(&source.stack.permissions),
+            judges_rules: false,
             earlier_events_count: true,
             watch: Watch::default(),
             patience: None,
@@ -112,7 +122,7 @@ impl<'a> Delivery<'a> {
         };
         let sending = Sending {
             handlers: self.handlers.iter().map(limited).collect(),
-            denied: self.source.stack.denied.clone(),
+            unheard: self.events.all().map(|event| self.denial_of(event).is_some()).collect(),
             transcript: self.events.transcript.iter().map(|turn| turn.map_text(&fill)).collect(),
             recorded: self.events.recorded.clone(),
             before: self.events.before.iter().map(|event| event.map_text(&fill)).collect(),

@@ -33,7 +33,8 @@ pub(crate) enum Work {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Sending {
     pub handlers: Vec<Handler>,
-    pub denied: Vec<String>,
+    /// For each event, whether a rule keeps it from all hooks.
+    pub unheard: Vec<bool>,
     pub transcript: Vec<Turn>,
     /// A real transcript, in place of those turns.
     pub recorded: Option<String>,
@@ -106,10 +107,12 @@ impl Task for Job {
 impl Sending {
     /// Also returns the files that it wrote itself, to agree with the events.
     fn send(self, site: &Site, watch: &Watch, event_begins: &mut dyn FnMut()) -> (JobOutput, Vec<(PathBuf, String)>) {
-        let Self { handlers, denied, transcript, recorded, before, event, waves, real } = self;
-        let mut session = Session::new(site, &denied, transcript, &event);
+        let Self { handlers, unheard, transcript, recorded, before, event, waves, real } = self;
+        let mut session = Session::new(site, transcript, &event);
         session.recorded = recorded;
-        let send = |session: &mut Session, event: &Event, waves: &[Vec<usize>]| {
+        let mut unheard = unheard.into_iter();
+        let mut send = |session: &mut Session, event: &Event, waves: &[Vec<usize>]| {
+            let waves = if unheard.next() == Some(true) { &[] } else { waves };
             watching_the_network(|| event.agent.send(session, event, &handlers, waves))
         };
         let everyone = [(0..handlers.len()).collect()];

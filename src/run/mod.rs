@@ -7,15 +7,17 @@ mod context;
 mod cores;
 mod delivery;
 mod exits;
+mod fate;
 pub(crate) mod job;
 mod real;
 mod result;
+mod ruling;
 mod sources;
 mod world;
 
 use std::path::PathBuf;
 
-pub(crate) use blame::{explain_route, lost, place_in, registration};
+pub(crate) use blame::{dead_rule, hook_as_a_decider, lost, place_in, registration, rule_as_a_decider};
 pub(crate) use client::InstalledClient;
 pub(crate) use code::HookCode;
 #[cfg(feature = "cli")]
@@ -23,11 +25,14 @@ pub(crate) use context::Step;
 pub(crate) use context::{Context, FrontEnd};
 pub(crate) use delivery::{Delivery, Events};
 pub(crate) use exits::{exit_taken, shell_complaint};
+pub(crate) use fate::{Decider, fate};
+#[cfg(feature = "cli")]
+pub(crate) use fate::{Fate, Heard};
 pub(crate) use result::{Crash, Doubt, DoubtKind, Ending, RunResult};
 pub(crate) use sources::{Source, Sources};
 pub(crate) use world::{Failure, Program, perform};
 
-use crate::agents::{Answer, Handler, Key, Route};
+use crate::agents::{Answer, Dispatch, Handler, Key, Route};
 use crate::confine::process::{End, Finished};
 use crate::report::Effect;
 use crate::run::job::JobOutput;
@@ -50,6 +55,8 @@ pub(crate) struct Run<'a> {
     pub recording: Option<Recording>,
     /// The first hook that failed on an earlier event, and so may not have left its state.
     pub earlier_crash: Option<(&'a Handler, Crash)>,
+    /// The rule that refused the call before any hook heard of it.
+    denial: Option<usize>,
     real: Option<real::Asked>,
 }
 
@@ -66,7 +73,14 @@ pub(crate) struct HookRun<'a> {
 
 /// Sends the earlier events and then the event, in a fresh world.
 pub(crate) fn send<'a>(context: &'a Context, delivery: &'a Delivery) -> Result<Run<'a>, Failure> {
-    let (mut done, site, difference) = perform(context, delivery.needs, &delivery.spec, delivery)?;
+    let denial = delivery.denial_of(&delivery.events.event);
+    let (mut done, site, difference) = match delivery.routes_if_idle(denial.is_some()) {
+        Some(routes) => {
+            let dispatch = Dispatch { routes, ..Dispatch::default() };
+            (JobOutput { dispatch, ..JobOutput::default() }, delivery.real_site(), None)
+        }
+        None => perform(context, delivery.needs, &delivery.spec, delivery)?,
+    };
     let earlier_crash = earlier_crash(delivery, &done);
     let went_out_earlier = delivery.earlier_events_count
         && !delivery.spec.offline
@@ -82,7 +96,8 @@ pub(crate) fn send<'a>(context: &'a Context, delivery: &'a Delivery) -> Result<R
         let (index, handler) = &delivery.handlers[place];
         let answer =
             finished.as_ref().map(|run| handler.agent.answer(handler, &delivery.events.event, run)).unwrap_or_default();
-        let mut hook = HookRun { index: *index, handler, route: routes[place].clone(), finished, answer, ending: None };
+        let route = if denial.is_some() && routes[place].runs() { Route::Denied } else { routes[place].clone() };
+        let mut hook = HookRun { index: *index, handler, route, finished, answer, ending: None };
         // The world does not show which of several hooks met a difference, so each is asked again by itself.
         let own = match &difference {
             _ if hook.finished.is_none() => None,
@@ -105,6 +120,7 @@ pub(crate) fn send<'a>(context: &'a Context, delivery: &'a Delivery) -> Result<R
         missed,
         recording: done.recording,
         earlier_crash,
+        denial,
         real,
     })
 }
@@ -161,7 +177,14 @@ impl HookRun<'_> {
             Some(_) => 1,
             None => 0,
         };
-        let routes = [Route::OtherEvent, Route::MatcherMisses, Route::ConditionMisses, Route::Denied, Route::Lost];
+        let routes = [
+            Route::OtherEvent,
+            Route::OutsideItsPart,
+            Route::MatcherMisses,
+            Route::ConditionMisses,
+            Route::Denied,
+            Route::Lost,
+        ];
         (ending, self.answer.decision, routes.iter().position(|route| *route == self.route))
     }
 
@@ -184,7 +207,10 @@ impl Run<'_> {
         let mut outcome = event.agent.outcome(event, &picked.iter().map(|hook| &hook.answer).collect::<Vec<_>>());
         outcome.effects.extend(self.recorded.then_some(Effect::Record));
         let unreached = || {
-            let why = explain_route(telling.handler, &telling.route, event, &self.context.project);
+            let why = match self.denial.zip(self.delivery.permissions).filter(|_| telling.route == Route::Denied) {
+                Some((rule, permissions)) => blame::denied(telling.handler, &permissions.rules[rule]),
+                None => blame::explain_route(telling.handler, &telling.route, event, &self.context.project),
+            };
             Ending::NotReached(Some(Box::new(why)))
         };
         let result = RunResult {

@@ -2,10 +2,11 @@
 
 use std::io;
 
-use super::{Crash, Delivery, DoubtKind, Ending, Failure, HookRun, RunResult};
+use super::fate::Fate;
+use super::{Crash, Decider, Delivery, DoubtKind, Ending, Failure, HookRun, RunResult};
 use crate::agents::real::{Scenario, Trace};
-use crate::agents::{Decision, Event, Handler, Outcome, Route};
-use crate::report::{Effect, Finding};
+use crate::agents::{Decision, Event, Handler, Outcome};
+use crate::report::{Effect, Finding, Permission};
 use crate::run::Context;
 use crate::world::WorldSpec;
 
@@ -31,6 +32,7 @@ pub(super) fn ask(context: &Context, delivery: &Delivery, modelled: &[HookRun]) 
     let scenario = Scenario {
         program: client.program.clone(),
         executes,
+        judges_rules: delivery.judges_rules,
         has_moved: delivery.spec.cwd.is_some(),
         files: source.stack.files.clone(),
         own: modelled.iter().map(|hook| hook.handler).filter(is_for_this_event).cloned().collect(),
@@ -66,8 +68,7 @@ pub(super) fn ask(context: &Context, delivery: &Delivery, modelled: &[HookRun]) 
         }
         (trace, recorded) = run_once()?;
     }
-    let is_silenced = source.stack.files.iter().any(|(_, settings)| settings.disable_all.is_some_and(|(is, _)| is));
-    let is_expected = is_silenced || modelled.iter().any(|hook| hook.route == Route::Denied);
+    let is_expected = driver.is_silenced(&scenario) || delivery.denial_of(event).is_some();
     Ok(Some(match trace.raised || is_expected {
         true => Asked::Answered(trace, recorded),
         false => Asked::Unable("the real client did not raise this event".into()),
@@ -110,7 +111,38 @@ impl Asked {
         };
         let place = Some((handler.file.clone(), handler.line()));
         let real = RunResult { ending, outcome, finished, place, ..RunResult::default() };
-        RunResult { disagreement: (!agrees).then(|| disagreement(&real, &model, handler, event)), ..real }
+        RunResult { disagreement: (!agrees).then(|| disagreement(&real, &model, event)), ..real }
+    }
+
+    pub(super) fn overrule_a_fate(&self, fate: &Fate, event: &Event) -> RunResult {
+        let model = fate.result.clone();
+        let simulated = |why: &str| RunResult { simulated_because: Some(why.into()), ..model.clone() };
+        let trace = match self {
+            Self::Unable(why) => return simulated(why),
+            _ if fate.hooks.iter().any(|hook| hook.is_at_the_prompt && hook.result.finished.is_some()) => {
+                return simulated("a hook could answer the prompt that keeps the call from running");
+            }
+            _ if fate.ruling.as_ref().is_some_and(|own| own.stops() && own.rule.is_none()) => {
+                return simulated("a scripted session has a mode of its own");
+            }
+            _ if model.crash().is_some() || model.doubt().is_some_and(|own| own.kind != DoubtKind::NotModelled) => {
+                return model;
+            }
+            Self::Answered(trace, _) => trace,
+        };
+        // A hook's question leaves no trace beside ours.
+        let a_hook_asks =
+            fate.effect() == Some(Effect::Ask) && fate.deciders.iter().any(|own| matches!(own, Decider::Hook(_)));
+        let effect = match trace.ruled {
+            _ if trace.effects.contains(&Effect::Block) && !a_hook_asks => Some(Effect::Block),
+            Some(Permission::Deny) => Some(Effect::Block),
+            ruled => (ruled.is_some() || a_hook_asks).then_some(Effect::Ask),
+        };
+        let mut real = RunResult { ending: Ending::Decided, ..model.clone() };
+        real.outcome.effects.retain(|own| Some(*own) != fate.effect());
+        real.outcome.effects.extend(effect);
+        let differs = effect != fate.effect() && model.doubt().is_none();
+        RunResult { disagreement: differs.then(|| disagreement(&real, &model, event)), ..real }
     }
 }
 
@@ -131,7 +163,7 @@ fn outcome_of(trace: &Trace, untraced: Outcome) -> Outcome {
     }
 }
 
-fn disagreement(real: &RunResult, model: &RunResult, handler: &Handler, event: &Event) -> Finding {
+fn disagreement(real: &RunResult, model: &RunResult, event: &Event) -> Finding {
     let list = |result: &RunResult| match &result.outcome.effects {
         none if none.is_empty() => result.observed(Effect::Quiet).to_string(),
         effects => effects.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and "),
@@ -139,7 +171,6 @@ fn disagreement(real: &RunResult, model: &RunResult, handler: &Handler, event: &
     let version = event.agent.version();
     let message =
         format!("the real client gives `{}` where mustfire's model of {version} gives `{}`", list(real), list(model));
-    let fix =
-        "The real client's result counts. Keep using `--client real` for this hook, and tell mustfire's maintainers.";
-    Finding::advisory("client-disagrees", message, fix).at(&handler.file, handler.line()).with_input(event.to_value())
+    let fix = "The real client's result counts. Keep using `--client real` for this control, and tell mustfire's maintainers.";
+    Finding::advisory("client-disagrees", message, fix).at_some(real.place.clone()).with_input(event.to_value())
 }

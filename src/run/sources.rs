@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::HookCode;
-use crate::agents::{self, Agent, Choice, Scope, Stack};
+use crate::agents::{self, Agent, Choice, PermissionRule, Scope, Stack};
 use crate::config::fixture::InstrumentKeys;
 use crate::config::project::Project;
 use crate::report::Finding;
@@ -55,7 +55,11 @@ impl Sources {
         let settings = match chosen(&keys.settings, &config.settings) {
             Some(given) => {
                 let usual = agents::DEFAULT.folders().settings(&project, &home.home);
-                match usual.into_iter().find(|(scope, _)| scope.name() == Some(&given.0)) {
+                let managed = (Scope::Managed.name() == Some(&given.0)).then(|| agents::DEFAULT.load_managed());
+                let none = || given.1.mistake("settings", "this machine has no managed settings; name their file");
+                let managed = managed.map(|all| all.into_iter().next().ok_or_else(none)).transpose()?;
+                let mut named = usual.into_iter().chain(managed.map(|first| (Scope::Managed, first.path)));
+                match named.find(|(scope, _)| scope.name() == Some(&given.0)) {
                     Some(named) => Some(named),
                     None => Some((Scope::Flag, existing("settings", given)?)),
                 }
@@ -78,11 +82,18 @@ impl Source {
         let mut files: Vec<_> =
             settings.iter().chain((!points_elsewhere).then_some(&shared)).map(|(_, path)| path.clone()).collect();
         let others = settings.filter(|(_, path)| *path != shared.1);
+        let is_managed = others.as_ref().is_some_and(|(scope, _)| *scope == Scope::Managed);
         let mut loaded: Vec<_> = others
             .into_iter()
             .chain([shared])
             .filter_map(|(scope, path)| Some((scope, agent.load_file(&path)?)))
             .collect();
+        let managed = if is_managed { agent.load_managed().split_off(1) } else { Vec::new() };
+        let parts = if points_elsewhere { Vec::new() } else { agent.load_parts(&project) };
+        for (scope, more) in [(Scope::Managed, managed), (Scope::Part, parts)] {
+            files.extend(more.iter().map(|settings| settings.path.clone()));
+            loaded.extend(more.into_iter().map(|settings| (scope, settings)));
+        }
         for hooks in plugin.iter().flat_map(|root| agent.load_plugin(root)) {
             files.push(hooks.path.clone());
             loaded.push((Scope::Plugin, hooks));
@@ -124,13 +135,17 @@ impl Source {
         plugins.extend(config.plugin.iter().map(|path| home.path(path)));
         plugins.extend(agent.is_plugin(&project).then(|| project.clone()));
         let of_plugins = plugins.iter().flat_map(|root| agent.load_plugin(root)).map(|hooks| (Scope::Plugin, hooks));
-        Self::of(project, agent.merge(files.chain(of_plugins).collect()), home)
+        let mut loaded: Vec<_> = files.chain(of_plugins).collect();
+        let parts = agent.load_parts(&project).into_iter().map(|settings| (Scope::Part, settings));
+        loaded.extend(Vec::from_iter(parts.filter(|(_, part)| loaded.iter().all(|(_, own)| own.path != part.path))));
+        Self::of(project, agent.merge(loaded), home)
     }
 
     /// This source among everything else that the client would load.
     pub(crate) fn among_all(&self, home: &Project) -> Arc<Self> {
+        let is_named = |scope: &Scope| matches!(scope, Scope::Flag | Scope::Managed);
         let named =
-            self.stack.files.iter().find(|(scope, _)| *scope == Scope::Flag).map(|(_, settings)| settings.path.clone());
+            self.stack.files.iter().find(|(scope, _)| is_named(scope)).map(|(_, settings)| settings.path.clone());
         let choice =
             Choice { plugin_dirs: self.plugin.iter().cloned().collect(), settings: named, setting_sources: None };
         self.among_all
@@ -170,6 +185,19 @@ impl Source {
             .about(id)
         });
         dropped.chain(missing).collect()
+    }
+
+    /// Its deny and ask rules, and those that stand where the client does not look.
+    pub(crate) fn guarding_rules(&self, home: &Path) -> Vec<PermissionRule> {
+        let mut unread = self.stack.agent.unread_rules(&self.project, self.stack.has_the_users.then_some(home));
+        // A hook may read the file in the client's place.
+        unread.retain(|rule| {
+            let name = files::name(&rule.file).replace(['.', '-'], "");
+            let names_it = |text: &str| text.replace('-', "").contains(&name);
+            let reads_it = |index: usize| self.code(index, home).scripts.iter().any(|script| names_it(&script.source));
+            files::has_extension(&rule.file, "json") || !(0..self.stack.handlers.len()).any(reads_it)
+        });
+        self.stack.permissions.rules.iter().filter(|rule| rule.is_a_guardrail()).cloned().chain(unread).collect()
     }
 
     /// The indexes of the handlers that are registered here.

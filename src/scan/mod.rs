@@ -7,6 +7,7 @@ mod evidence;
 mod hook;
 mod inputs;
 mod mute;
+mod permissions;
 mod probe;
 mod prober;
 pub(crate) mod rules;
@@ -23,6 +24,9 @@ pub(crate) use hook::Hook;
 use indexmap::IndexMap;
 #[cfg(feature = "cli")]
 pub(crate) use inputs::guesses;
+#[cfg(feature = "cli")]
+pub(crate) use permissions::Reviewed;
+use permissions::RuleSet;
 #[cfg(feature = "cli")]
 pub(crate) use probe::Variant;
 pub(crate) use probe::{Probe, Probed, Purpose};
@@ -48,6 +52,9 @@ pub(crate) const OUR_FAILURE: &str = "harness-failed";
 pub(crate) struct Scan<'a> {
     pub hooks: Vec<(Hook<'a>, Reading)>,
     pub files: Vec<Reading>,
+    /// Their findings are in the readings of their files.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    pub rules: Vec<permissions::Reviewed>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,7 +102,8 @@ impl<'a> Scan<'a> {
             groups.par_iter().map(examine).collect()
         };
         give_shared_advice_once(&mut hooks);
-        Self { files: read_files(project, source, &hooks), hooks }
+        let rules = RuleSet::of(source, project, runs.then_some(context));
+        Self { files: read_files(project, &rules, &hooks), hooks, rules: rules.all }
     }
 
     pub(crate) fn readings(self) -> Vec<Reading> {
@@ -144,20 +152,24 @@ fn with_its_arguments(label: &str, command: &str) -> String {
     }
 }
 
-fn read_files(project: &Project, source: &Source, hooks: &[(Hook, Reading)]) -> Vec<Reading> {
-    let hooks: Vec<_> = hooks.iter().map(|(hook, _)| hook).collect();
+fn read_files(project: &Project, rules: &RuleSet, hooks: &[(Hook, Reading)]) -> Vec<Reading> {
+    let (source, hooks) = (rules.source, Vec::from_iter(hooks.iter().map(|(hook, _)| hook)));
     let mut by_file: BTreeMap<String, Vec<Finding>> =
         source.files.iter().map(|file| (files::slashed(file), Vec::new())).collect();
-    let found = RULES
-        .iter()
-        .flat_map(|rule| if let Find::InSettings(find) = rule.find { find(source, &hooks) } else { Vec::new() });
+    let found = RULES.iter().flat_map(|rule| match rule.find {
+        Find::InSettings(find) => find(source, &hooks),
+        Find::InPermissions(find) => find(rules),
+        Find::InHook(_) => Vec::new(),
+    });
     for finding in found.chain(source.defects().into_iter().filter(|finding| finding.severity == Severity::Doubt)) {
         by_file.entry(finding.file.clone().unwrap_or_else(|| "enabled plugins".into())).or_default().push(finding);
     }
     let reading = |(file, findings): (String, _)| {
         let handlers =
             source.stack.handlers.iter().filter(|handler| handler.file == std::path::Path::new(&file)).count();
-        let receipt = Receipt { findings, corpus: [(HANDLERS.into(), handlers)].into(), ..Receipt::examined(1) };
+        let rules = rules.all.iter().filter(|own| own.rule.file == std::path::Path::new(&file)).count();
+        let corpus = [(HANDLERS.into(), handlers), ("rules".into(), rules)].into();
+        let receipt = Receipt { findings, corpus, ..Receipt::examined(1) };
         Reading::new(&project.show(file.as_ref()), receipt)
     };
     by_file.into_iter().map(reading).collect()

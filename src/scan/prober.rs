@@ -14,7 +14,7 @@ use crate::trace::{Trace, Tracer, Tracing};
 use crate::world::{Needs, WorldSpec};
 
 /// No probe waits longer, whatever the hook's own limit.
-const LONGEST: Duration = Duration::from_secs(10);
+pub(super) const LONGEST: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub(crate) struct Prober<'a> {
@@ -113,6 +113,8 @@ impl<'a> Prober<'a> {
             _ => {}
         }
         let mut delivery = Delivery::new(hook.source, self.needs, spec, events, &[probe.handler]);
+        // A hook behind a rule is a second line of defence, and is judged by itself.
+        delivery.permissions = None;
         delivery.patience = Some(LONGEST);
         if tracer.is_some() || !hook.real_probes().any(Probed::refused) || !probe.setup.stand_ins.is_empty() {
             delivery.watch.all_but = Some(self.context.worlds.stage(self.needs)?.installed());

@@ -22,6 +22,14 @@ pub(crate) struct Adopter<'a> {
     source: &'a Source,
 }
 
+impl Suite {
+    /// Writes it, with no controls yet.
+    pub(crate) fn new_instrument(&self, name: &str, keys: &Value) -> io::Result<Target> {
+        let folder = save::instrument(&self.context.project.fixtures, &self.secrets.mask_name(name), keys)?;
+        Target::load(&folder, &self.context, &mut Sources::default()).map_err(io::Error::other)
+    }
+}
+
 impl<'a> Adopter<'a> {
     pub(crate) fn new(suite: &'a Suite, source: &'a Source) -> Self {
         Self { suite, source }
@@ -69,7 +77,9 @@ impl<'a> Adopter<'a> {
             (_, Some(plugin)) if plugin.root != project.root => keys["plugin"] = project.show(&plugin.root).into(),
             (Some(Scope::User), _) => keys["settings"] = "user".into(),
             (Some(Scope::Local), _) if handler.file.starts_with(&project.root) => keys["settings"] = "local".into(),
-            (Some(Scope::Local | Scope::Flag), _) => keys["settings"] = project.show(&handler.file).into(),
+            (Some(Scope::Local | Scope::Flag | Scope::Part | Scope::Managed), _) => {
+                keys["settings"] = project.show(&handler.file).into()
+            }
             _ => {}
         }
         if let Some(Finding { file: Some(file), line, message, .. }) = self.malformed(handler) {
@@ -84,8 +94,7 @@ impl<'a> Adopter<'a> {
         for (key, value) in more.as_object().into_iter().flatten() {
             keys[key] = value.clone();
         }
-        let folder = save::instrument(&project.fixtures, &self.suite.secrets.mask_name(&name), &keys)?;
-        let target = Target::load(&folder, &self.suite.context, &mut Sources::default()).map_err(io::Error::other)?;
+        let target = self.suite.new_instrument(&name, &keys)?;
         Ok(made.entry(identity).or_insert(Arc::new(target)).clone())
     }
 }

@@ -123,7 +123,7 @@ impl Coverage<'_> {
             ));
         }
         // A hook that never runs at all has a finding that says why.
-        let ever_ran = self.outcomes.iter().any(|(_, judged)| judged.ran);
+        let ever_ran = self.target.is_a_program() && self.outcomes.iter().any(|(_, judged)| judged.ran);
         let never_ran = self.of_kind(kind).all(|(_, judged)| judged.result.passed && !judged.ran);
         (self.decides() && !unconditional && ever_ran && never_ran).then(|| {
             let message = "the hook ran in no must-stay-quiet control, so it may refuse everything that reaches it".into();

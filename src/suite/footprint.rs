@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::Target;
-use crate::agents::Handler;
+use crate::agents::{Handler, PermissionRule};
 use crate::config::project::Project;
+use crate::report::Permission;
+use crate::run::HookCode;
 use crate::script::Script;
 use crate::util::files;
 
@@ -28,20 +30,29 @@ impl Target {
         let code = self.code(project);
         let mut files = BTreeSet::from_iter(code.entries.into_iter().chain(code.unread.iter().cloned()));
         let mut scripts = [code.scripts, self.kind.inline_code()].concat();
-        let (mut registration, mut surroundings) =
-            (json!([self.file.keys.command, self.file.keys.builtin]), json!(null));
-        if let Some(hook) = self.hook() {
-            let (source, stack) = (&hook.source, &hook.source.stack);
+        let (mut registration, mut surroundings) = (
+            json!([self.file.keys.command, self.file.keys.builtin, self.file.keys.git_hook, self.file.keys.install]),
+            json!(null),
+        );
+        if let Some(source) = self.source() {
+            let stack = &source.stack;
             // Earlier events go through all the hooks.
             let has_earlier =
                 self.file.defaults.before.is_some() || self.cases().any(|case| case.keys.before.is_some());
-            let in_play = if has_earlier { source.registered().collect() } else { hook.chosen.clone() };
-            if has_earlier {
-                scripts = self.code_with_neighbours(project);
-            }
+            let in_play = match self.hook().filter(|_| !has_earlier) {
+                Some(hook) => hook.chosen.clone(),
+                None => {
+                    let all = Vec::from_iter(0..stack.handlers.len());
+                    scripts = HookCode::of(source, &all, &project.home).scripts;
+                    all
+                }
+            };
             files.extend(in_play.iter().flat_map(|index| source.paths[*index].clone()));
             registration = in_play.iter().map(|index| without_its_place(&stack.handlers[*index])).collect();
-            surroundings = json!([stack.env, stack.denied]);
+            let counts = |rule: &&PermissionRule| rule.list == Permission::Deny || self.policy().is_some();
+            let rules =
+                stack.permissions.rules.iter().filter(counts).map(|rule| json!([rule.name(), rule.lost.is_some()]));
+            surroundings = json!([stack.env, Vec::from_iter(rules), stack.permissions.mode]);
         }
         files.extend(scripts.iter().filter(|script| script.inline_at.is_none()).map(|script| script.path.clone()));
         files.extend(files.clone().iter().map(|path| files::resolved(path)));
@@ -75,6 +86,6 @@ impl Footprint {
 
 fn without_its_place(handler: &Handler) -> serde_json::Value {
     let lost = handler.lost.as_ref().map(|defect| defect.kind);
-    let (file, lines, span, plugin) = Default::default();
-    json!([lost, Handler { file, lines, span, plugin, lost: None, ..handler.clone() }])
+    let (file, lines, span, plugin, cautions) = Default::default();
+    json!([lost, Handler { file, lines, span, plugin, cautions, lost: None, ..handler.clone() }])
 }

@@ -49,6 +49,7 @@ impl Target {
                 observed: Effect::Error,
                 proves: false,
                 simulated_because: None,
+                decided_by: Vec::new(),
                 why: keys.and_then(|keys| keys.why.clone()),
                 known_gap: keys.and_then(|keys| keys.known_gap.clone()),
             };
@@ -99,6 +100,7 @@ impl Target {
         let result = &mut judged.result;
         result.observed = seen.result.observed(result.expected);
         result.simulated_because = seen.result.simulated_because.take();
+        result.decided_by = std::mem::take(&mut seen.decided_by);
         judged.findings.extend(seen.result.disagreement.take());
         (judged.ran, judged.summary) = (seen.result.finished.is_some(), seen.summary.take());
         let is_a_verdict = matches!(seen.result.ending, Ending::Decided | Ending::NotReached(_));
@@ -162,6 +164,11 @@ impl Attempt<'_> {
     fn placed(&self, miss: Miss, failure: Finding, seen: Observation, traced: Option<&Traced>) -> Vec<Finding> {
         let (file, line) = seen.result.best_place().unwrap_or_else(|| (self.target.file.yaml.path.clone(), 1));
         let failure = if failure.file.is_some() { failure } else { failure.at(file, line) };
+        if let Some(cause) =
+            seen.cause.clone().filter(|_| failure.severity == Severity::Blocking && miss != Miss::GapClosed)
+        {
+            return vec![failure.caused_by(cause)];
+        }
         if failure.severity != Severity::Blocking
             || miss == Miss::GapClosed
             || seen.result.finished.is_none()

@@ -30,6 +30,7 @@ mod save;
 #[cfg(feature = "cli")]
 mod self_test;
 mod target;
+mod uncovered;
 mod variation;
 
 use std::collections::HashMap;
@@ -44,21 +45,20 @@ use coverage::Coverage;
 pub(crate) use exemptions::exempted;
 #[cfg(feature = "cli")]
 pub(crate) use footprint::Footprint;
-use indexmap::IndexMap;
 #[cfg(feature = "cli")]
 pub(crate) use judge::Miss;
 #[cfg(feature = "cli")]
 pub(crate) use kinds::HookInstrument;
 pub(crate) use target::{Control, Target};
+#[cfg(feature = "cli")]
+pub(crate) use uncovered::UNCOVERED_RULE;
 pub(crate) use variation::{Patch, Variation};
 
-use crate::agents::{self, Handler, Settings};
-use crate::config::fixture::{self, InstrumentFile, InstrumentKeys};
+use crate::agents::{self, Settings};
+use crate::config::fixture::{self, InstrumentFile};
 use crate::report::secrets::Secrets;
 use crate::report::{Card, Environment, Exemption, Finding, RULE, Registration};
-use crate::run;
-use crate::run::{Context, Source, Sources, registration};
-use crate::util::error::Malformed;
+use crate::run::{Context, Source, Sources};
 use crate::util::{files, text};
 
 /// The name of the card for the hooks taken together.
@@ -154,7 +154,7 @@ impl Suite {
             self.add_fault(Some(&stray.name), "leftover", stray.finding);
         }
         self.add_unused_instruments();
-        if let Err(mistake) = self.add_uncovered_hooks(sources, &claimed) {
+        if let Err(mistake) = self.add_uncovered(sources, &claimed) {
             self.add_fault(None, "malformed", mistake.into());
         }
         if folders.is_empty() {
@@ -202,105 +202,6 @@ impl Suite {
                 self.add_fault(Some(name), RULE, finding.in_file(folder));
             }
         }
-    }
-
-    /// `claimed` are instruments that are malformed, and their hooks. Those already fail for that.
-    fn add_uncovered_hooks(&mut self, sources: &mut Sources, claimed: &[(String, String)]) -> Result<(), Malformed> {
-        let project = self.context.project.clone();
-        let source = sources.get(&project, &InstrumentKeys::default(), &project.config_file)?;
-        self.add_secrets_of(&source);
-        let hooks = || self.targets.iter().filter_map(|target| target.hook());
-        let label = |handler: &Handler| self.secrets.mask_name(&handler.label(&source.project, &project.home));
-        let names = |name: &str, handler: &Handler| handler.is_named_by(name) || label(handler) == name;
-        let labels = source.stack.handlers.iter().zip(&source.paths).map(|(handler, paths)| {
-            self.secrets.mask_name(&handler.label_among(paths, &source.project, &project.home))
-        });
-        let (labels, mut uncovered) = (Vec::from_iter(labels), IndexMap::new());
-        let has_controls = |handler: &Handler| hooks().any(|hook| hook.covers(handler));
-        let exempt: Vec<_> = project.config.exempt.keys().flat_map(|name| exempted(name, &source, &project)).collect();
-        for (index, handler) in source.registered().map(|index| (index, &source.stack.handlers[index])) {
-            if !has_controls(handler)
-                && !exempt.contains(&index)
-                && !claimed.iter().any(|(_, name)| names(name, handler))
-            {
-                uncovered.entry(label(handler)).or_insert_with_key(|name| {
-                    let message = "it has no instrument, so nothing shows that it works";
-                    let fix = format!(
-                        "Run `mustfire init`, or add a folder in {} whose instrument.yaml names it under `hook`. \
-                        Or list it under `exempt` in mustfire.yaml, with a reason.",
-                        project.show(&project.fixtures)
-                    );
-                    Finding::blocking("uncovered-hook", message, fix).at(&handler.file, handler.line()).about(name)
-                });
-            }
-        }
-        for (_, settings) in source
-            .stack
-            .files
-            .iter()
-            .filter(|(_, settings)| source.files.contains(&settings.path) && settings.handlers.is_empty())
-        {
-            if let Some(defect) =
-                settings.voided_by().filter(|_| !hooks().any(|hook| hook.source.files.contains(&settings.path)))
-            {
-                uncovered.insert(project.show(&settings.path), run::lost(defect));
-            }
-        }
-        let registrations = |name: &str| {
-            let named = source
-                .stack
-                .handlers
-                .iter()
-                .zip(&labels)
-                .filter(|(handler, label)| *label == name || handler.is_named_by(name));
-            named.map(|(handler, _)| registration(handler, &project)).collect::<Vec<_>>()
-        };
-        let (mut exemptions, mut advice) = (Vec::new(), Vec::new());
-        for (hook, reason) in &project.config.exempt {
-            let covered_in = |source: &'_ Arc<Source>| -> Vec<Handler> {
-                exempted(hook, source, &project).into_iter().map(|index| source.stack.handlers[index].clone()).collect()
-            };
-            let covered: Vec<_> = sources.all().flat_map(covered_in).collect();
-            let is_named = sources.all().flat_map(|source| &source.stack.handlers).any(|handler| names(hook, handler));
-            let stale = match &covered[..] {
-                [] if is_named => Some((
-                    format!("`{hook}` is not the name of one hook, so it exempts none"),
-                    "Give each hook an exemption of its own, by the name of its script.",
-                )),
-                [] => Some((format!("no registration names `{hook}`"), "Remove the exemption.")),
-                _ => covered
-                    .iter()
-                    .all(has_controls)
-                    .then(|| (format!("`{hook}` has controls, and is exempt too"), "Remove the exemption.")),
-            };
-            if stale.is_none() || !is_named {
-                let registrations = covered_in(&source).iter().map(|handler| registration(handler, &project)).collect();
-                exemptions.push(Exemption {
-                    hook: hook.clone(),
-                    reason: reason.clone().unwrap_or_default(),
-                    registrations,
-                });
-            }
-            if let Some((message, fix)) = stale {
-                let place = project.config_file.mistake(hook, "");
-                advice.push(
-                    self.context
-                        .finish(Finding::advisory("stale-exemption", message, fix).at(place.file, place.line), ""),
-                );
-            }
-        }
-        (self.exempt, self.advice) = (exemptions, advice);
-        for fault in &mut self.faults {
-            let hook = claimed.iter().find(|(instrument, _)| fault.card.as_ref() == Some(instrument));
-            fault.registrations.extend(hook.into_iter().flat_map(|(_, hook)| registrations(hook)));
-        }
-        for (name, finding) in uncovered {
-            self.add_fault(Some(&name), "uncovered", finding);
-            if let Some(fault) = self.faults.last_mut() {
-                (fault.registrations, fault.source) = (registrations(&name), Some(source.clone()));
-            }
-        }
-        Ok(())
     }
 
     /// Runs what has not run yet of `controls`.

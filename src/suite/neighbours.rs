@@ -60,7 +60,8 @@ impl Target {
         let opening = agent.event_at(Moment::Opening).filter(|_| events.event.kind().moment != Moment::Opening);
         let opening = opening.map(|kind| Event::bare(agent, kind));
         let events = Events { before: opening.into_iter().chain(events.before.clone()).collect(), ..events.clone() };
-        let (own, others): (Vec<_>, Vec<_>) = (0..source.stack.handlers.len()).partition(is_own);
+        let (own, mut others): (Vec<_>, Vec<_>) = (0..source.stack.handlers.len()).partition(is_own);
+        others.retain(|index| source.stack.handlers[*index].is_in_force_for(&events.event));
         let reached = HookInstrument { name: String::new(), source: source.clone(), chosen: others }
             .reached_by(events.all(), &context.project);
         let spec = plan.case.spec()?;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::target::{Plan, Target};
 use crate::agents;
 use crate::config::fixture::{Case, Says};
-use crate::report::{Finding, Summary};
+use crate::report::{DecidedBy, Finding, Summary};
 use crate::run::{Context, Failure, RunResult};
 use crate::trace::{Recording, Trace};
 use crate::util::error::Malformed;
@@ -30,6 +30,9 @@ pub(super) struct Observation {
     pub site: Site,
     /// A hook that failed on an earlier event.
     pub earlier_crash: Option<Finding>,
+    /// Why it went as it did, where the run itself shows that.
+    pub cause: Option<Finding>,
+    pub decided_by: Vec<DecidedBy>,
 }
 
 impl Observation {

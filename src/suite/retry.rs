@@ -39,6 +39,7 @@ impl Target {
         let observe = || {
             let plan = control.plan.as_ref().ok()?;
             let input = match (self.hook(), plan.events()) {
+                (_, Some(events)) if let Some(policy) = self.policy() => policy.input(events.clone()),
                 (Some(hook), Some(events)) => {
                     Arc::new(HookInput { hook: Arc::new(hook.clone()), events: events.clone() })
                 }

@@ -11,7 +11,7 @@ use super::Variation;
 use super::judge::Judged;
 #[cfg(feature = "cli")]
 use super::kinds::CommandInstrument;
-use super::kinds::{self, HookInstrument, Input, Kind};
+use super::kinds::{self, HookInstrument, Input, Kind, Policy};
 use crate::agents::Event;
 use crate::config::fixture::{self, Case, Expectation, InstrumentFile, Stray, rows};
 use crate::config::project::Project;
@@ -140,6 +140,16 @@ impl Target {
 
     /// For what can only be done with a hook.
     pub(crate) fn hook(&self) -> Option<&HookInstrument> {
+        (&*self.kind as &dyn Any).downcast_ref()
+    }
+
+    /// The settings that a hook or a policy comes from.
+    #[cfg(feature = "cli")]
+    pub(crate) fn source(&self) -> Option<&Arc<crate::run::Source>> {
+        self.hook().map(|hook| &hook.source).or_else(|| self.policy().map(Policy::source))
+    }
+
+    pub(crate) fn policy(&self) -> Option<&Policy> {
         (&*self.kind as &dyn Any).downcast_ref()
     }
 

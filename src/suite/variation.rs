@@ -1,9 +1,10 @@
 //! Changed code or limits for one run of an instrument.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::agents::Handler;
+use crate::agents::{Handler, Permissions};
 use crate::trace::Tracing;
 use crate::world::scene::Planted;
 
@@ -28,6 +29,9 @@ pub(crate) enum Patch {
     Handler(usize, Box<Handler>),
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     Command(String),
+    /// The permission rule at this index is gone.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
+    WithoutRule(usize),
 }
 
 impl Variation {
@@ -45,6 +49,13 @@ impl Variation {
             .iter()
             .fold(installed, |text, patch| if let Patch::Command(other) = patch { other } else { text });
         self.tracing.as_ref().map_or(text, |tracing| tracing.tracer.command(text))
+    }
+
+    pub(super) fn permissions<'a>(&self, installed: &'a Permissions) -> Cow<'a, Permissions> {
+        self.patches.iter().fold(Cow::Borrowed(installed), |permissions, patch| match patch {
+            Patch::WithoutRule(index) => Cow::Owned(permissions.into_owned().without(*index)),
+            _ => permissions,
+        })
     }
 
     pub(super) fn handler<'a>(&'a self, index: usize, installed: &'a Handler) -> Handler {

@@ -94,7 +94,6 @@ pub(crate) fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 /// The files below `folder` that a glob picks.
-#[cfg(feature = "cli")]
 pub(crate) fn matching(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     let pattern = format!("{}/{pattern}", glob::Pattern::escape(&folder.to_string_lossy()));
     glob::glob(&pattern).into_iter().flatten().flatten().filter(|path| path.is_file()).collect()

@@ -40,6 +40,7 @@ fn unmodelled(facts: &Facts, run: &Finished) -> Answer {
         {
             Answer { invented_key: invented_key(&fields), ..Answer::default() }
         }
+        End::Exit(0) if let Some(answer) = only_shown(facts, &run.stdout) => answer,
         End::Exit(code) if code == 2 || !silent => {
             let unknown = format!("what the client does with a hook's answer to {} is not modelled", facts.name);
             Answer { unknown: Some(unknown), ..Answer::default() }
@@ -49,6 +50,27 @@ fn unmodelled(facts: &Facts, run: &Finished) -> Answer {
             timed_out: matches!(run.end, End::Timeout(_)),
             ..Answer::default()
         },
+    }
+}
+
+/// On an event that only reports what has happened, text can change nothing. At most the user sees it.
+fn only_shown(facts: &Facts, stdout: &str) -> Option<Answer> {
+    const PASSING: &str =
+        "Notification PostCompact StopFailure Interrupt PostModelSwitch InstructionsLoaded DirectoryAdded";
+    PASSING.split(' ').find(|name| *name == facts.name)?;
+    match output::classify(stdout) {
+        Stdout::Text if facts.name == "PostCompact" => {
+            Some(Answer { notice: vec![output::trim(stdout).into()], ..Answer::default() })
+        }
+        Stdout::Text => {
+            let ignored_output = Some(format!("plain stdout is not known to reach anyone on {}", facts.name));
+            Some(Answer { ignored_output, ..Answer::default() })
+        }
+        Stdout::Valid(fields) if !fields.contains_key("decision") && !fields.contains_key("hookSpecificOutput") => {
+            let shown = ["systemMessage", "terminalSequence"].iter().filter_map(|key| fields.get(*key)?.as_str());
+            Some(Answer { notice: shown.map(String::from).collect(), ..Answer::default() })
+        }
+        _ => None,
     }
 }
 

@@ -115,6 +115,7 @@ impl Facts {
                 "SessionStart" => Moment::Opening,
                 "UserPromptSubmit" => Moment::Prompt,
                 "PreToolUse" => Moment::BeforeCall,
+                "PermissionRequest" => Moment::Asking,
                 "PostToolUse" => Moment::AfterCall,
                 "PostToolUseFailure" => Moment::AfterFailedCall,
                 _ if self.is_stop() => Moment::Stop,

@@ -41,14 +41,22 @@ pub(super) static VARIABLES: Variables = Variables {
     never_set: &[
         "TOOL_INPUT", "TOOL_NAME", "TOOL_OUTPUT", "TOOL_RESULT", "CLAUDE_TOOL", "CLAUDE_FILE", "CLAUDE_SESSION_ID",
         "CLAUDE_HOOK_INPUT", "CLAUDE_HOOK_EVENT", "CLAUDE_USER_PROMPT", "CLAUDE_PROMPT", "CLAUDE_COMMAND",
-        "CLAUDE_BASH_COMMAND", "CLAUDE_TRANSCRIPT", "CLAUDE_WORKING_DIR",
+        "CLAUDE_BASH_COMMAND", "CLAUDE_TRANSCRIPT", "CLAUDE_WORKING_DIR", "CLAUDE_SKILL_DIR",
     ],
 };
 
 pub(super) const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
 
+pub(super) const MANAGED_FILE: &str = "managed-settings.json";
+pub(super) const MANAGED_FOLDER: &str = "managed-settings.d";
+
 /// Of a project's folder of transcripts.
 pub(super) const LONGEST_NAME: usize = 200;
+
+/// By its name, so that such a file can be tried before it is installed.
+pub(super) fn is_managed(file: &Path) -> bool {
+    file.ends_with(MANAGED_FILE) || file.parent().is_some_and(|folder| folder.ends_with(MANAGED_FOLDER))
+}
 
 pub(super) fn is_plugin(folder: &Path) -> bool {
     folder.join(PLUGIN_MANIFEST).is_file()

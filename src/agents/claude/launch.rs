@@ -9,7 +9,7 @@ use super::folders::{self, FOLDERS, VARIABLES};
 use super::transcript::{Heading, Transcript};
 use super::{payload, route, tool_call};
 use crate::agents::session::start_in_waves;
-use crate::agents::{Anchors, Dispatch, Event, Handler, Moment, Route, Session, Turn};
+use crate::agents::{Anchors, Dispatch, Event, Handler, Moment, Route, Session, Turn, Within};
 use crate::confine::process::{End, Finished, Launch, Streams};
 use crate::util::site::Site;
 
@@ -21,7 +21,7 @@ pub(super) fn send(session: &mut Session, event: &Event, handlers: &[Handler], w
         condition: handler.condition.as_deref().map(|rule| site.relocate(rule)),
         ..handler.clone()
     };
-    let anchors = Anchors { project: &site.project, home: &site.home, denied: session.denied };
+    let anchors = Anchors { project: &site.project, home: &site.home };
     let routes = route::all(&handlers.iter().map(relocated).collect::<Vec<_>>(), &event, anchors);
     let staged = site.make_folder(&cwd).and_then(|()| match session.changes_their_code(&event, handlers) {
         true => Ok(tool_call::FileChange::default()),
@@ -42,6 +42,10 @@ pub(super) fn send(session: &mut Session, event: &Event, handlers: &[Handler], w
         let mut payload = payload.clone();
         if let Route::RunsAs(tool) = &routes[index] {
             payload["tool_name"] = tool.as_str().into();
+        }
+        if let Some(Within::Agent(name)) = handlers[index].within.as_ref().filter(|_| event.kind().is_about_a_tool()) {
+            payload.entry("agent_type").or_insert(name.as_str().into());
+            payload.entry("agent_id").or_insert(payload::SUBAGENT_ID.into());
         }
         launch(site, &handlers[index], &event, &payload, &cwd)
     });
@@ -88,7 +92,7 @@ fn record(session: &mut Session, event: &Event, payload: &Map<String, Value>, cw
 fn launch(site: &Site, handler: &Handler, event: &Event, payload: &Map<String, Value>, cwd: &Path) -> Finished {
     let env = environment(site, handler, event, payload);
     let plugin_root = format!("${{{}}}", VARIABLES.plugin);
-    if handler.plugin.is_none() && handler.text().contains(&plugin_root) {
+    if handler.own_root().is_none() && handler.text().contains(&plugin_root) {
         return Finished::never(End::NotStarted(format!("{plugin_root} only works in a plugin")));
     }
     let substitute = |word: &String, names: &[&str]| {
@@ -132,8 +136,10 @@ fn environment(
         let folder = folder(user_folder.join("session-env").join(session));
         set("CLAUDE_ENV_FILE", &folder.join("sessionstart-hook-0.sh").to_string_lossy());
     }
+    if let Some(root) = handler.own_root() {
+        set(VARIABLES.plugin, &site.place_of(root).to_string_lossy());
+    }
     if let Some(plugin) = &handler.plugin {
-        set(VARIABLES.plugin, &site.place_of(&plugin.root).to_string_lossy());
         set("CLAUDE_PLUGIN_DATA", &folder(user_folder.join("plugins/data").join(&plugin.id)).to_string_lossy());
     }
     env

@@ -1,33 +1,35 @@
 //! Claude Code.
 
 mod answer;
+mod condition;
 mod events;
 mod folders;
+mod frontmatter;
 mod launch;
 mod matcher;
+mod other_handlers;
 mod outcome;
 mod output;
 #[cfg(feature = "cli")]
 mod past;
 mod payload;
+mod permissions;
 mod real;
 mod route;
-mod rule;
 mod schema;
 mod scopes;
 mod settings;
 mod tool_call;
 mod tools;
 mod transcript;
-#[cfg(feature = "cli")]
-mod unchecked;
 
 use std::path::{Path, PathBuf};
 
 use super::real::RealClient;
 use super::{
     Action, Agent, Anchors, Answer, CallRule, Choice, Dispatch, Event, EventKind, Folders, Handler, Matcher, Outcome,
-    Route, Scope, Session, Settings, Stack, Tools, Variables,
+    PermissionRule, Permissions, Review, Route, Ruling, Scope, Session, Settings, Stack, Surroundings, Tools,
+    Variables,
 };
 use crate::confine::process::Finished;
 
@@ -89,9 +91,16 @@ impl Agent for ClaudeCode {
         scopes::marketplace_plugins(root).into_iter().map(|(_, folder)| folder).collect()
     }
 
-    #[cfg(feature = "cli")]
-    fn unchecked(&self, project: &Path, files: &[&Settings]) -> Vec<super::Listed> {
-        unchecked::all(project, files)
+    fn load_parts(&self, project: &Path) -> Vec<Settings> {
+        frontmatter::load_all(&project.join(folders::FOLDERS.own), None)
+    }
+
+    fn load_managed(&self) -> Vec<Settings> {
+        scopes::managed().iter().filter_map(|path| self.load_file(path)).collect()
+    }
+
+    fn distrust(&self, handler: &Handler, project: &Path, home: &Path) -> Option<String> {
+        scopes::distrust(handler, project, home)
     }
 
     fn read_call(&self, event: &Event) -> Option<Action> {
@@ -123,11 +132,23 @@ impl Agent for ClaudeCode {
     }
 
     fn condition<'t>(&self, text: &'t str) -> Option<CallRule<'t>> {
-        Some(rule::condition(text))
+        Some(condition::read(text))
     }
 
-    fn is_denied(&self, event: &Event, anchors: Anchors) -> Option<bool> {
-        rule::is_denied(event, anchors)
+    fn rule_on(&self, permissions: &Permissions, event: &Event, around: Surroundings) -> Option<Ruling> {
+        permissions::rule_on(permissions, event, around)
+    }
+
+    fn review(&self, rule: &PermissionRule, around: Surroundings) -> Review {
+        permissions::review(rule, around)
+    }
+
+    fn overriding(&self, permissions: &Permissions, index: usize, around: Surroundings) -> Option<usize> {
+        permissions::overriding(permissions, index, around)
+    }
+
+    fn unread_rules(&self, project: &Path, home: Option<&Path>) -> Vec<PermissionRule> {
+        permissions::read::unread(project, home)
     }
 
     fn send(&self, session: &mut Session, event: &Event, handlers: &[Handler], waves: &[Vec<usize>]) -> Dispatch {

@@ -12,7 +12,7 @@ use super::transcript;
 use crate::agents::{Event, Session, json};
 use crate::util::{files, shell};
 
-const SUBAGENT_ID: &str = "a5f0c2d19e7b34a68";
+pub(super) const SUBAGENT_ID: &str = "a5f0c2d19e7b34a68";
 
 pub(super) fn settle(event: &Event, project: &Path, cwd: &Path, home: &Path) -> Event {
     let mut fields = event.kind().usual.clone();

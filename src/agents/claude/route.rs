@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::rule;
+use super::condition;
 use super::tools::TOOLS;
-use crate::agents::{Anchors, Event, Handler, Moment, Route};
+use crate::agents::{Anchors, Event, Handler, Moment, Route, Within};
 
 pub(super) fn all(handlers: &[Handler], event: &Event, anchors: Anchors) -> Vec<Route> {
     let mut routes: Vec<_> = handlers.iter().map(|handler| route_one(handler, event, anchors)).collect();
@@ -14,7 +14,8 @@ pub(super) fn all(handlers: &[Handler], event: &Event, anchors: Anchors) -> Vec<
     for (index, handler) in handlers.iter().enumerate().rev() {
         if routes[index].runs() {
             let plugin = handler.plugin.as_ref().map(|plugin| &plugin.root);
-            let key = (&handler.handler_type, &handler.command, &handler.args, &handler.condition, plugin);
+            let key =
+                (&handler.handler_type, &handler.command, &handler.args, &handler.condition, plugin, &handler.within);
             let winner = *winners.entry(key).or_insert(index);
             if winner != index {
                 routes[index] = Route::Duplicate(winner);
@@ -35,10 +36,13 @@ fn route_one(handler: &Handler, event: &Event, anchors: Anchors) -> Route {
     if event.tool_name().is_some_and(|name| TOOLS.former(name).is_some()) || !fits_its_tool(event) {
         return Route::NoSuchCall;
     }
-    if event.tool_name() == Some("Read")
-        && anchors.denied.iter().any(|denial| rule::holds(denial, "Read", event, anchors))
-    {
-        return Route::Denied;
+    let is_outside = match &handler.within {
+        Some(Within::Skill(..)) => event.agent.subagent(event).is_some() && kind.is_about_a_tool(),
+        Some(Within::Agent(name)) => kind.is_about_a_tool() && event.subagent_type().is_some_and(|own| own != name),
+        None => false,
+    };
+    if is_outside {
+        return Route::OutsideItsPart;
     }
     let matcher = handler.matcher_on(kind);
     let stand_in = event.tool().and_then(|tool| tool.also_sent_as).filter(|_| kind.moment == Moment::BeforeCall);
@@ -50,7 +54,7 @@ fn route_one(handler: &Handler, event: &Event, anchors: Anchors) -> Route {
     };
     match (&handler.condition, tool) {
         (None, _) => route,
-        (Some(condition), Some(tool)) if rule::holds(condition, tool, event, anchors) => route,
+        (Some(rule), Some(tool)) if condition::holds(rule, tool, event, anchors) => route,
         (Some(_), _) => Route::ConditionMisses,
     }
 }

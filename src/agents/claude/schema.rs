@@ -101,6 +101,7 @@ pub(super) const SETTINGS: Fields = &[
         OneOf(&["acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "manual", "plan"]),
     ),
     ("permissions.deny", List),
+    ("permissions.disableBypassPermissionsMode", OneOf(&["disable"])),
     ("plansDirectory", Text),
     ("respectGitignore", Flag),
     ("sandbox", Object),

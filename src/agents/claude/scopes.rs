@@ -6,24 +6,31 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::folders::{self, FOLDERS};
-use super::{ClaudeCode, settings};
-use crate::agents::{Choice, Defect, DefectKind, Scope, Settings, Stack};
+use super::{ClaudeCode, frontmatter, permissions, settings};
+use crate::agents::{Choice, Defect, DefectKind, Handler, Scope, Settings, Stack, Within};
 use crate::git::checkout::Checkout;
 use crate::util::files;
+
+pub(super) const DISABLE_ALL: &str = "disableAllHooks";
 
 /// A project that is itself a plugin is loaded as one.
 pub(super) fn load(project: &Path, home: &Path, choice: &Choice) -> Stack {
     // Started below a git root, the client still takes the local settings from there.
     let above = Checkout::around(project).map(|checkout| checkout.top.join(FOLDERS.local_settings));
     let [shared, local, user] = FOLDERS.settings(project, home);
-    let usual = [user, shared].into_iter().chain(above.map(|path| (Scope::Local, path))).chain([local]);
-    let chosen = usual.filter(|(scope, _)| {
+    let is_chosen = |scope: Scope| {
         choice.setting_sources.as_ref().is_none_or(|names| names.iter().any(|name| scope.name() == Some(name)))
-    });
+    };
+    let usual = [user, shared].into_iter().chain(above.map(|path| (Scope::Local, path))).chain([local]);
+    let chosen = usual.chain(managed().into_iter().map(|path| (Scope::Managed, path))).filter(|own| is_chosen(own.0));
+    let chosen = chosen.chain(choice.settings.clone().map(|path| (Scope::Flag, path)));
+    let with_parts = [(Scope::User, FOLDERS.of_user(home)), (Scope::Project, project.join(FOLDERS.own))];
+    let parts = with_parts.iter().filter(|own| is_chosen(own.0)).flat_map(|own| frontmatter::load_all(&own.1, None));
     let mut loaded: Vec<(Scope, Settings)> = Vec::new();
-    for (scope, path) in chosen.chain(choice.settings.clone().map(|path| (Scope::Flag, path))) {
-        if loaded.iter().all(|(_, other)| other.path != path) {
-            loaded.extend(settings::load(&path, None).map(|settings| (scope, settings)));
+    let files = chosen.filter_map(|(scope, path)| Some((scope, settings::load(&path, None)?)));
+    for (scope, settings) in files.chain(parts.map(|settings| (Scope::Part, settings))) {
+        if loaded.iter().all(|(_, other)| other.path != settings.path) {
+            loaded.push((scope, settings));
         }
     }
     let sound = loaded.iter().filter(|(_, settings)| settings.voided_by().is_none());
@@ -45,35 +52,60 @@ pub(super) fn load(project: &Path, home: &Path, choice: &Choice) -> Stack {
     }
     let hook_files = plugins.iter().flat_map(|(root, marketplace)| settings::load_plugin(root, marketplace));
     loaded.extend(hook_files.map(|settings| (Scope::Plugin, settings)));
-    Stack { missing_plugins, ..merge(loaded) }
+    Stack { missing_plugins, has_the_users: is_chosen(Scope::User), ..merge(loaded) }
+}
+
+pub(super) fn managed() -> Vec<PathBuf> {
+    let patterns = [folders::MANAGED_FILE.into(), format!("{}/*.json", folders::MANAGED_FOLDER)];
+    let folders = FOLDERS.managed.iter().map(Path::new).filter(|folder| folder.is_dir());
+    folders.flat_map(|folder| patterns.iter().flat_map(|pattern| files::matching(folder, pattern))).collect()
 }
 
 pub(super) fn merge(mut files: Vec<(Scope, Settings)>) -> Stack {
-    files.sort_by_key(|(scope, _)| *scope);
-    let mut env = BTreeMap::new();
-    let (mut disabled, mut denied) = (None, Vec::new());
-    for (scope, settings) in files.iter().filter(|(_, settings)| settings.voided_by().is_none()) {
-        env.extend(settings.env.clone());
-        denied.extend(settings.denied.clone());
-        match settings.disable_all {
-            Some((true, line)) => {
-                disabled = Some(Defect {
-                    kind: DefectKind::Disabled,
-                    file: settings.path.clone(),
-                    line,
-                    cause: "`disableAllHooks` is true".into(),
-                    fix: "Remove `disableAllHooks`.".into(),
-                });
-            }
-            Some((false, _)) if *scope >= Scope::Local => disabled = None,
-            _ => {}
+    for (scope, settings) in &mut files {
+        if files::has_extension(&settings.path, "md") {
+            *scope = Scope::Part;
+        } else if folders::is_managed(&settings.path) {
+            *scope = Scope::Managed;
         }
     }
-    let mut handlers: Vec<_> = files.iter().flat_map(|(_, settings)| settings.handlers.clone()).collect();
-    for handler in handlers.iter_mut().filter(|handler| handler.lost.is_none()) {
-        handler.lost.clone_from(&disabled);
+    files.sort_by_key(|(scope, _)| *scope);
+    let mut env = BTreeMap::new();
+    // What turns off the managed hooks, and what turns off the others.
+    let (mut of_managed, mut of_others) = (None, None);
+    for (scope, settings) in files.iter().filter(|(_, settings)| settings.voided_by().is_none()) {
+        env.extend(settings.env.clone());
+        let switched = |key: &str| {
+            let (_, line) = *settings.switches.get(key).filter(|(is_on, _)| *is_on)?;
+            let (file, cause, fix) = (settings.path.clone(), format!("`{key}` is true"), format!("Remove `{key}`."));
+            Some(Defect { kind: DefectKind::Disabled, file, line, cause, fix })
+        };
+        let all = switched(DISABLE_ALL);
+        if *scope == Scope::Managed {
+            of_others = all.clone().or_else(|| switched("allowManagedHooksOnly")).or(of_others);
+            of_managed = all.or(of_managed);
+        } else if all.is_some() || *scope >= Scope::Local && settings.switches.contains_key(DISABLE_ALL) {
+            of_others = all;
+        }
     }
-    Stack { agent: &ClaudeCode, files, handlers, env, denied, missing_plugins: Vec::new() }
+    let mut handlers = Vec::new();
+    for (scope, settings) in &files {
+        let disabled = if *scope == Scope::Managed { &of_managed } else { &of_others };
+        handlers.extend(
+            settings.handlers.iter().map(|own| Handler { lost: own.lost.clone().or(disabled.clone()), ..own.clone() }),
+        );
+    }
+    let permissions = permissions::read::merged(&files);
+    Stack { agent: &ClaudeCode, files, handlers, env, permissions, ..Stack::default() }
+}
+
+/// Only the hooks of a project's agent need trust. A machine on which the client has never run says nothing.
+pub(super) fn distrust(handler: &Handler, project: &Path, home: &Path) -> Option<String> {
+    let is_an_agents = matches!(handler.within, Some(Within::Agent(_))) && handler.file.starts_with(project);
+    let account = if is_an_agents && project != home { read_json(&home.join(FOLDERS.account)) } else { Value::Null };
+    let is_trusted = |folder: &Path| account["projects"][files::slashed(folder)]["hasTrustDialogAccepted"] == true;
+    (account.is_object() && !project.ancestors().any(is_trusted))
+        .then(|| "the client drops the hooks of a project's agent until the folder is trusted".into())
 }
 
 /// The folder of the plugin `name@marketplace`.

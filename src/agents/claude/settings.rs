@@ -6,15 +6,15 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::ClaudeCode;
 use super::events::{EVENTS, Facts};
-use super::folders::{FOLDERS, PLUGIN_MANIFEST};
+use super::folders::{self, FOLDERS, PLUGIN_MANIFEST};
 use super::schema::{self, Shape};
+use super::{ClaudeCode, frontmatter, other_handlers, permissions};
 use crate::agents::json::{JsonDocument, JsonNode};
 use crate::agents::{Defect, DefectKind, Handler, Key, Plugin, Settings};
 use crate::util::{files, suggest};
 
-/// The hook files of a plugin: `hooks/hooks.json`, and those that its manifest adds.
+/// The hook files of a plugin: `hooks/hooks.json`, those that its manifest adds, and its skills.
 pub(super) fn load_plugin(root: &Path, marketplace: &str) -> Vec<Settings> {
     let manifest_path = root.join(PLUGIN_MANIFEST);
     let manifest = super::scopes::read_json(&manifest_path);
@@ -33,24 +33,35 @@ pub(super) fn load_plugin(root: &Path, marketplace: &str) -> Vec<Settings> {
             paths.push(path);
         }
     }
-    paths.iter().filter_map(|path| load(path, Some(plugin.clone()))).collect()
+    let files = paths.iter().filter_map(|path| load(path, Some(plugin.clone())));
+    files.chain(frontmatter::load_all(root, Some(&plugin))).collect()
 }
 
 /// `None` where there is no such file.
 pub(super) fn load(path: &Path, plugin: Option<Plugin>) -> Option<Settings> {
+    if files::has_extension(path, "md") {
+        return frontmatter::load(path, plugin);
+    }
     let mut reader = SettingsReader(Settings { path: path.to_owned(), plugin, ..Settings::default() });
     match files::read(path) {
-        Ok(bytes) => reader.parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')),
+        Ok(bytes) => return Some(read(reader.0, String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))),
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return None,
         Err(cause) => drop(reader.defect(DefectKind::VoidsFile, 1, cause.to_string(), "Make it a readable file.")),
     }
+    Some(reader.0)
+}
+
+/// `empty`, with what the JSON `text` says.
+pub(super) fn read(empty: Settings, text: &str) -> Settings {
+    let mut reader = SettingsReader(empty);
+    reader.parse(text);
     let mut settings = reader.0;
     if let Some(defect) = settings.voided_by().cloned() {
         for handler in &mut settings.handlers {
             handler.lost = Some(defect.clone());
         }
     }
-    Some(settings)
+    settings
 }
 
 /// Fills in the settings of one file.
@@ -58,6 +69,8 @@ struct SettingsReader(Settings);
 
 impl SettingsReader {
     fn defect(&mut self, kind: DefectKind, line: usize, cause: String, fix: &str) -> Defect {
+        let stops_it = kind == DefectKind::VoidsFile && folders::is_managed(&self.0.path);
+        let cause = if stops_it { format!("{cause}; in managed settings, that keeps it from starting") } else { cause };
         let defect = Defect { kind, file: self.0.path.clone(), line, cause, fix: fix.into() };
         self.0.defects.push(defect.clone());
         defect
@@ -82,6 +95,7 @@ impl SettingsReader {
         };
         if self.0.plugin.is_none() {
             self.read_other_settings(&top);
+            self.0.permissions = permissions::read::in_settings(document.root(), &self.0.path);
         }
         self.read_misplaced(&top, "stands outside `hooks`", "Move it inside a top-level \"hooks\" object.");
         match top.get("hooks").map(|hooks| (hooks, hooks.object())) {
@@ -101,7 +115,9 @@ impl SettingsReader {
                 None => top.get(*key).copied(),
             };
             if let Some((node, cause)) = node.and_then(|node| Some((node, shape.complaint(key, &node.value())?))) {
-                self.defect(DefectKind::VoidsFile, node.line(), cause, "Correct the value, or remove the setting.");
+                let kind =
+                    if folders::is_managed(&self.0.path) { DefectKind::DropsEntry } else { DefectKind::VoidsFile };
+                self.defect(kind, node.line(), cause, "Correct the value, or remove the setting.");
             }
         }
         let env = top.get("env").and_then(|node| node.object()).unwrap_or_default();
@@ -109,14 +125,8 @@ impl SettingsReader {
         self.0.env = env.into_iter().map(|(name, node)| (name, as_text(node))).collect();
         let plugins = top.get("enabledPlugins").and_then(|node| node.object()).unwrap_or_default();
         self.0.enabled_plugins = plugins.into_iter().map(|(id, node)| (id, node.value() != false)).collect();
-        self.0.denied = top
-            .get("permissions")
-            .and_then(|node| node.object()?.get("deny")?.array())
-            .into_iter()
-            .flatten()
-            .filter_map(JsonNode::get)
-            .collect();
-        self.0.disable_all = top.get("disableAllHooks").and_then(|node| Some((node.get()?, node.line())));
+        self.0.switches =
+            top.iter().filter_map(|(key, node)| Some((key.clone(), (node.get()?, node.line())))).collect();
     }
 
     /// Events at the wrong depth. A gate there voids the file, so that it cannot pass unnoticed.
@@ -219,6 +229,12 @@ impl SettingsReader {
             }
         }
         handler.span = handler.lost.is_none().then(|| entry.span());
+        handler.cautions = other_handlers::cautions(&handler.handler_type, &members);
+        if handler.lost.is_none() && other_handlers::never_runs(&handler.handler_type, &handler.event) {
+            let cause = format!("the client runs no `{}` handler on {}", handler.handler_type, handler.event);
+            let line = members.get("type").unwrap_or(&entry).line();
+            handler.lost = Some(self.defect(DefectKind::NeverRuns, line, cause, "Use a `command` handler."));
+        }
         if !handler.command.is_empty() {
             self.0.handlers.push(handler);
         }

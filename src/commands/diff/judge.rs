@@ -17,12 +17,16 @@ impl Judgement {
         Self { before: before.into(), after: after.into(), weakens: true, why: why.into() }
     }
 
+    pub(super) fn no_weaker(before: &str, after: &str, why: &str) -> Self {
+        Self { weakens: false, ..Self::weaker(before, after, why) }
+    }
+
     pub(super) fn gone() -> Self {
         Self::weaker("present", "gone", "the guardrail is gone")
     }
 
     pub(super) fn added() -> Self {
-        Self { weakens: false, ..Self::weaker("absent", "present", "the guardrail is new") }
+        Self::no_weaker("absent", "present", "the guardrail is new")
     }
 }
 

@@ -5,6 +5,7 @@ mod inputs;
 mod judge;
 mod neighbours;
 mod reach;
+mod rules;
 mod side;
 mod unchecked;
 
@@ -68,7 +69,7 @@ impl Comparison<'_> {
             count(inputs.iter().sum(), "input"),
             if inputs.len() < on_both_sides { "; the change cannot affect the others" } else { "" }
         ));
-        all.push(comparer.compare_unchecked());
+        all.extend([comparer.compare_rules(), comparer.compare_unchecked()]);
         all.sort_by_key(|found| !found.changes.iter().any(|change| change.weakens));
         let changes: Vec<_> = all.iter_mut().flat_map(|found| std::mem::take(&mut found.changes)).collect();
         report.findings = all.into_iter().flat_map(|found| found.doubts).collect();

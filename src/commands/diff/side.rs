@@ -83,7 +83,9 @@ impl<'a> Side<'a> {
 
     /// All of its hooks together.
     pub(super) fn whole(&self) -> Target {
-        Target::of_hook("", self.source.clone(), self.source.registered().collect(), &self.suite.context.project)
+        let handlers = &self.source.stack.handlers;
+        let always = self.source.registered().filter(|index| handlers[*index].within.is_none());
+        Target::of_hook("", self.source.clone(), always.collect(), &self.suite.context.project)
     }
 }
 

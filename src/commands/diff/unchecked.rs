@@ -1,4 +1,4 @@
-//! Rules, git hooks and the others that are not run can still be seen to go, or to change.
+//! Git hooks and the others that are not run can still be seen to go, or to change.
 
 use std::path::{Path, PathBuf};
 
@@ -27,13 +27,8 @@ impl Comparer<'_> {
         });
         let mut found = Found::default();
         let place = |own: &Guardrail| (own.file.clone().unwrap_or_default(), own.line.unwrap_or(1));
-        for (old, listed) in &before {
-            let is_stricter = |text: &str| {
-                listed.text.strip_prefix("ask ").is_some_and(|rule| text.strip_prefix("deny ") == Some(rule))
-            };
-            let stays = after
-                .iter()
-                .find(|(new, own)| new.id == old.id || old.kind == GuardrailKind::Rule && is_stricter(&own.text));
+        for (old, _) in &before {
+            let stays = after.iter().find(|(new, _)| new.id == old.id);
             match stays.filter(|(_, own)| !self.untracked.contains(&own.file)) {
                 None => found.changes.push(self.change(&old.name, &place(old), None, Judgement::gone())),
                 Some((new, own)) if self.may_have_changed(own) => {
@@ -70,12 +65,11 @@ impl Comparer<'_> {
         self.changed.paths.contains(&listed.file) && state(&listed.file) != state(&self.mirror.place_of(&listed.file))
     }
 
-    /// A manifest or a skill has much else in it, and changes all the time.
+    /// A manifest has much else in it, and changes all the time.
     fn own_part(&self, listed: &Listed, file: &Path) -> String {
         let text = self.mirror.in_real_terms(&files::read_text(file).unwrap_or_default());
         match &*files::name(file) {
             "package.json" => text.lines().filter(|line| line.contains(&listed.text)).collect(),
-            _ if files::has_extension(file, "md") => text.split("\n---").next().unwrap_or_default().to_owned(),
             _ => text,
         }
     }

@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::mutants::Mutant;
-use crate::agents::{Action, Event, Slot};
+use crate::agents::{Action, Event, Review, Slot, Surroundings};
 use crate::config::fixture::{Draft, Expectation};
+use crate::report::{Effect, Permission};
 use crate::scan::candidates::{self, Candidate};
 use crate::suite::{Control, Suite, Target, Variation};
 use crate::world::scene::{Content, Layer};
@@ -37,6 +38,8 @@ pub(super) fn control(
     let source = mutant.texts().0;
     varied.retain(|(_, text, _)| !source.contains(text) || suite.secrets.mask_ours(text) == *text);
 
+    varied.extend(of_a_rule(suite, target, mutant).into_iter().map(|draft| (0, String::new(), draft)));
+
     let mut seen = HashSet::new();
     let inputs = varied.into_iter().filter(|(.., draft)| seen.insert(draft.keys.to_string())).take(MOST_TRIES);
     let original = Variation { patches: Vec::new(), ..variation.clone() };
@@ -52,6 +55,20 @@ pub(super) fn control(
         }
     }
     None
+}
+
+/// The calls that the rule which `mutant` lacks is meant for.
+fn of_a_rule(suite: &Suite, target: &Target, mutant: &Mutant) -> Vec<Draft> {
+    let Some((source, index)) = target.source().zip(mutant.rule()) else { return Vec::new() };
+    let (rule, around) =
+        (&source.stack.permissions.rules[index], Surroundings::of(&source.project, &suite.context.project.home));
+    let Review::Works { examples, .. } = source.stack.agent.review(rule, around) else { return Vec::new() };
+    let effect = if rule.list == Permission::Deny { Effect::Block } else { Effect::Ask };
+    let draft = |event: &Event| {
+        let keys = json!({"effect": effect, "event": event.to_value()});
+        Draft { expectation: Expectation::MustFire, name: event.gist().into(), keys, layers: None }
+    };
+    examples.iter().map(draft).collect()
 }
 
 type Known = Arc<Option<(Draft, Arc<Control>)>>;

@@ -109,6 +109,7 @@ impl Mutation<'_> {
         let context = &self.suite.context;
         let code = target.code(&context.project);
         let mut mutants = Mutants::of(target, &code);
+        mutants.add_rules(target, self.suite);
         let counted: Vec<_> = target
             .controls()
             .into_iter()

@@ -9,10 +9,10 @@ use serde_json::json;
 
 use super::changes::{self, Change, ChangeKind};
 use super::reach::{Place, Reach};
-use crate::agents::{Handler, Key, Moment};
+use crate::agents::{Handler, Key, Moment, PermissionRule};
 use crate::report::Effect;
 use crate::script::{Clue, Language, Script, definitions};
-use crate::suite::{Code, Patch, Target};
+use crate::suite::{Code, Patch, Suite, Target};
 use crate::trace::Trace;
 use crate::util::files;
 
@@ -34,8 +34,18 @@ pub(super) struct Mutant {
 }
 
 enum How {
-    Registration { index: usize, handler: Box<Handler>, old: String, new: String },
+    Registration {
+        index: usize,
+        handler: Box<Handler>,
+        old: String,
+        new: String,
+    },
     Code(Arc<MutatedCode>, Change),
+    /// The permission rule at this index is gone.
+    Rule {
+        index: usize,
+        text: String,
+    },
 }
 
 /// A file, or code that stands in a settings file or an `instrument.yaml`.
@@ -67,7 +77,12 @@ impl Mutant {
         source.script.is_data || source.script.language.errors(&source.with(change)) <= source.errors
     }
 
-    /// `None` for a change to a registration.
+    /// The index of the permission rule that it lacks.
+    pub(super) fn rule(&self) -> Option<usize> {
+        if let How::Rule { index, .. } = self.how { Some(index) } else { None }
+    }
+
+    /// `None` for a change to the settings.
     pub(super) fn place(&self) -> Option<Place<'_>> {
         let How::Code(code, change) = &self.how else { return None };
         let pattern = change.pattern.map(|index| &code.script.patterns[index]);
@@ -77,6 +92,7 @@ impl Mutant {
     pub(super) fn patch(&self) -> Patch {
         let (source, change) = match &self.how {
             How::Registration { index, handler, .. } => return Patch::Handler(*index, handler.clone()),
+            How::Rule { index, .. } => return Patch::WithoutRule(*index),
             How::Code(source, change) => (source, change),
         };
         let text = source.with(change);
@@ -99,6 +115,7 @@ impl Mutant {
         let quoted = |text: &str| json!(text).to_string();
         let (old, new) = match &self.how {
             How::Registration { old, new, .. } => (old.clone(), new.clone()),
+            How::Rule { text, .. } => (quoted(text), quoted("")),
             How::Code(source, change) => match source.home {
                 Home::File(_) => return (source.script.source.clone(), source.with(change)),
                 Home::Command => (source.script.source.trim_end().into(), source.with(change).trim_end().into()),
@@ -122,6 +139,30 @@ impl MutatedCode {
 }
 
 impl Mutants {
+    /// One for each deny or ask rule that `target` is to prove, if it is a policy.
+    pub(super) fn add_rules(&mut self, target: &Target, suite: &Suite) {
+        let Some(source) = target.policy().map(|policy| policy.source()) else { return };
+        let (own, exempt) = (target.claimed_rules(), &suite.context.project.config.exempt);
+        let anywhere: Vec<_> = suite.targets.iter().flat_map(|other| other.claimed_rules()).collect();
+        for (index, rule) in source.stack.permissions.rules.iter().enumerate() {
+            let is_among = |rules: &[&PermissionRule]| rules.iter().any(|other| other.is_same_as(rule));
+            let is_anothers =
+                is_among(&anywhere) || exempt.contains_key(&rule.text) || exempt.contains_key(&rule.name());
+            if rule.is_a_guardrail() && rule.lost.is_none() && (is_among(&own) || !is_anothers) {
+                self.all.push(Mutant {
+                    file: rule.file.clone(),
+                    line: rule.line,
+                    what: format!("`{}` is removed", rule.name()),
+                    name: rule.name(),
+                    wanting: "a must-fire control that nothing else stops".into(),
+                    clues: Vec::new(),
+                    tool: None,
+                    how: How::Rule { index, text: rule.text.clone() },
+                });
+            }
+        }
+    }
+
     pub(super) fn of(target: &Target, code: &Code) -> Self {
         let mut mutants = Self::default();
         let inline = |language, text| Script::parse(Path::new(""), language, text, None);

@@ -2,12 +2,15 @@
 
 pub(crate) mod filed;
 pub(crate) mod fix;
+mod rules;
 
 use rayon::prelude::*;
 
 use super::inventory;
 use crate::report::secrets::Secrets;
-use crate::report::{Card, Exemption, Exit, Finding, Reading, Receipt, Report, Severity, Standing};
+use crate::report::{
+    Card, Exemption, Exit, Finding, GuardrailKind, Reading, Receipt, Report, Severity, Standing, State,
+};
 use crate::run::{self, Source};
 use crate::scan::{Depth, Hook, Purpose, Scan, shows_a_dead_rule};
 use crate::suite::{Suite, Target, exempted};
@@ -28,7 +31,7 @@ pub(crate) fn report(suite: &mut Suite, source: &Source, depth: Depth, again: &s
         let covered = exempted(name, source, project);
         let registrations = covered.iter().map(|index| run::registration(&source.stack.handlers[*index], project));
         let (hook, reason) = (name.clone(), reason.clone().unwrap_or_default());
-        let entry = Exemption { hook, reason, registrations: registrations.collect() };
+        let entry = Exemption { hook, reason, registrations: registrations.collect(), guardrails: Vec::new() };
         (!covered.is_empty()).then_some((covered, entry))
     };
     let exempt: Vec<_> = project.config.exempt.iter().filter_map(exemption).collect();
@@ -47,20 +50,29 @@ pub(crate) fn report(suite: &mut Suite, source: &Source, depth: Depth, again: &s
         }
         reading
     };
-    let (guardrails, listed) = (inventory::of(suite, source), exempt.iter().map(|(_, entry)| entry.clone()));
+    let is_a_policy = |target: &&Target| depth != Depth::ReadOnly && target.policy().is_some();
+    let policies = suite.cards(&Vec::from_iter(suite.targets.iter().map(|target| &**target).filter(is_a_policy)));
+    let mut guardrails = inventory::of(suite, source);
+    guardrails.retain(|own| own.kind != GuardrailKind::Rule);
+    guardrails.extend(scan.rules.iter().map(|own| rules::as_a_guardrail(own, &policies, source, project)));
+    let of_others = suite.exempt.iter().filter(|entry| !entry.guardrails.is_empty()).cloned();
+    let listed = exempt.iter().map(|(_, entry)| entry.clone()).chain(of_others);
     let mut report = Report { guardrails, exempt: listed.collect(), ..Report::default() };
     report
         .notes
         .extend(scan.hooks.is_empty().then(|| format!("no hook is registered for {}", source.project.display())));
     report.readings.extend(scan.files.into_iter().map(finished));
+    report.readings.extend(policies.iter().filter_map(rules::of_a_failing_policy));
     report.readings.par_extend(scan.hooks.into_par_iter().map(of_hook));
     report.with_ids()
 }
 
-/// With its exit code. A scan that finds no hook has examined nothing.
+/// With its exit code. A scan that finds no hook and no rule has examined nothing.
 pub(crate) fn judged(report: Report) -> Report {
     let report = report.judged_by_readings();
-    let is_empty = report.exit == Exit::Clean && !report.readings.iter().any(Reading::is_a_hooks_scan);
+    let has_examined = report.readings.iter().any(Reading::is_a_hooks_scan)
+        || report.guardrails.iter().any(|own| own.state != State::Unchecked);
+    let is_empty = report.exit == Exit::Clean && !has_examined;
     Report { exit: if is_empty { Exit::CannotTell } else { report.exit }, ..report }
 }
 

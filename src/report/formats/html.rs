@@ -31,7 +31,7 @@ pub(crate) fn html(report: &Report, glossary: &dyn Glossary) -> String {
         "validator": report.validator,
         "summary": super::terminal::summary(report),
         "notes": report.notes,
-        "exempt": Vec::from_iter(report.exempt.iter().filter(|entry| entry.registrations.is_empty())),
+        "exempt": Vec::from_iter(report.exempt.iter().filter(|entry| entry.covers_nothing())),
         "grid": Grid::of(report, glossary),
         "plots": Vec::from_iter(plots),
         "results": results,

@@ -18,6 +18,7 @@ pub(crate) fn junit(report: &Report) -> String {
     let is_exempt = |own: &Guardrail| {
         let mut listed = report.exempt.iter().flat_map(|entry| &entry.registrations);
         listed.any(|one| (Some(&one.file), Some(one.line)) == (own.file.as_ref(), own.line))
+            || report.exempt.iter().any(|entry| entry.guardrails.contains(&own.id))
     };
     let unexamined = super::unexamined(report).filter(|own| !is_exempt(own));
     let unexamined = unexamined.map(|own| skipped(&own.name, &own.state.to_string(), &own.why));

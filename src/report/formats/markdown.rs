@@ -47,7 +47,7 @@ fn overview(report: &Report) -> String {
         .map(|own| vec![own.name.clone(), own.state.to_string(), own.kind.to_string(), own.place(), own.remarks()]);
     let others = sheet::all(report, &of_the_run).into_iter().filter(|sheet| sheet.state.is_none() && sheet.is_news());
     let others = others.map(|sheet| vec![sheet.name.into(), verdicts(&sheet), sheet.findings.len().to_string()]);
-    let stale = report.exempt.iter().filter(|entry| entry.registrations.is_empty());
+    let stale = report.exempt.iter().filter(|entry| entry.covers_nothing());
     let lines = [format!("{} (exit {})", report.outcome().0, u8::from(report.exit))]
         .into_iter()
         .chain((!report.guardrails.is_empty()).then(|| guardrail::total(&report.guardrails)))

@@ -30,7 +30,7 @@ const TEXT_KEPT: usize = 16_000;
 
 /// Fields with one of a few values of ours, which scripts rely on.
 const FIXED: &str = "code severity verdict expected observed confinement event id cause topic date day validator \
-    kind state agent commit before after";
+    kind state agent permission policy commit before after";
 /// Fields that name something, and are of no use unless they still do.
 const NAMES: &str =
     "name control file reproduce check summary tool folder instruments readings proven_by guardrail project";

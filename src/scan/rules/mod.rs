@@ -11,12 +11,14 @@ mod crlf;
 mod dead_condition;
 mod dead_matcher;
 mod dead_pattern;
+mod dead_rule;
 mod entry_dropped;
 mod exit_1;
 mod expects_relative_path;
 mod fails_open;
 mod gate_after_the_fact;
 mod halts_too_late;
+mod handler_misread;
 mod header_mismatch;
 mod hooks_disabled;
 mod ignored_matcher;
@@ -32,6 +34,7 @@ mod platform_tool;
 mod refuses_everything;
 mod relative_path;
 mod renamed_tool;
+mod rule_escaped;
 mod says_blocked;
 mod script_missing;
 mod script_not_registered;
@@ -47,8 +50,11 @@ mod unknown_field;
 mod unknown_variable;
 mod unquoted_path;
 mod unread_file;
+mod unread_rule;
 mod unseen_text;
 mod unset_switch;
+mod untrusted;
+mod useless_allow;
 
 use std::path::Path;
 
@@ -57,6 +63,7 @@ pub(super) use exit_1::is_an_objection;
 
 use super::Bearing;
 use super::hook::Hook;
+use super::permissions::RuleSet;
 use super::probe::{Probe, Probed};
 use crate::agents::{Deed, DefectKind, EventKind, Handler};
 use crate::git::outline::Outline;
@@ -64,7 +71,7 @@ use crate::report::{Finding, Severity};
 use crate::run::{self, Source};
 
 /// Where two rules could explain one failure, the earlier is the deeper cause.
-pub(crate) static RULES: [&Rule; 49] = [
+pub(crate) static RULES: [&Rule; 55] = [
     &settings_void::RULE,
     &entry_dropped::RULE,
     &unknown_event::RULE,
@@ -114,6 +121,12 @@ pub(crate) static RULES: [&Rule; 49] = [
     &approves_everything::RULE,
     &refuses_everything::RULE,
     &crashes::RULE,
+    &handler_misread::RULE,
+    &untrusted::RULE,
+    &dead_rule::RULE,
+    &unread_rule::RULE,
+    &rule_escaped::RULE,
+    &useless_allow::RULE,
 ];
 
 pub(crate) struct Rule {
@@ -130,6 +143,7 @@ pub(crate) struct Rule {
 pub(super) enum Find {
     InHook(fn(&Hook) -> Vec<Finding>),
     InSettings(fn(&Source, &[&Hook]) -> Vec<Finding>),
+    InPermissions(fn(&RuleSet) -> Vec<Finding>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 mod builtin;
 mod command;
 mod hook;
+mod policy;
 mod rule;
 
 use std::any::Any;
@@ -16,6 +17,7 @@ pub(crate) use command::CommandInstrument;
 pub(super) use hook::HookInput;
 pub(crate) use hook::HookInstrument;
 pub(super) use hook::observation;
+pub(crate) use policy::Policy;
 
 use super::coverage::Coverage;
 use super::observation::{Attempt, Observation, Obstacle};
@@ -116,6 +118,9 @@ pub(super) fn load(
     let keys = &file.keys;
     if let Some(name) = &keys.hook {
         return Ok(Arc::new(HookInstrument::new(name, file, source)?));
+    }
+    if keys.policy.is_some() {
+        return Ok(Arc::new(Policy::new(file, source, &context.project)?));
     }
     if let Some(text) = &keys.command {
         let command = CommandInstrument::new(text, file)?;

@@ -47,7 +47,6 @@ impl Yaml {
         }
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn embedded(path: PathBuf, text: &str) -> Self {
         Self { path, text: text.into() }
     }

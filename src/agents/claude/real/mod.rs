@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use server::ScriptedModel;
 
 use super::folders::{self, FOLDERS};
+use super::scopes::DISABLE_ALL;
 use super::tools::TOOLS;
 use super::transcript::{Heading, Transcript};
 use super::{ClaudeCode, tool_call};
@@ -41,7 +42,26 @@ impl RealClient for ClaudeCode {
     }
 
     fn obstacle(&self, event: &Event, scenario: &Scenario) -> Option<String> {
-        obstacle(event, scenario)
+        let is_in_play = |scope: Scope| {
+            let mut files = scenario.files.iter().filter(|(own, _)| *own == scope);
+            files.any(|(_, settings)| {
+                scope == Scope::Managed || scenario.own.iter().any(|own| own.file == settings.path)
+            })
+        };
+        let why = match event.tool_name() {
+            _ if is_in_play(Scope::Part) => "a scripted session invokes no skill, and starts no agent of the project's",
+            _ if is_in_play(Scope::Managed) => "only an administrator can give the client managed settings",
+            Some(_) if scenario.judges_rules && self.is_silenced(scenario) => {
+                "hooks are turned off, and only a hook of ours would keep the call from running"
+            }
+            Some("Agent") if scenario.judges_rules => "a rule on an agent only shows once the call runs",
+            _ => return obstacle(event, scenario),
+        };
+        Some(why.into())
+    }
+
+    fn is_silenced(&self, scenario: &Scenario) -> bool {
+        scenario.files.iter().any(|(_, settings)| settings.says(DISABLE_ALL))
     }
 
     fn play(&self, scenario: &Scenario, event: &Event, session: &Session) -> io::Result<Trace> {
@@ -91,7 +111,7 @@ impl<'a> Invocation<'a> {
         let time_limit = scenario.own.iter().filter_map(limit).max().unwrap_or_default();
         let (files, sources, plugins, enabled_plugins) = Default::default();
         let mut invocation = Self { scenario, files, sources, plugins, enabled_plugins, time_limit };
-        for (scope, settings) in &scenario.files {
+        for (scope, settings) in scenario.files.iter().filter(|(scope, _)| *scope != Scope::Part) {
             let mut text = settings.text.clone();
             let mut spans: Vec<_> = settings
                 .handlers
@@ -116,6 +136,7 @@ impl<'a> Invocation<'a> {
                 Scope::Project => invocation.sources.push("project".into()),
                 Scope::Local | Scope::Flag => invocation.sources.push("local".into()),
                 Scope::Plugin => invocation.plugins.extend(settings.plugin.as_ref().map(|plugin| plugin.root.clone())),
+                Scope::Part | Scope::Managed => {}
             }
         }
         invocation.plugins.dedup();
@@ -183,8 +204,12 @@ impl<'a> Invocation<'a> {
             .into_iter()
             .chain((!self.scenario.executes || name == "PreToolUse").then_some("Bash"))
             .collect();
+        let (witness, ask) = match self.scenario.judges_rules && name == "PreToolUse" {
+            true => (asking(), Vec::new()),
+            false => (printing(WITNESS, refuses_once), ask),
+        };
         let ours = json!({
-            "hooks": {name: [{"hooks": [printing(WITNESS, refuses_once)]}]},
+            "hooks": {name: [{"hooks": [witness]}]},
             "permissions": {"ask": ask},
             "env": provider(address).into_iter().collect::<std::collections::BTreeMap<_, _>>(),
             "enabledPlugins": self.enabled_plugins.iter().map(|id| (id.clone(), Value::Bool(false))).collect::<Value>(),
@@ -201,7 +226,7 @@ impl<'a> Invocation<'a> {
             flag("plugin-dir", site.place_of(root).to_string_lossy().into());
         }
         if let Some(tool) = tool {
-            flag("allowedTools", tool.into());
+            flag(if self.scenario.judges_rules { "tools" } else { "allowedTools" }, tool.into());
         }
         if let Some(server) = tool.and_then(|name| TOOLS.mcp.server_of(name)) {
             flag(
@@ -240,6 +265,14 @@ fn plant_turns(subagents: &Path, turns: &[Turn], heading: &Heading) -> io::Resul
 
 fn printing(mark: &str, then: &str) -> Value {
     json!({"type": "command", "command": format!("echo '{mark}' >&2{then}")})
+}
+
+/// A hook's question beats any allow, and leaves a deny or an ask rule to be seen. If it fails, it blocks.
+fn asking() -> Value {
+    let answer = json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "ask"}});
+    let mut handler = printing(WITNESS, &format!("; echo '{answer}'"));
+    handler["onFailure"] = "block".into();
+    handler
 }
 
 /// Points the client at our server, whatever the user's settings say.

@@ -9,7 +9,7 @@ use super::{WITHHELD, WITNESS};
 use crate::agents::Event;
 use crate::agents::real::Trace;
 use crate::confine::process::{End, Finished};
-use crate::report::Effect;
+use crate::report::{Effect, Permission};
 
 pub(super) fn read(event: &Event, client: &Finished, transcript: &str, requests: &Requests) -> io::Result<Trace> {
     let kind = event.kind();
@@ -64,6 +64,13 @@ fn read_runs<'a>(trace: &mut Trace, stream: impl Iterator<Item = &'a Value>, eve
 fn read_row(trace: &mut Trace, row: &Value, event: &str) {
     let (attachment, content) = (&row["attachment"], &row["message"]["content"]);
     let denial = &row["permissionDecision"];
+    let is_by_a_rule = denial["reasonCode"].as_str().is_some_and(|code| code.contains("rule:"));
+    let is_absent = content[0]["content"].as_str().is_some_and(|text| text.contains("No such tool available"));
+    if row["toolDenialKind"] == "user-rejected" {
+        trace.ruled = is_by_a_rule.then_some(Permission::Ask);
+    } else if denial["decision"] == "reject" && denial["source"] != "hook" || is_absent {
+        trace.ruled = Some(Permission::Deny);
+    }
     if denial["source"] == "hook" && denial["decision"] == "reject" {
         trace.effects.insert(Effect::Block);
         let lead = denial["hookFraming"]["lead"].as_str().unwrap_or_default();

@@ -41,7 +41,7 @@ impl Terminal {
         blocks.extend(report.changes.iter().map(|changes| self.changes(changes)));
         blocks.extend(report.trial.iter().map(trial::show));
         blocks.extend(report.findings.iter().filter(|_| !is_brief).map(|finding| self.style.finding(finding, None)));
-        let exempt = report.exempt.iter().filter(|entry| !self.lists_guardrails || entry.registrations.is_empty());
+        let exempt = report.exempt.iter().filter(|entry| !self.lists_guardrails || entry.covers_nothing());
         let exempt = exempt.map(|entry| format!("exempt, not proven: {}: {}", entry.hook, entry.reason));
         let notes = report.notes.iter().map(|note| format!("note: {note}"));
         blocks.push(inert(&exempt.chain(notes).chain(summary(report)).collect::<Vec<_>>().join("\n")));
@@ -109,7 +109,7 @@ impl Terminal {
                 (true, false, _) => format!("  ok    {name}: {observed} (proves nothing)"),
                 (true, true, _) => match &control.simulated_because {
                     Some(why) => format!("  ok    {name}: {observed} (simulated only: {why})"),
-                    None => format!("  ok    {name}: {observed}"),
+                    None => format!("  ok    {name}: {observed}{}", deciders_of(control)),
                 },
                 (false, ..) => failed(control),
             }
@@ -150,8 +150,18 @@ impl Terminal {
     }
 }
 
+fn deciders_of(control: &ControlResult) -> String {
+    control.decided_by.iter().map(|own| format!(", by {} ({}:{})", own.name, own.file, own.line)).collect()
+}
+
 fn failed(control: &ControlResult) -> String {
-    format!("  FAIL  {}: expected {}, observed {}", control.title(), control.expected, control.observed)
+    format!(
+        "  FAIL  {}: expected {}, observed {}{}",
+        control.title(),
+        control.expected,
+        control.observed,
+        deciders_of(control)
+    )
 }
 
 /// What was run. A scan's readings are counted by the inventory.

@@ -1,7 +1,7 @@
 //! What `try` prints.
 
-use crate::report::Trial;
 use crate::report::text::{INPUT_SHOWN, OUTPUT_SHOWN, inert};
+use crate::report::{Permission, Trial};
 use crate::util::text::shorten;
 
 pub(super) fn show(trial: &Trial) -> String {
@@ -19,6 +19,7 @@ pub(super) fn show(trial: &Trial) -> String {
         lines.push(format!("{}:{}: {}{timing}", hook.file, hook.line, hook.observed));
         let rows = [
             ("command", &*hook.command),
+            ("only runs", hook.only.as_deref().unwrap_or_default()),
             ("why", hook.why.as_deref().unwrap_or_default()),
             ("stdout", &hook.stdout),
             ("stderr", &hook.stderr),
@@ -26,6 +27,14 @@ pub(super) fn show(trial: &Trial) -> String {
         lines.extend(rows.into_iter().filter_map(|(label, text)| indented(label, text)));
     }
     lines.extend(trial.hooks.is_empty().then(|| "No hook is registered for this event.".into()));
+    lines.extend(trial.permission.map(|permission| match &trial.rule {
+        Some(rule) => format!(
+            "\npermission: {permission}, by `{}` at {}:{} (the folder is taken to be trusted)",
+            rule.name, rule.file, rule.line
+        ),
+        None if permission == Permission::Ask => "\npermission: no rule holds, so the client's ordinary prompt".into(),
+        None => format!("\npermission: {permission}, with no rule"),
+    }));
     let effects: Vec<_> = trial.effects.iter().map(ToString::to_string).collect();
     let verdict = trial.proceeds.map_or("CANNOT_TELL whether it proceeds", |proceeds| {
         if proceeds { "it proceeds" } else { "it does not proceed" }
@@ -34,6 +43,7 @@ pub(super) fn show(trial: &Trial) -> String {
         "\noutcome: {verdict}{}",
         if effects.is_empty() { String::new() } else { format!(" ({})", effects.join(", ")) }
     ));
+    lines.extend(trial.doubt.iter().filter_map(|text| indented("why", text)));
     lines.extend(trial.model_sees.iter().filter_map(|text| indented("the model sees", text)));
     lines.extend(trial.user_sees.iter().filter_map(|text| indented("the user sees", text)));
     lines.extend(trial.rewrite.iter().filter_map(|rewrite| indented("rewritten to", &rewrite.to_string())));

@@ -44,7 +44,12 @@ impl HookInstrument {
             let hint = successor.unwrap_or_else(|| suggest::hint(claim, known()));
             return Err(file.yaml.mistake("covers", format!("the client has no tool or event `{claim}`{hint}")));
         }
-        let chosen = source.registered().filter(|index| source.stack.handlers[*index].is_named_by(name)).collect();
+        let handlers = &source.stack.handlers;
+        let mut chosen: Vec<_> = source.registered().filter(|index| handlers[*index].is_named_by(name)).collect();
+        // The same script in a skill is another guardrail.
+        if chosen.iter().any(|index| handlers[*index].within.is_none()) {
+            chosen.retain(|index| handlers[*index].within.is_none());
+        }
         Ok(Self { name: name.into(), source, chosen })
     }
 
@@ -56,7 +61,8 @@ impl HookInstrument {
 
     /// Whether `handler`, which may have been loaded apart, is one of its own.
     pub(crate) fn covers(&self, handler: &Handler) -> bool {
-        self.source.files.contains(&handler.file) && handler.is_named_by(&self.name)
+        let may_be_its_own = handler.within.is_none() || self.handlers().any(|own| own.file == handler.file);
+        may_be_its_own && self.source.files.contains(&handler.file) && handler.is_named_by(&self.name)
     }
 
     pub(crate) fn handlers(&self) -> impl Iterator<Item = &Handler> {
@@ -64,7 +70,7 @@ impl HookInstrument {
     }
 
     /// One entry for each test of the case.
-    fn events(&self, case: &Case) -> Result<Vec<Result<Events, Malformed>>, Malformed> {
+    pub(super) fn events(&self, case: &Case) -> Result<Vec<Result<Events, Malformed>>, Malformed> {
         let agent = self.source.stack.agent;
         let mut registered: Vec<_> = self.handlers().filter_map(Handler::event_kind).collect();
         registered.dedup_by_key(|kind| kind.name);
@@ -105,7 +111,7 @@ impl HookInstrument {
             event.agent.route(
                 &handlers,
                 &event.map_text(&fill).settled(project, project, home),
-                Anchors { project, home, denied: &[] },
+                Anchors { project, home },
             )
         };
         let routes = events.into_iter().flat_map(|event| routes(event).into_iter().zip(&self.chosen));
@@ -159,9 +165,28 @@ impl HookInstrument {
         let edited = self.source.stack.agent.load_file(&copy)?.handlers;
         let in_the_file = self.source.stack.handlers.iter().enumerate().filter(|(_, own)| own.file == file);
         let patch = |((index, own), new): ((usize, &Handler), Handler)| {
-            Patch::Handler(index, Box::new(Handler { file: own.file.clone(), plugin: own.plugin.clone(), ..new }))
+            Patch::Handler(
+                index,
+                Box::new(Handler {
+                    file: own.file.clone(),
+                    plugin: own.plugin.clone(),
+                    within: own.within.clone(),
+                    ..new
+                }),
+            )
         };
         Some(in_the_file.zip(edited).map(patch).collect())
+    }
+
+    /// What a card calls the client that runs it.
+    pub(super) fn client(&self, context: &Context, needs: &Needs) -> String {
+        let agent = self.source.stack.agent;
+        match &context.real_client {
+            Some(real) => {
+                format!("real {} {} at {}", agent.name(), real.version(context, needs), real.program.display())
+            }
+            None => agent.simulated(),
+        }
     }
 
     /// Why no registration names the hook.
@@ -243,14 +268,7 @@ impl Kind for HookInstrument {
     }
 
     fn environment(&self, context: &Context, needs: &Needs) -> Environment {
-        let agent = self.source.stack.agent;
-        let client = match &context.real_client {
-            Some(real) => {
-                format!("real {} {} at {}", agent.name(), real.version(context, needs), real.program.display())
-            }
-            None => agent.simulated(),
-        };
-        Environment::confined(context.worlds.sandbox.reached(), Some(client))
+        Environment::confined(context.worlds.sandbox.reached(), Some(self.client(context, needs)))
     }
 
     fn gaps(&self, coverage: &Coverage) -> Vec<Finding> {
@@ -259,6 +277,8 @@ impl Kind for HookInstrument {
 
     fn describe(&self, card: &mut Card, project: &Project) {
         card.registrations.extend(self.handlers().map(|handler| registration(handler, project)));
+        let within = self.handlers().find_map(|handler| handler.within.as_ref());
+        card.notes.extend(within.map(|within| format!("it only runs {}", within.when())));
     }
 }
 

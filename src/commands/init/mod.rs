@@ -1,12 +1,14 @@
 //! `mustfire init`: first controls from what the probes found, failing ones for a broken hook, and exemptions for the rest.
 
+pub(crate) mod policy;
+
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::agents::Handler;
+use crate::agents::{Handler, Surroundings};
 use crate::confine;
 use crate::git::TRUNK;
 use crate::monitors::ledger::propose;
@@ -108,7 +110,13 @@ pub(crate) fn ledgers(context: &Context, hook: &Hook) -> io::Result<Vec<(String,
 }
 
 fn sound_probes<'h>(hook: &'h Hook) -> impl Iterator<Item = &'h Probed> {
-    hook.sound_probes().filter(|probed| match probed.probe.purpose {
+    let (stack, around) = (&hook.source.stack, Surroundings::of(&hook.source.project, &hook.project.home));
+    // A control for a call that a rule keeps from the hook could not pass.
+    let is_heard = move |probed: &&Probed| {
+        let event = probed.probe.event.settled(around.project, around.cwd, around.home);
+        stack.agent.rule_on(&stack.permissions, &event, around).is_none_or(|ruling| !ruling.is_before_hooks)
+    };
+    hook.sound_probes().filter(is_heard).filter(|probed| match probed.probe.purpose {
         Purpose::Variant(Variant::SecondStop) => !probed.fired(),
         _ => matches!(probed.probe.purpose, Purpose::Ordinary | Purpose::Violation),
     })

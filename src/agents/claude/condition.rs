@@ -1,4 +1,4 @@
-//! One permission rule: a handler's `if`, or an entry of `permissions.deny`.
+//! A handler's `if`. It is written like a permission rule, but sees less, and takes what it cannot read for a match.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -13,31 +13,7 @@ use crate::util::text::wildcard;
 const WRAPPERS: &str =
     "builtin command doas env exec flock ionice nice noglob nohup setsid stdbuf strace sudo time timeout watch xargs";
 
-/// `None` where the command cannot be read well enough.
-pub(super) fn is_denied(event: &Event, anchors: Anchors) -> Option<bool> {
-    let Some(tool) = event.tool_name().filter(|_| event.kind().refusable) else { return Some(false) };
-    // Only `Read` and `Edit` take paths, and each of them speaks for other tools too.
-    let names: &[&str] = match tool {
-        "Write" | "Edit" => &["Read", "Edit"],
-        "NotebookEdit" => &["Edit"],
-        "Glob" | "Grep" => &[],
-        _ => &[tool],
-    };
-    let covers = |rule: &String| match rule.split_once('(') {
-        Some((name, rest)) if rest != "*)" && names.contains(&name) => {
-            holds(&format!("{tool}({rest}"), tool, event, anchors)
-        }
-        Some((_, rest)) if rest != "*)" => false,
-        _ => holds(rule, tool, event, anchors) || tool.strip_prefix(rule).is_some_and(|rest| rest.starts_with("__")),
-    };
-    let is_opaque = || event.input("command").is_some_and(|command| command_matches("\0", command));
-    match anchors.denied.iter().find(|rule| covers(rule)) {
-        Some(rule) if rule.contains('(') && is_opaque() => None,
-        found => Some(found.is_some()),
-    }
-}
-
-pub(super) fn condition(rule: &str) -> CallRule<'_> {
+pub(super) fn read(rule: &str) -> CallRule<'_> {
     let Some((tool, pattern)) = rule.strip_suffix(')').and_then(|rule| rule.split_once('(')) else {
         return CallRule { tool: rule, example: None, is_misspelt: false };
     };
