@@ -24,6 +24,7 @@ mod diagnosis;
 #[cfg(all(test, feature = "cli"))]
 mod fuzz;
 mod git;
+mod git_hooks;
 mod harness;
 mod monitors;
 mod report;

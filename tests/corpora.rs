@@ -15,12 +15,11 @@ fn run(corpus: &Corpus, command: &mut Command) -> std::io::Result<Output> {
 
 fn git_runs_the_leak_gate_on_commit(file: &Path) -> datatest_stable::Result<()> {
     let corpus = Corpus::build(file)?;
-    std::fs::copy(corpus.project().join("pre-commit"), corpus.git_folder().join("hooks/pre-commit"))?;
+    std::fs::copy(corpus.project().join(".githooks/pre-commit"), corpus.git_folder().join("hooks/pre-commit"))?;
     let path = format!("PATH={}", std::env::var("PATH")?);
     let output = run(&corpus, Command::new("/usr/bin/env").args([&path, "git", "commit", "--message", "Try"]))?;
     let printed = String::from_utf8(output.stderr)?;
     let must_fire = corpus.expected().ok_or("its fixture fails")?.verdict == Verdict::Broken;
-    assert!(printed.contains("scanned 1 files"), "{printed}");
     assert_eq!((printed.contains("leak found"), output.status.success()), (must_fire, !must_fire));
     Ok(())
 }

@@ -63,6 +63,7 @@ mod tests {
             a_failing_control_fails_itself_and_the_rule,
             each_listed_test_gives_the_same_result_alone,
             a_rust_instrument_gets_the_same_tests,
+            a_command_and_a_git_hook_must_give_a_corpus_what_they_give_its_fixture,
             an_instrument_that_reads_live_data_needs_corpora_that_agree,
         ]
     }
@@ -144,6 +145,25 @@ mod tests {
         let mut alone: Vec<_> = names.flat_map(|name| results(&run(&lab, "plain", &["--exact", name]))).collect();
         alone.sort();
         assert_eq!(alone, together);
+    }
+
+    fn a_command_and_a_git_hook_must_give_a_corpus_what_they_give_its_fixture() {
+        let kinds = [
+            "command: .githooks/pre-commit\nfires: TODO\nexamined: 'read (\\d+)'",
+            "git_hook: pre-commit\ninstall: cp .githooks/* .git/hooks",
+        ];
+        for instrument in kinds {
+            let lab = Lab::new();
+            lab.write(".githooks/pre-commit", "#!/bin/sh\necho read 1\n! grep TODO NOTES.md\n");
+            lab.write("fixtures/gate/instrument.yaml", instrument)
+                .write("corpora/gate/fires.yaml", "fixture: must-fire/a");
+            lab.case("must-fire/a", "files: {NOTES.md: TODO}").case("must-stay-quiet/a", "files: {NOTES.md: fine}");
+            lab.write("corpora/gate/quiet.yaml", "fixture: must-stay-quiet/a\nfiles: {NOTES.md: TODO}");
+            assert_eq!(
+                results(&run(&lab, "plain", &["corpus"])),
+                ["gate::corpus::fires ok", "gate::corpus::quiet FAILED"]
+            );
+        }
     }
 
     fn an_instrument_that_reads_live_data_needs_corpora_that_agree() {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::scan::everything;
 use crate::agents::{Choice, Scope};
 use crate::commands::init::{self, Started};
-use crate::commands::scan::note_made_up_keys;
+use crate::commands::scan::{git_hooks, note_made_up_keys};
 use crate::config::fixture::save;
 use crate::confine;
 use crate::report::{Card, Report, Standing};
@@ -43,6 +43,7 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
         let mut started =
             init::instruments(&scan, &Adopter::new(&suite, &source), |hook| wanted(hook) && !is_exempt(hook))?;
         started.extend(init::policy::write(&scan, &source, &suite)?);
+        started.extend(init::git_hooks::write(git_hooks::scan(&suite.context, &source), &suite)?);
         (started, ledgers)
     };
     // The controls of a sound hook have to pass now, and those of a broken one have to fail.

@@ -4,11 +4,13 @@ use std::path::Path;
 
 use crate::agents::{Handler, Listed, PermissionRule, Settings, unmodelled};
 use crate::config::project::Project;
-use crate::git;
+use crate::git_hooks::{self, TESTED};
 use crate::report::{DecidedBy, Guardrail, GuardrailKind, State};
 use crate::run::{self, Source};
 use crate::suite::{Suite, Target};
 use crate::util::{files, shell};
+
+const NOT_RUN: &str = "its controls were not run";
 
 /// They are unchecked until a report shows more. `source` has the settings that the command goes by.
 pub(crate) fn of(suite: &Suite, source: &Source) -> Vec<Guardrail> {
@@ -19,9 +21,15 @@ pub(crate) fn of(suite: &Suite, source: &Source) -> Vec<Guardrail> {
         found.push(hook(handler, source, instrument.map(|target| &**target), project));
     }
     for target in suite.targets.iter().filter(|target| target.policy().is_none()) {
-        match target.hook().filter(|hook| !hook.chosen.is_empty()) {
-            Some(own) => found.extend(own.handlers().map(|handler| hook(handler, &own.source, Some(target), project))),
-            None => found.push(instrument(target, project)),
+        match (target.hook().filter(|hook| !hook.chosen.is_empty()), target.git_hook().and_then(|own| own.hook())) {
+            (Some(own), _) => {
+                found.extend(own.handlers().map(|handler| hook(handler, &own.source, Some(target), project)))
+            }
+            (_, Some(own)) => {
+                let guardrail = Guardrail::hook(&run::git_registration(own, project), &target.name, NOT_RUN);
+                found.push(Guardrail { instruments: vec![target.name.clone()], ..guardrail });
+            }
+            _ => found.push(instrument(target, project)),
         }
     }
     let settings: Vec<_> = source.stack.files.iter().map(|(_, settings)| settings).collect();
@@ -36,19 +44,20 @@ pub(crate) fn of(suite: &Suite, source: &Source) -> Vec<Guardrail> {
     found.extend(
         source.guarding_rules(&project.home).into_iter().chain(of_policies).map(|own| rule(&own, source, project)),
     );
-    found.extend(listed(source).iter().map(|listed| as_a_guardrail(listed, project)));
+    found.extend(listed(source, project).iter().map(|listed| as_a_guardrail(listed, project)));
     found
 }
 
-/// Those that mustfire finds and cannot run.
-pub(crate) fn listed(source: &Source) -> Vec<Listed> {
-    let of_git = git::hooks::find(&source.project).into_iter().map(|hook| Listed {
+/// The git hooks, and the hooks of agents that are not modelled.
+pub(crate) fn listed(source: &Source, project: &Project) -> Vec<Listed> {
+    let of_git = git_hooks::find(&source.project, &project.home).into_iter().map(|hook| Listed {
         kind: GuardrailKind::GitHook,
         agent: None,
         text: hook.stage.into(),
         file: hook.file,
         line: hook.line,
-        why: "git hooks are not checked".into(),
+        why: if TESTED.contains(&hook.stage) { "it has no controls" } else { "hooks of this stage are not tried" }
+            .into(),
     });
     unmodelled::hooks(&source.project).into_iter().chain(of_git).collect()
 }
@@ -72,7 +81,7 @@ fn hook(handler: &Handler, source: &Source, instrument: Option<&Target>, project
         let name = handler.short_name(&source.project, &project.home).unwrap_or_else(|| handler.text());
         return Guardrail::hook(&registration, &name, "it has no controls");
     };
-    let guardrail = Guardrail::hook(&registration, &target.name, "its controls were not run");
+    let guardrail = Guardrail::hook(&registration, &target.name, NOT_RUN);
     Guardrail { instruments: vec![target.name.clone()], ..guardrail }
 }
 
@@ -86,6 +95,7 @@ pub(crate) fn rule(rule: &PermissionRule, source: &Source, project: &Project) ->
 fn instrument(target: &Target, project: &Project) -> Guardrail {
     let (kind, key, why) = match (target.hook(), target.command()) {
         (Some(_), _) => (GuardrailKind::Hook, "hook", "it has controls, and no registration names it"),
+        _ if target.git_hook().is_some() => (GuardrailKind::GitHook, "git_hook", "`mustfire prove` runs its controls"),
         (_, Some(_)) => (GuardrailKind::Command, "command", "`mustfire prove` runs its controls"),
         _ => (GuardrailKind::Check, "builtin", "`mustfire prove` runs its controls"),
     };

@@ -47,7 +47,7 @@ impl Cause {
         Self { steps, ..self }
     }
 
-    pub(super) fn to_finding(&self) -> Finding {
+    pub(crate) fn to_finding(&self) -> Finding {
         let finding = Finding::blocking(self.code, &self.message, &self.fix);
         self.told_on(finding.at_some(self.notes.first().map(|note| note.place.clone())))
     }

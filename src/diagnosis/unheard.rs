@@ -14,7 +14,7 @@ pub(super) const DROPPED_ANSWER: &str = "ignored-output";
 
 impl Failed<'_> {
     /// A refusal's exit code that the hook did not end with.
-    pub(super) fn lost_exit(&self) -> Option<Cause> {
+    pub(crate) fn lost_exit(&self) -> Option<Cause> {
         let (trace, run) = (self.trace, self.result.finished.as_ref()?);
         if matches!(run.end, End::Exit(code) if self.refusals.contains(&code)) {
             return None;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use git2::{Config, Index, ObjectFormat};
+use git2::{Config, ConfigLevel, Index, ObjectFormat};
 
 use crate::util::files;
 
@@ -31,6 +31,14 @@ impl Checkout {
         primary_top(&self.common).filter(|_| self.git != self.common)
     }
 
+    /// The one folder in which git looks for hooks.
+    pub(crate) fn hooks_folder(&self, home: &Path) -> PathBuf {
+        match config(Some(self), home).and_then(|config| config.get_string("core.hooksPath")) {
+            Ok(path) => files::normalize(&files::written(&path, &self.top, home)),
+            Err(_) => self.common.join("hooks"),
+        }
+    }
+
     /// Whether the index has `path`, or something below it.
     pub(crate) fn tracks(&self, path: &Path) -> bool {
         let tracked = self.tracked.get_or_init(|| {
@@ -41,6 +49,16 @@ impl Checkout {
         let first_below = tracked.get(tracked.partition_point(|entry| *entry < folder));
         tracked.binary_search(&file).is_ok() || first_below.is_some_and(|entry| entry.starts_with(&folder))
     }
+}
+
+/// The user's settings, and over them those of `checkout`.
+pub(super) fn config(checkout: Option<&Checkout>, home: &Path) -> Result<Config, git2::Error> {
+    let mut config = Config::new()?;
+    let global = [(home.join(".config/git/config"), ConfigLevel::XDG), (home.join(".gitconfig"), ConfigLevel::Global)];
+    for (file, level) in global.into_iter().chain(checkout.map(|own| (own.common.join("config"), ConfigLevel::Local))) {
+        let _ = config.add_file(&file, level, false);
+    }
+    Ok(config)
 }
 
 /// Whether `folder` is the top of a work tree, even a damaged one. Some sandboxes leave empty `.git` folders about.

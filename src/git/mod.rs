@@ -1,12 +1,11 @@
 //! Git: finding the real repository, and building the one that a world gets. Only this module uses git2.
 
 pub(crate) mod baseline;
+pub(crate) mod change;
 pub(crate) mod checkout;
 pub(crate) mod diff;
 pub(crate) mod forks;
 pub(crate) mod history;
-#[cfg(feature = "cli")]
-pub(crate) mod hooks;
 pub(crate) mod ignores;
 pub(crate) mod live;
 pub(crate) mod outline;

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use git2::{Config, ConfigLevel, Repository, RepositoryOpenFlags};
+use git2::{Repository, RepositoryOpenFlags};
 use serde::{Deserialize, Serialize};
 
-use super::checkout::Checkout;
+use super::checkout::{self, Checkout};
 
 /// Stands for whatever tag there is, which some commands look for without naming one.
 const ANY_TAG: &str = "a tag";
@@ -49,15 +49,9 @@ impl Usage {
 
     /// The values that the user has for the keys.
     pub(crate) fn real_config(&self, real: Option<&Checkout>, home: &Path) -> BTreeMap<String, String> {
-        let Some(mut config) = (!self.keys.is_empty()).then(Config::new).and_then(Result::ok) else {
+        let Some(Ok(config)) = (!self.keys.is_empty()).then(|| checkout::config(real, home)) else {
             return BTreeMap::new();
         };
-        let global =
-            [(home.join(".config/git/config"), ConfigLevel::XDG), (home.join(".gitconfig"), ConfigLevel::Global)];
-        for (file, level) in global.into_iter().chain(real.map(|real| (real.common.join("config"), ConfigLevel::Local)))
-        {
-            let _ = config.add_file(&file, level, false);
-        }
         self.keys.iter().filter_map(|key| Some((key.clone(), config.get_string(key).ok()?))).collect()
     }
 }

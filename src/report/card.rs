@@ -161,8 +161,9 @@ impl Card {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 pub(crate) struct Registration {
+    /// Null for a git hook, whose `event` and `command` are its stage.
     #[serde(default = "the_first_agent")]
-    pub agent: String,
+    pub agent: Option<String>,
     pub event: String,
     pub matcher: Option<String>,
     pub command: String,
@@ -174,8 +175,8 @@ pub(crate) struct Registration {
 }
 
 /// A saved report that names no agent is from when there was only this one.
-fn the_first_agent() -> String {
-    "claude".into()
+fn the_first_agent() -> Option<String> {
+    Some("claude".into())
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

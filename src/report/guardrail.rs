@@ -80,8 +80,9 @@ impl Guardrail {
     /// A hook is one command in one file, whichever events it is registered for.
     pub(crate) fn hook(first: &Registration, name: &str, why: &str) -> Self {
         let Registration { agent, file, command, line, .. } = first;
-        let hook = Self::new(GuardrailKind::Hook, &[agent, file, command], name, why).at(file, *line);
-        Self { agent: Some(agent.clone()), registrations: vec![first.clone()], ..hook }
+        let kind = if agent.is_some() { GuardrailKind::Hook } else { GuardrailKind::GitHook };
+        let hook = Self::new(kind, &[agent.as_deref().unwrap_or_default(), file, command], name, why).at(file, *line);
+        Self { agent: agent.clone(), registrations: vec![first.clone()], ..hook }
     }
 
     /// One that nothing defines but the instrument `name`.

@@ -8,8 +8,11 @@ use regex::Regex;
 use super::Source;
 use crate::agents::{Agent, Defect, DefectKind, Event, Flaw, Handler, Key, PermissionRule, Route, Within};
 use crate::config::project::Project;
-use crate::report::{DecidedBy, Finding, Registration, guardrail_id};
-use crate::util::files;
+use crate::git::checkout::Checkout;
+use crate::git_hooks::GitHook;
+use crate::report::{DecidedBy, Finding, Registration, guardrail_id, path_for_a_diff};
+use crate::script::Script;
+use crate::util::{files, shell};
 use crate::world::Needs;
 
 /// Why `handler` does not run on `event`.
@@ -72,15 +75,15 @@ pub(crate) fn rule_as_a_decider(agent: &dyn Agent, rule: &PermissionRule, projec
 }
 
 pub(crate) fn hook_as_a_decider(handler: &Handler, source: &Source, project: &Project) -> DecidedBy {
-    let Registration { agent, file, command, line, .. } = registration(handler, project);
+    let Registration { file, command, line, .. } = registration(handler, project);
     let name = handler.short_name(&source.project, &project.home).unwrap_or_else(|| handler.text());
-    DecidedBy { id: guardrail_id(&[&agent, &file, &command]), name, file, line }
+    DecidedBy { id: guardrail_id(&[handler.agent.key(), &file, &command]), name, file, line }
 }
 
 pub(crate) fn registration(handler: &Handler, project: &Project) -> Registration {
     let (event, matcher, file) = (handler.event.clone(), handler.matcher.clone(), project.show(&handler.file));
     Registration {
-        agent: handler.agent.key().into(),
+        agent: Some(handler.agent.key().into()),
         event,
         matcher,
         command: handler.text(),
@@ -116,8 +119,23 @@ pub(crate) fn place_in(stderr: &str, needs: &Needs) -> Option<(PathBuf, usize)> 
         let (_, [file, line]) = found.extract();
         let path = files::normalize(&needs.project.join(file));
         let mut roots = [&needs.project, &needs.home].into_iter().chain(&needs.plugins);
-        let is_code = files::is_code(&path) || needs.named.contains(&path);
+        let is_code = files::is_code(&path) || needs.named.contains(&path) || Script::load(&path).is_some();
         (roots.any(|root| path.starts_with(root)) && is_code && is_own(&path)).then_some((path, line.parse().ok()?))
     });
     places.last()
+}
+
+pub(crate) fn git_registration(hook: &GitHook, project: &Project) -> Registration {
+    let (event, command, file) = (hook.stage.into(), hook.stage.into(), project.show(&hook.file));
+    Registration { agent: None, event, matcher: None, command, file, line: hook.line, lost: false }
+}
+
+/// With the diff that sets the mode.
+pub(crate) fn not_executable(path: &Path, project: &Project, message: &str) -> Finding {
+    let fix = format!("Run `chmod +x {}`, and commit the mode.", shell::quote(&project.show(path)));
+    // A diff of this form names its file from the top of the repository.
+    let top = Checkout::around(&project.root).map_or_else(|| project.root.clone(), |checkout| checkout.top);
+    let name = path_for_a_diff(path, &project.root).and_then(|_| path_for_a_diff(path, &top));
+    let diff = name.map(|name| format!("diff --git a/{name} b/{name}\nold mode 100644\nnew mode 100755\n"));
+    Finding { diff, ..Finding::blocking("not-executable", message, fix).at(path, 1) }
 }

@@ -1,4 +1,4 @@
-//! What is done inside a world: send events to hooks, or run a command.
+//! What is done inside a world: send events to hooks, run a command, or have git meet a hook.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -9,6 +9,7 @@ use crate::agents::real::{Scenario, Trace};
 use crate::agents::{Dispatch, Event, Handler, Session, Turn};
 use crate::confine;
 use crate::confine::process::{Launch, Streams};
+use crate::git_hooks::{Deed, Done};
 use crate::trace::{self, Recording};
 use crate::util::files;
 use crate::util::site::Site;
@@ -28,6 +29,7 @@ pub(crate) struct Job {
 pub(crate) enum Work {
     Hooks(Box<Sending>),
     Command { command: String, stdin: String, timeout: Duration },
+    Git(Deed),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,6 +74,8 @@ pub(crate) struct JobOutput {
     pub recording: Option<Recording>,
     /// What the real client did.
     pub trace: Option<Result<Trace, String>>,
+    /// What became of a commit or a push.
+    pub git: Option<Result<Done, String>>,
 }
 
 impl JobOutput {
@@ -92,6 +96,7 @@ impl Task for Job {
                     || JobOutput { dispatch: run_command(site, &command, &stdin, timeout), ..JobOutput::default() };
                 (self.watch.around(run), Vec::new())
             }
+            Work::Git(deed) => (self.watch.around(|| run_git(site, &deed, event_begins)), Vec::new()),
         });
         if let Some((snapshot, folders)) = snapshot {
             // A traced run only shows the way, and a search makes many.
@@ -143,6 +148,19 @@ fn run_command(site: &Site, command: &str, stdin: &str, timeout: Duration) -> Di
         timeout,
     };
     watching_the_network(|| Dispatch { runs: vec![(0, launch.run())], ..Dispatch::default() })
+}
+
+fn run_git(site: &Site, deed: &Deed, begins: &mut dyn FnMut()) -> JobOutput {
+    let mut git = None;
+    let dispatch = watching_the_network(|| {
+        let (runs, done) = match deed.perform(site, begins) {
+            Ok((run, done)) => (vec![(0, run)], Ok(done)),
+            Err(cause) => (Vec::new(), Err(cause.to_string())),
+        };
+        git = Some(done);
+        Dispatch { runs, ..Dispatch::default() }
+    });
+    JobOutput { dispatch, git, ..JobOutput::default() }
 }
 
 fn watching_the_network(work: impl FnOnce() -> Dispatch) -> Dispatch {

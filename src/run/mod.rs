@@ -17,7 +17,9 @@ mod world;
 
 use std::path::PathBuf;
 
-pub(crate) use blame::{dead_rule, hook_as_a_decider, lost, place_in, registration, rule_as_a_decider};
+pub(crate) use blame::{
+    dead_rule, git_registration, hook_as_a_decider, lost, not_executable, place_in, registration, rule_as_a_decider,
+};
 pub(crate) use client::InstalledClient;
 pub(crate) use code::HookCode;
 #[cfg(feature = "cli")]

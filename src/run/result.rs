@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::agents::{Answer, Outcome};
 use crate::confine::process::Finished;
+use crate::git_hooks::Lack;
 use crate::report::{Effect, Evidence, Finding};
 use crate::world::Difference;
 
@@ -46,6 +47,8 @@ pub(crate) enum DoubtKind {
     NotModelled,
     World,
     NotInstalled,
+    /// Git failed for a reason of its own.
+    Git,
 }
 
 impl Doubt {
@@ -57,11 +60,19 @@ impl Doubt {
     pub(crate) fn to_finding(&self) -> Finding {
         match self.kind {
             DoubtKind::NotInstalled => Finding::doubt("not-installed", &self.why, &self.fix),
+            DoubtKind::Git => Finding::doubt("git-failed", &self.why, &self.fix),
             DoubtKind::NotModelled => Finding::doubt("not-modelled", &self.why, &self.fix),
             DoubtKind::World => {
                 Finding::doubt("confinement", format!("its world may be the cause: {}", self.why), &self.fix)
             }
         }
+    }
+}
+
+impl From<Lack> for Doubt {
+    fn from(Lack { what, command }: Lack) -> Self {
+        let why = format!("it needs {what}, which is not installed");
+        Self { kind: DoubtKind::NotInstalled, why, fix: format!("Run `{command}`, and then this again.") }
     }
 }
 

@@ -37,7 +37,7 @@ pub(crate) use rules::Symptom;
 pub(crate) use rules::shows_a_dead_rule;
 use rules::{Find, RULES};
 #[cfg(feature = "cli")]
-pub(crate) use stand_in::{CALLS, program_in};
+pub(crate) use stand_in::{CALLS, is_a_checker, is_slow, program_in};
 pub(crate) use suspects::{Bearing, Suspect, suspects};
 
 use crate::config::project::Project;

@@ -112,6 +112,17 @@ pub(super) fn may_replace(hook: &Hook, program: &str) -> bool {
     is_a_name && !is_a_part && !is_of_another_system(program) && is_named(hook, program)
 }
 
+/// Whether a script that starts this program leaves some of its work to that.
+#[cfg(feature = "cli")]
+pub(crate) fn is_a_checker(name: &str) -> bool {
+    ![UTILITIES, BUILT_IN, "["].iter().any(|names| is_among(name, names)) && Language::of_interpreter(name).is_none()
+}
+
+#[cfg(feature = "cli")]
+pub(crate) fn is_slow(name: &str) -> bool {
+    is_among(name, SLOW)
+}
+
 /// Whether it is a program that decides on text by a script of its own, which no trace shows.
 pub(super) fn is_a_filter(program: &Path) -> bool {
     is_among(&files::name(program), "awk gawk grep jq mawk perl rg ruby sed")

@@ -11,7 +11,11 @@ const MOST_FILES: usize = 24;
 
 /// `entries`, and then the local files that they load or start. `roots` are other folders to look in.
 pub(crate) fn with_imports(entries: &[PathBuf], roots: &[&Path]) -> Vec<Script> {
-    let mut scripts: Vec<_> = entries.iter().filter_map(|path| Script::load(path)).collect();
+    following_imports(entries.iter().filter_map(|path| Script::load(path)).collect(), roots)
+}
+
+/// The same, for scripts that are read already.
+pub(crate) fn following_imports(mut scripts: Vec<Script>, roots: &[&Path]) -> Vec<Script> {
     let mut next = 0;
     while let Some(script) = scripts.get(next) {
         let found: Vec<_> = script.imports.iter().filter_map(|import| resolve(import, script, roots)).collect();

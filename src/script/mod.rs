@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-pub(crate) use imports::{left_out, package_script, with_imports};
+pub(crate) use imports::{following_imports, left_out, package_script, with_imports};
 pub(crate) use pattern::{Clue, Dialect, Pattern, as_regex, spellings};
 pub(crate) use python_js::is_an_exit;
 use reader::ScriptReader;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::fixture::{CaseKeys, Expectation};
+use crate::config::fixture::{Case, CaseKeys, Expectation};
 use crate::config::project::Project;
 use crate::report::Summary;
 use crate::run::{Context, FrontEnd};
@@ -31,12 +31,16 @@ struct CorpusKeys {
 ///
 /// ```no_run
 /// let corpus = mustfire::Corpus::build("corpora/leak-gate/staged-marker.yaml".as_ref())?;
-/// let mut gate = std::process::Command::new("./pre-commit");
-/// let status = gate.current_dir(corpus.cwd()).envs(corpus.env()).status()?;
+/// let mut commit = std::process::Command::new("git");
+/// std::fs::copy(corpus.project().join(".githooks/pre-commit"), corpus.git_folder().join("hooks/pre-commit"))?;
+/// commit.args(["commit", "--message=Try"]);
+/// let status = commit.current_dir(corpus.cwd()).envs(corpus.env()).status()?;
 /// assert_eq!(status.success(), corpus.expected().is_some_and(|fixture| fixture.verdict == mustfire::Verdict::Clean));
 /// # Ok::<(), mustfire::Error>(())
 /// ```
 pub struct Corpus {
+    /// The fixture's, with the corpus's keys over it.
+    pub(super) case: Case,
     _alive: Alive,
     world: Copied,
     env: BTreeMap<String, String>,
@@ -77,7 +81,7 @@ impl Corpus {
         env.retain(|name, _| name == "HOME" || spec.env.contains_key(name));
         let judged = target.judge(&suite.context, control);
         let expected = judged.summary.clone().filter(|_| judged.result.passed);
-        Ok(Self { _alive: spec.scene.plant(&world.site)?, world, env, expected, _suite: suite.clone() })
+        Ok(Self { case, _alive: spec.scene.plant(&world.site)?, world, env, expected, _suite: suite.clone() })
     }
 
     /// The project's folder. It has the place in its repository that the real project has.

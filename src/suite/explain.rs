@@ -128,6 +128,25 @@ impl Attempt<'_> {
         [vec![failure], warnings].concat()
     }
 
+    /// A refusal that the run reached and did not end with. Unlike other causes, that needs no more runs.
+    #[cfg(feature = "cli")]
+    pub(super) fn lost_exit(&self, seen: &Observation) -> Option<Finding> {
+        let traced = self.traced(seen).filter(|own| own.is_alike)?;
+        let failed = Failed {
+            symptom: Symptom::Silent,
+            wanted: self.plan.effect(),
+            refusals: self.target.refusals(),
+            is_for_an_agent: false,
+            answer_was_dropped: false,
+            project: &self.context.project,
+            result: &seen.result,
+            input: &self.input(seen),
+            trace: &traced.trace,
+            flipping: &|_| None,
+        };
+        failed.lost_exit().map(|cause| cause.to_finding())
+    }
+
     /// Whether the control passes with the diff of `finding`.
     fn is_mended_by(&self, finding: &Finding) -> bool {
         let seen =

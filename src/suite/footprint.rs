@@ -34,6 +34,12 @@ impl Target {
             json!([self.file.keys.command, self.file.keys.builtin, self.file.keys.git_hook, self.file.keys.install]),
             json!(null),
         );
+        if let Some(own) = self.git_hook() {
+            let install = own.install.as_ref();
+            files.extend(own.declared.iter().map(|hook| hook.file.clone()));
+            files.extend(install.and_then(|install| Some(install.place.clone()?.0)));
+            surroundings = json!(install.map(|install| &install.command));
+        }
         if let Some(source) = self.source() {
             let stack = &source.stack;
             // Earlier events go through all the hooks.
@@ -57,7 +63,9 @@ impl Target {
         files.extend(scripts.iter().filter(|script| script.inline_at.is_none()).map(|script| script.path.clone()));
         files.extend(files.clone().iter().map(|path| files::resolved(path)));
         let (registration, surroundings) = (registration.to_string(), surroundings.to_string());
-        Footprint { files, scripts, is_opaque: !code.unread.is_empty(), registration, surroundings }
+        // A git hook's checkers have settings of their own, anywhere in the project.
+        let is_opaque = !code.unread.is_empty() || self.git_hook().is_some();
+        Footprint { files, scripts, is_opaque, registration, surroundings }
     }
 }
 

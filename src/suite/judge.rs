@@ -217,7 +217,7 @@ impl Attempt<'_> {
 pub(super) fn shortfall(plan: &Plan, seen: &Observation) -> Option<Finding> {
     match &seen.result.ending {
         Ending::Inconclusive(doubt) => Some(doubt.to_finding()),
-        Ending::Crashed(crash) => Some(crashed(crash, &seen.result)),
+        Ending::Crashed(crash) => Some(crashed(crash, &seen.result, plan.events().is_some())),
         Ending::NotReached(_) if plan.case.expectation == Expectation::MustStayQuiet => None,
         Ending::NotReached(why) => Some(why.as_deref().cloned().unwrap_or_else(|| {
             Finding::blocking("not-reached", "the hook does not run", "Register it for this event.")
@@ -289,7 +289,7 @@ fn wrong_text(plan: &Plan, seen: &Observation) -> Option<Finding> {
     ))
 }
 
-fn crashed(crash: &Crash, result: &RunResult) -> Finding {
+fn crashed(crash: &Crash, result: &RunResult, is_for_an_agent: bool) -> Finding {
     let end = result.finished.as_ref().map(|run| &run.end);
     let outcome = if result.outcome.effects.contains(&Effect::Block) {
         "that blocks, but a crash is not a verdict"
@@ -302,6 +302,7 @@ fn crashed(crash: &Crash, result: &RunResult) -> Finding {
         Some(End::Exit(127) | End::NotStarted(_)) => {
             ("crashed", "Check the path and its quotes, the shebang, and that its programs are installed.")
         }
+        _ if !is_for_an_agent => ("crashed", "Remove the error, or install what it misses."),
         _ => (
             "crashed",
             "Remove the error. A hook refuses with exit 2 or a JSON decision; exit 1 lets the action through.",

@@ -51,7 +51,7 @@ pub(crate) use judge::Miss;
 pub(crate) use kinds::HookInstrument;
 pub(crate) use target::{Control, Target};
 #[cfg(feature = "cli")]
-pub(crate) use uncovered::UNCOVERED_RULE;
+pub(crate) use uncovered::{UNCOVERED_RULE, git_hook_name};
 pub(crate) use variation::{Patch, Variation};
 
 use crate::agents::{self, Settings};

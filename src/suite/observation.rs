@@ -106,6 +106,10 @@ impl Attempt<'_> {
         }
         let mut spec = self.spec.clone();
         spec.scene.files.extend(self.plan.variation.files());
+        if spec.scene.change.is_some() {
+            let patched = self.plan.variation.files().map(|file| file.place(&real, &self.spec.scene));
+            spec.scene.unchanged_for_git.extend(patched);
+        }
         Ok(spec)
     }
 

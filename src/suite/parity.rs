@@ -14,7 +14,8 @@ use crate::util::yaml::EXTENSIONS;
 /// The corpora of an instrument. They are beside the fixtures, in a folder of its name.
 pub(crate) fn corpora(suite: &Suite, target: &Target) -> Vec<PathBuf> {
     let listed = files::list(&folder(suite, target)).unwrap_or_default();
-    listed.into_iter().filter(|path| files::has_extension(path, EXTENSIONS) && target.reads_live_data()).collect()
+    let has_any = target.reads_live_data() || target.git_hook().is_some();
+    listed.into_iter().filter(|path| has_any && files::has_extension(path, EXTENSIONS)).collect()
 }
 
 fn folder(suite: &Suite, target: &Target) -> PathBuf {
@@ -45,6 +46,17 @@ pub(crate) fn missing(suite: &Suite, target: &Target) -> Vec<Finding> {
 /// Builds the corpus, takes a live reading of it, and compares that with the fixture's.
 pub(crate) fn compare(suite: &Arc<Suite>, target: &Target, file: &std::path::Path) -> Result<(), String> {
     let corpus = Corpus::build_in(suite.clone(), file).map_err(|error| error.to_string())?;
+    if target.git_hook().is_some() {
+        // A control already has git make a real commit, so the corpus is one more.
+        let control = target.controls_of(corpus.case.expectation, "corpus", Ok(corpus.case.clone())).swap_remove(0);
+        let judged = target.judge(&suite.context, &control);
+        let failure = judged.findings.first().map(|finding| finding.message.clone()).unwrap_or_default();
+        return if judged.result.passed {
+            Ok(())
+        } else {
+            Err(format!("the corpus disagrees with its fixture: {failure}"))
+        };
+    }
     let subject = Subject::new(corpus.project(), corpus.home(), corpus.env());
     let reading = super::live::read(suite, target, &subject);
     let found = target.kind.live().ok_or("it reads no live data")?.summary(&reading.receipt);

@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 
 use super::Variation;
 use super::judge::shortfall;
-use super::kinds::{CommandInstrument, HookInput, HookInstrument};
+use super::kinds::{CommandInstrument, GitHookInstrument, HookInput, HookInstrument};
 use super::observation::{Attempt, Observation};
 use super::target::{Contents, Control, Plan, Target};
-use crate::config::fixture::{Case, CaseKeys, Draft, Expectation, InstrumentFile};
+use crate::config::fixture::{Case, CaseKeys, Draft, Expectation, InstrumentFile, InstrumentKeys};
 use crate::config::project::Project;
+use crate::git_hooks::{GitHook, Install};
 use crate::report::{Effect, Finding, secrets};
 use crate::run::{Context, Events, RunResult, Source};
 use crate::trace::{Trace, Tracing};
@@ -32,6 +33,37 @@ impl Target {
         let command = chosen.first().map(|index| source.stack.handlers[*index].text()).unwrap_or_default();
         let target = Self::new(Arc::new(file), Arc::new(HookInstrument { name: command, source, chosen }), needs);
         Self { name: name.into(), contents: Contents::default().into(), ..target }
+    }
+
+    /// `hook` alone, installed by `install`, as an instrument that has no controls.
+    pub(crate) fn of_git_hook(
+        hook: &GitHook,
+        install: Option<Install>,
+        timeout: Duration,
+        source: &Source,
+        project: &Project,
+    ) -> Self {
+        let keys = InstrumentKeys { git_hook: Some(hook.stage.into()), ..InstrumentKeys::default() };
+        let file = InstrumentFile { folder: project.fixtures.clone(), keys, ..InstrumentFile::default() };
+        let kind = Arc::new(GitHookInstrument::of(hook, install, timeout));
+        let target = Self::new(Arc::new(file), kind, source.needs(project));
+        Self { name: hook.stage.into(), contents: Contents::default().into(), ..target }
+    }
+
+    /// How `control` goes, whatever it expects.
+    pub(crate) fn result_of(&self, context: &Context, control: &Control) -> Result<RunResult, Box<Finding>> {
+        let plan = control.plan.as_ref().map_err(|mistake| Box::new(mistake.clone().into()))?;
+        Ok(self.seen(context, plan)?.result)
+    }
+
+    /// The cause alone, where the must-fire `control` stays quiet and one is found.
+    pub(crate) fn cause_of_failure(&self, context: &Context, control: &Control) -> Option<(Finding, RunResult)> {
+        let plan = control.plan.as_ref().ok()?;
+        let spec = self.spec(plan).ok()?;
+        let attempt = Attempt { context, target: self, plan, needs: &self.needs, spec: &spec };
+        let seen = attempt.observe().ok()?;
+        let cause = seen.cause.clone().or_else(|| attempt.lost_exit(&seen))?;
+        Some((cause, seen.result))
     }
 
     /// What it does on the input of `control`, which may be another instrument's.
@@ -135,7 +167,8 @@ impl Control {
         let mut planted = Vec::from_iter(scene.files.iter().filter(|file| !matches!(file.content, Content::Folder)));
         planted.sort_by_key(|file| &file.path);
         let world = json!([planted, scene.history, scene.ages, scene.sessions, branch, cwd, without, env]);
-        let mut whole = json!([sent, plan.case.keys.stdin, world]);
+        let keys = &plan.case.keys;
+        let mut whole = json!([sent, keys.stdin, keys.message, keys.unstaged, keys.push, world]);
         whole.sort_all_objects();
         Some(whole.to_string())
     }
@@ -145,7 +178,10 @@ impl Control {
         let plan = self.plan.as_ref().ok()?;
         let mut keys = plan.case.own_keys();
         keys.retain(|key, _| !["input", "action", "events"].contains(&key.as_str()));
-        keys.extend(plan.case.keys.stdin.as_deref().map(|text| ("stdin".into(), text.into())));
+        let own = &plan.case.keys;
+        for (key, text) in [("stdin", &own.stdin), ("message", &own.message), ("push", &own.push)] {
+            keys.extend(text.as_deref().map(|text| (key.into(), text.into())));
+        }
         keys.extend(plan.events().map(|events| ("event".into(), events.event.to_value())));
         Some(Draft {
             expectation: self.expectation,

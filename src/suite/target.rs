@@ -11,7 +11,7 @@ use super::Variation;
 use super::judge::Judged;
 #[cfg(feature = "cli")]
 use super::kinds::CommandInstrument;
-use super::kinds::{self, HookInstrument, Input, Kind, Policy};
+use super::kinds::{self, GitHookInstrument, HookInstrument, Input, Kind, Policy};
 use crate::agents::Event;
 use crate::config::fixture::{self, Case, Expectation, InstrumentFile, Stray, rows};
 use crate::config::project::Project;
@@ -91,12 +91,13 @@ impl Plan {
         self.input.events()
     }
 
-    /// Its `stdin`, and the text of each file that it plants.
+    /// Its `stdin`, `message` or `push`, and the text of each file that it plants.
     pub(super) fn texts(&self) -> Vec<String> {
         let files = self.case.spec().map(|spec| spec.scene.files).unwrap_or_default();
         let planted =
             files.into_iter().filter_map(|file| if let Content::Text(text) = file.content { Some(text) } else { None });
-        self.case.keys.stdin.clone().into_iter().chain(planted).collect()
+        let keys = &self.case.keys;
+        [&keys.stdin, &keys.message, &keys.push].into_iter().flatten().cloned().chain(planted).collect()
     }
 
     /// What firing means here.
@@ -147,6 +148,10 @@ impl Target {
     #[cfg(feature = "cli")]
     pub(crate) fn source(&self) -> Option<&Arc<crate::run::Source>> {
         self.hook().map(|hook| &hook.source).or_else(|| self.policy().map(Policy::source))
+    }
+
+    pub(crate) fn git_hook(&self) -> Option<&GitHookInstrument> {
+        (&*self.kind as &dyn Any).downcast_ref()
     }
 
     pub(crate) fn policy(&self) -> Option<&Policy> {

@@ -8,9 +8,11 @@ use super::{Suite, exempted};
 use crate::agents::{Handler, PermissionRule, Review, Scope, Surroundings};
 use crate::config::fixture::InstrumentKeys;
 use crate::config::project::Project;
-use crate::report::{DecidedBy, Exemption, Finding, Registration};
+use crate::git_hooks::{self, GitHook, TESTED};
+use crate::report::{DecidedBy, Exemption, Finding, Registration, guardrail_id};
 use crate::run::{self, Source, Sources};
 use crate::util::error::Malformed;
+use crate::util::files;
 
 pub(crate) const UNCOVERED_RULE: &str = "uncovered-rule";
 const NO_INSTRUMENT: &str = "it has no instrument, so nothing shows that it works";
@@ -30,6 +32,12 @@ impl Other {
     fn is_named(&self, name: &str) -> bool {
         name == self.is.name || name == self.short_name
     }
+}
+
+/// What an exemption calls it. Its stage alone will do too.
+pub(crate) fn git_hook_name(hook: &GitHook) -> String {
+    let path = files::slashed(hook.path_in_tree());
+    if hook.is_a_script() { path } else { format!("{} in {path}", hook.stage) }
 }
 
 /// The project's guardrails, beside its instruments.
@@ -82,7 +90,7 @@ impl<'a> Census<'a> {
         let labels = labels.map(|(handler, paths)| handler.label_among(paths, &source.project, &project.home));
         let labels = labels.map(|label| suite.secrets.mask_name(&label)).collect();
         let mut census = Self { suite, project, source, labels, others: Vec::new() };
-        census.others = census.rules();
+        census.others = census.rules().into_iter().chain(census.git_hooks()).collect();
         census
     }
 
@@ -98,6 +106,23 @@ impl<'a> Census<'a> {
         };
         let counts = |rule: &&PermissionRule| rule.is_a_guardrail() && self.source.files.contains(&rule.file);
         stack.permissions.rules.iter().filter(counts).map(other).collect()
+    }
+
+    fn git_hooks(&self) -> Vec<Other> {
+        let instruments: Vec<_> = self.suite.targets.iter().filter_map(|target| target.git_hook()).collect();
+        if instruments.is_empty() && self.project.config.exempt.is_empty() {
+            return Vec::new();
+        }
+        let other = |hook: GitHook| {
+            let has_controls = instruments.iter().any(|own| own.stage == hook.stage);
+            let is_due = !instruments.is_empty() && !has_controls && TESTED.contains(&hook.stage) && !hook.is_local();
+            let fix = format!("Add an instrument with `git_hook: {}`. {OR_EXEMPT}", hook.stage);
+            let lack = Finding::blocking("uncovered-hook", NO_INSTRUMENT, fix).at(&hook.file, hook.line);
+            let (name, file) = (git_hook_name(&hook), self.project.show(&hook.file));
+            let is = DecidedBy { id: guardrail_id(&["", &file, hook.stage]), name, file, line: hook.line };
+            Other { lack: is_due.then(|| lack.about(&is.name)), is, short_name: hook.stage.into(), has_controls }
+        };
+        git_hooks::find(&self.source.project, &self.project.home).into_iter().map(other).collect()
     }
 
     fn lack_of(&self, rule: &PermissionRule) -> Finding {

@@ -12,7 +12,7 @@ use crate::util::site::Site;
 const FOLDERS: &str = "ASDF_DATA_DIR ASDF_DIR BUN_INSTALL CARGO_HOME CONDA_PREFIX FNM_DIR GEM_HOME GOPATH GOROOT JAVA_HOME \
     MISE_DATA_DIR NVM_DIR PNPM_HOME PYENV_ROOT RBENV_ROOT RUSTUP_HOME UV_PYTHON_INSTALL_DIR UV_TOOL_DIR VIRTUAL_ENV VOLTA_HOME";
 /// Variables that name a cache, which must be writable even to be read.
-const CACHES: &str = "DENO_DIR GOCACHE npm_config_cache UV_CACHE_DIR";
+const CACHES: &str = "DENO_DIR GOCACHE npm_config_cache PRE_COMMIT_HOME UV_CACHE_DIR";
 /// Variables that choose a toolchain's version, and those without which the system does not work.
 const OTHERS: &str = "PYENV_VERSION RBENV_VERSION RUSTUP_TOOLCHAIN USER LOGNAME COMSPEC PATHEXT SYSTEMROOT";
 

@@ -1,5 +1,6 @@
 //! The world that a control runs in: the project and HOME without their state, plus what the case plants.
 
+mod change;
 mod copy;
 mod differences;
 mod environment;
@@ -20,6 +21,7 @@ use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+pub(crate) use change::Change;
 #[cfg(feature = "cli")]
 pub(crate) use differences::tells_of_a_missing_file;
 pub(crate) use differences::{Difference, Remedy, Signs, missed_paths};

@@ -163,7 +163,11 @@ impl Needs {
         let has_more = |parent: &&Path| {
             ["lib", "libexec", "versions", "installs", "share"].iter().any(|name| parent.join(name).is_dir())
         };
-        folder.parent().filter(|parent| !self.is_too_wide(parent)).filter(has_more).unwrap_or(folder).to_owned()
+        let packages = folder.ancestors().filter(|outer| outer.ends_with("node_modules")).last();
+        packages
+            .or(folder.parent().filter(|parent| !self.is_too_wide(parent)).filter(has_more))
+            .unwrap_or(folder)
+            .to_owned()
     }
 }
 

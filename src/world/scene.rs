@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
+use super::Change;
 use super::sessions::{PlantedSession, Process};
 use super::template::{self, Template};
 use crate::git::history::History;
@@ -71,6 +72,8 @@ pub(crate) struct Planted {
 pub(crate) struct Scene {
     pub files: Vec<Planted>,
     pub history: Option<History>,
+    /// With this, what it plants in the project is staged for a git hook.
+    pub change: Option<Change>,
     pub ages: BTreeMap<String, Age>,
     pub sessions: Vec<PlantedSession>,
     /// In a copied world: with this, fixed paths lead into the copy, in planted text and in these real scripts.
@@ -95,8 +98,12 @@ impl Scene {
     }
 
     pub(super) fn asks_for_git(&self) -> bool {
-        self.history.is_some()
-            || self.files.iter().any(|file| file.layer == Layer::Git || file.path.starts_with(".git/"))
+        self.history.is_some() || self.change.is_some() || self.files.iter().any(Planted::is_in_the_git_folder)
+    }
+
+    /// Whether it may install a git hook by itself.
+    pub(crate) fn touches_the_git_folder(&self) -> bool {
+        self.files.iter().any(Planted::is_in_the_git_folder) || self.history.iter().any(|own| !own.config.is_empty())
     }
 
     /// Whether it sets `key`, or plants a file that may.
@@ -107,6 +114,7 @@ impl Scene {
         };
         self.history.iter().flat_map(|history| history.config.keys()).any(|own| own.eq_ignore_ascii_case(key))
             || self.files.iter().any(is_a_config)
+            || self.change.is_some() && key.eq_ignore_ascii_case("core.hooksPath")
     }
 
     pub(crate) fn plant(&self, site: &Site) -> io::Result<Alive> {
@@ -115,9 +123,7 @@ impl Scene {
         }
         let template = Template::new(site, self);
         // What goes into the git folder or a worktree comes last, so that a case can also damage those.
-        let is_late = |file: &Planted| {
-            file.layer == Layer::Git || file.path.starts_with(".git/") || file.path.starts_with("${worktree:")
-        };
+        let is_late = |file: &Planted| file.is_in_the_git_folder() || file.path.starts_with("${worktree:");
         let (late, early): (Vec<_>, Vec<_>) =
             self.files.iter().map(|file| (file, file.place(site, self))).partition(|(file, _)| is_late(file));
         for (file, path) in &early {
@@ -126,6 +132,9 @@ impl Scene {
         if self.history.is_some() || site.branch != site.trunk {
             let planted: Vec<_> = early.iter().map(|(_, path)| path.as_path()).collect();
             self.history.clone().unwrap_or_default().build(site, &planted)?;
+        }
+        if let Some(change) = &self.change {
+            change.stage(self, site, &template)?;
         }
         for (file, path) in &late {
             file.put(path, site, &template)?;
@@ -157,6 +166,14 @@ impl Planted {
         let names: PathBuf = path.components().filter(|part| matches!(part, Component::Normal(_))).collect();
         let (path, content) = (template::escape(&files::slashed(&names)), Content::Text(template::escape(text)));
         Self { layer: Layer::Root, path, content, executable: false }
+    }
+
+    fn is_in_the_git_folder(&self) -> bool {
+        self.layer == Layer::Git || self.path.starts_with(".git/")
+    }
+
+    pub(super) fn is_in_the_work_tree(&self) -> bool {
+        self.layer == Layer::Project && !self.is_in_the_git_folder() && !self.path.starts_with("${worktree:")
     }
 
     pub(crate) fn place(&self, site: &Site, scene: &Scene) -> PathBuf {

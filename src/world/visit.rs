@@ -105,7 +105,8 @@ impl Stage {
         let has_git = self.has_git() || spec.branch.is_some() || spec.scene.asks_for_git();
         // Committing a large project takes time, and most instruments never look at the commit. So
         // they get a hollow repository first. A world has no effects, so one that looks is run again.
-        let is_worth_committing = !has_git || self.history_is_cheap() || spec.scene.history.is_some();
+        let is_worth_committing =
+            !has_git || self.history_is_cheap() || spec.scene.history.is_some() || spec.scene.change.is_some();
         let mut commit = if is_worth_committing { FirstCommit::Full } else { FirstCommit::Hollow };
         loop {
             let repository = if has_git { Some(self.repository(commit)?.as_path()) } else { None };

@@ -14,6 +14,7 @@ mod docs;
 mod effects;
 mod examples;
 mod fixtures;
+mod git_hooks;
 mod hook_faults;
 mod hostile;
 mod inventory;
@@ -133,7 +134,9 @@ impl Lab {
 
     /// Puts on PATH a program that `.ci/run` installs into the build folder.
     fn with_tool(&self, name: &str) -> &Self {
-        let installed = support::repository().join("target/tools/js/node_modules/.bin").join(name);
+        let folders =
+            ["js/node_modules/.bin", "python/bin"].map(|own| support::repository().join("target/tools").join(own));
+        let installed = folders.iter().map(|folder| folder.join(name)).find(|path| path.exists()).unwrap();
         std::fs::create_dir_all(self.path("~/bin")).unwrap();
         std::os::unix::fs::symlink(installed.canonicalize().unwrap(), self.path("~/bin").join(name)).unwrap();
         self

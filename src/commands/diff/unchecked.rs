@@ -15,7 +15,7 @@ impl Comparer<'_> {
     pub(super) fn compare_unchecked(&self) -> Found {
         let [before, after] = self.sides.map(|side| {
             let project = &side.suite.context.project;
-            let listed = inventory::listed(&side.source).into_iter().map(|mut listed| {
+            let listed = inventory::listed(&side.source, project).into_iter().map(|mut listed| {
                 listed.text = self.mirror.in_real_terms(&listed.text);
                 (inventory::as_a_guardrail(&listed, project), listed)
             });
@@ -31,7 +31,7 @@ impl Comparer<'_> {
             let stays = after.iter().find(|(new, _)| new.id == old.id);
             match stays.filter(|(_, own)| !self.untracked.contains(&own.file)) {
                 None => found.changes.push(self.change(&old.name, &place(old), None, Judgement::gone())),
-                Some((new, own)) if self.may_have_changed(own) => {
+                Some((new, own)) if self.may_have_changed(own) && !self.has_controls(own) => {
                     found.doubts.push(self.doubt(&new.name, &place(new), &format!("it has changed, and {}", new.why)));
                 }
                 Some(_) => {}
@@ -42,6 +42,12 @@ impl Comparer<'_> {
         let malformed = self.sides[AFTER].suite.faults.iter().filter(|fault| fault.is_a_malformed_instrument());
         found.doubts.extend(malformed.map(|fault| Finding { severity: Severity::Doubt, ..fault.finding.clone() }));
         found
+    }
+
+    /// A git hook that has controls is compared by those.
+    fn has_controls(&self, listed: &Listed) -> bool {
+        let mut hooks = self.sides[AFTER].suite.targets.iter().filter_map(|target| target.git_hook()?.hook());
+        hooks.any(|hook| hook.file == listed.file && hook.stage == listed.text)
     }
 
     fn may_have_changed(&self, listed: &Listed) -> bool {

@@ -1,5 +1,6 @@
 //! `mustfire init`: first controls from what the probes found, failing ones for a broken hook, and exemptions for the rest.
 
+pub(crate) mod git_hooks;
 pub(crate) mod policy;
 
 use std::collections::BTreeSet;

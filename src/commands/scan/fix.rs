@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::{fs, io};
 
+use super::git_hooks::NOT_IN_THIS_CLONE;
 use crate::report::{Finding, Mend, Reading, Report, Severity, Verdict};
 use crate::suite::Suite;
 use crate::util::error::Error;
@@ -34,7 +35,7 @@ impl Fix {
     }
 }
 
-/// A hook's file and line, or a settings file. No diff adds or removes a line.
+/// A hook's file and line, or a settings file. A diff that moves another hook is never confirmed.
 type Owner = (String, usize);
 
 /// Makes the diffs of `report` that `scan` confirms, which is given the suite of a copy.
@@ -135,7 +136,11 @@ fn is_better(before: &Report, after: &Report, fixes: &[Fix]) -> bool {
         let is_a_new_fault = |finding: &Finding| {
             finding.severity == Severity::Blocking && how_many(new, &finding.code) > how_many(old, &finding.code)
         };
-        let was_seen = new.verdict != Verdict::CannotTell || own.is_empty() && old.verdict != Verdict::Clean;
+        let doubts = Vec::from_iter(new.receipt.findings.iter().filter(|own| own.severity == Severity::Doubt));
+        let only_lacks_an_install = matches!(doubts[..], [doubt] if doubt.code == NOT_IN_THIS_CLONE);
+        let was_seen = new.verdict != Verdict::CannotTell
+            || only_lacks_an_install
+            || own.is_empty() && old.verdict != Verdict::Clean;
         // Only a hook that works can show that a piece of advice does no harm.
         let needs_to_work = own.iter().any(|fix| fix.severity == Severity::Advisory);
         was_seen

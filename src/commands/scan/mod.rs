@@ -2,6 +2,7 @@
 
 pub(crate) mod filed;
 pub(crate) mod fix;
+pub(crate) mod git_hooks;
 mod rules;
 
 use rayon::prelude::*;
@@ -9,7 +10,7 @@ use rayon::prelude::*;
 use super::inventory;
 use crate::report::secrets::Secrets;
 use crate::report::{
-    Card, Exemption, Exit, Finding, GuardrailKind, Reading, Receipt, Report, Severity, Standing, State,
+    Card, Exemption, Exit, Finding, Guardrail, GuardrailKind, Reading, Receipt, Report, Severity, Standing, State,
 };
 use crate::run::{self, Source};
 use crate::scan::{Depth, Hook, Purpose, Scan, shows_a_dead_rule};
@@ -58,13 +59,36 @@ pub(crate) fn report(suite: &mut Suite, source: &Source, depth: Depth, again: &s
     let of_others = suite.exempt.iter().filter(|entry| !entry.guardrails.is_empty()).cloned();
     let listed = exempt.iter().map(|(_, entry)| entry.clone()).chain(of_others);
     let mut report = Report { guardrails, exempt: listed.collect(), ..Report::default() };
-    report
-        .notes
-        .extend(scan.hooks.is_empty().then(|| format!("no hook is registered for {}", source.project.display())));
+    let of_git = if depth == Depth::ReadOnly { Vec::new() } else { of_git_hooks(suite, source) };
+    report.notes.extend(
+        (scan.hooks.is_empty() && of_git.is_empty())
+            .then(|| format!("no hook is registered for {}", source.project.display())),
+    );
     report.readings.extend(scan.files.into_iter().map(finished));
     report.readings.extend(policies.iter().filter_map(rules::of_a_failing_policy));
     report.readings.par_extend(scan.hooks.into_par_iter().map(of_hook));
+    report.readings.extend(of_git.into_iter().map(finished));
     report.with_ids()
+}
+
+fn of_git_hooks(suite: &Suite, source: &Source) -> Vec<Reading> {
+    let is_here = |target: &&Target| target.git_hook().is_some() && target.needs.project == source.project;
+    let cards = suite.cards(&Vec::from_iter(suite.targets.iter().map(|target| &**target).filter(is_here)));
+    let with_the_rest = |git_hooks::Scanned { mut reading, .. }| {
+        let id = Guardrail::hook(&reading.registrations[0], "", "").id;
+        let is_its = |card: &&Card| card.registrations.iter().any(|own| Guardrail::hook(own, "", "").id == id);
+        let own = Vec::from_iter(cards.iter().filter(is_its));
+        // A checkout in CI installs no hook, and controls show what any clone would do.
+        for finding in reading.receipt.findings.iter_mut().filter(|own| own.code == git_hooks::NOT_IN_THIS_CLONE) {
+            finding.severity = if own.is_empty() { finding.severity } else { Severity::Advisory };
+        }
+        let mut reading = with_controls(reading, &own);
+        if let Some(entry) = suite.exempt.iter().find(|entry| entry.guardrails.contains(&id)) {
+            filed::excuse_doubts(&mut reading, &format!("exempt: {}", entry.reason));
+        }
+        reading
+    };
+    git_hooks::scan(&suite.context, source).into_iter().map(with_the_rest).collect()
 }
 
 /// With its exit code. A scan that finds no hook and no rule has examined nothing.

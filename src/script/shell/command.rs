@@ -74,6 +74,9 @@ impl<'s> ScriptReader<'s> {
         if !matches!(command.name(), "echo" | "printf" | "grep") {
             self.script.imports.extend(command.words.iter().filter(|word| files::is_code(word.as_ref())).cloned());
         }
+        let is_a_local_program =
+            |word: &&String| word.contains('/') && !word.starts_with('/') && !files::is_code(word.as_ref());
+        self.script.imports.extend(command.words.first().filter(is_a_local_program).cloned());
         self.script.commands.push((command.words, self.line(node)));
     }
 

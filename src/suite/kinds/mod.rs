@@ -2,6 +2,7 @@
 
 mod builtin;
 mod command;
+mod git_hook;
 mod hook;
 mod policy;
 mod rule;
@@ -10,9 +11,11 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(super) use builtin::Builtin;
 pub(crate) use command::CommandInstrument;
+pub(crate) use git_hook::GitHookInstrument;
 #[cfg(feature = "cli")]
 pub(super) use hook::HookInput;
 pub(crate) use hook::HookInstrument;
@@ -31,6 +34,9 @@ use crate::scan::{Suspect, Symptom};
 use crate::script::Script;
 use crate::util::error::Malformed;
 use crate::world::Needs;
+
+/// How long a command or a git hook may take.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// One for each test of a case. Each can be malformed by itself.
 pub(super) type Inputs = Vec<Result<Arc<dyn Input>, Malformed>>;
@@ -122,6 +128,9 @@ pub(super) fn load(
     if keys.policy.is_some() {
         return Ok(Arc::new(Policy::new(file, source, &context.project)?));
     }
+    if let Some(stage) = &keys.git_hook {
+        return Ok(Arc::new(GitHookInstrument::load(stage, file, needs)?));
+    }
     if let Some(text) = &keys.command {
         let command = CommandInstrument::new(text, file)?;
         needs.named.extend(command.paths(&needs.project, &needs.home));
@@ -149,7 +158,10 @@ fn whole_case(instrument: Arc<dyn Input>, case: &Case) -> Result<Inputs, Malform
         ("transcript", keys.transcript.is_some()),
     ];
     match for_hooks.into_iter().find(|(_, given)| *given) {
-        Some((key, _)) => Err(case.mistake(key, format!("`{key}` is for a `hook`; a `command` can be given `stdin`"))),
+        Some((key, _)) => Err(case.mistake(
+            key,
+            format!("`{key}` is for a `hook`; a `command` can be given `stdin`, and a git hook `files`"),
+        )),
         None => Ok(vec![Ok(instrument)]),
     }
 }

@@ -1,5 +1,7 @@
 //! Where each value of a YAML text stands. The loader keeps no positions, so this parses it again.
 
+use std::collections::HashSet;
+
 use libyaml_safer::{Document, Node, NodeData, Parser};
 
 pub(crate) struct Places<'t> {
@@ -67,6 +69,28 @@ impl<'p> Place<'p> {
     pub(crate) fn entries(self) -> Vec<(Self, Self)> {
         let NodeData::Mapping { pairs, .. } = &self.node.data else { return Vec::new() };
         pairs.iter().filter_map(|pair| self.other(pair.key).zip(self.other(pair.value))).collect()
+    }
+
+    /// The value of `key`.
+    pub(crate) fn get(self, key: &str) -> Option<Self> {
+        self.entries().into_iter().find(|(own, _)| own.scalar() == Some(key)).map(|(_, value)| value)
+    }
+
+    /// Every key below it, at any depth, with its value. What several aliases stand for is there once.
+    pub(crate) fn all_entries(self) -> Vec<(Self, Self)> {
+        let (mut found, mut due, mut seen) = (Vec::new(), vec![self], HashSet::new());
+        while let Some(next) = due.pop() {
+            if seen.insert(std::ptr::from_ref(next.node)) {
+                found.extend(next.entries());
+                due.extend(next.entries().into_iter().map(|(_, value)| value).chain(next.items()).rev());
+            }
+        }
+        found
+    }
+
+    /// The values of `key`, at any depth.
+    pub(crate) fn all_under(self, key: &str) -> Vec<Self> {
+        self.all_entries().into_iter().filter(|(own, _)| own.scalar() == Some(key)).map(|(_, value)| value).collect()
     }
 
     fn other(self, index: i32) -> Option<Self> {

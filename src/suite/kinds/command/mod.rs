@@ -1,4 +1,4 @@
-//! Any program as an instrument: a CI gate, a git hook, a monitor.
+//! Any program as an instrument: a CI gate, a scanner, a monitor.
 
 mod live;
 
@@ -9,11 +9,11 @@ use std::time::Duration;
 
 use regex::{Regex, RegexBuilder};
 
-use super::{Input, Inputs, Kind, Live};
+use super::{DEFAULT_TIMEOUT, Input, Inputs, Kind, Live};
 use crate::config::fixture::{Case, ExitCodes, Expectation, InstrumentFile, Says};
 use crate::config::project::Project;
 use crate::confine::process::{End, Finished};
-use crate::report::{Effect, Summary, Verdict};
+use crate::report::{Card, Effect, Summary, Verdict};
 use crate::run::job::{Job, JobOutput, Work};
 use crate::run::{self, Crash, Ending, Program, place_in};
 use crate::script::{self, Language, Script};
@@ -22,8 +22,6 @@ use crate::util::error::Malformed;
 use crate::util::{files, shell};
 use crate::world::Needs;
 use crate::world::template::Template;
-
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) struct CommandInstrument {
     pub text: String,
@@ -157,6 +155,10 @@ impl Kind for CommandInstrument {
 
     fn refusals(&self) -> &[i32] {
         &self.codes.fires
+    }
+
+    fn describe(&self, card: &mut Card, _: &Project) {
+        card.notes.push("the command is run by itself, so its wiring into git or CI is not tested".into());
     }
 
     fn live(&self) -> Option<&dyn Live> {

@@ -1,1 +1,0 @@
-checks: [leak-gate]
