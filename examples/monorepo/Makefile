@@ -1,2 +1,5 @@
 test:
 	python3 -B -m doctest services/api/prices.py
+
+hooks:
+	git config core.hooksPath .githooks

@@ -51,7 +51,10 @@ impl Manager {
 pub(crate) fn missing_program(line: &str) -> Option<&str> {
     let line = line.trim();
     let of_pre_commit = || line.strip_prefix("Executable `")?.strip_suffix("` not found");
-    let of_lint_staged = || line.strip_suffix(" ENOENT")?.rsplit_once("spawn ").map(|(_, program)| program);
+    let of_lint_staged = || {
+        let before_17 = || line.strip_suffix(" ENOENT")?.rsplit_once("spawn ");
+        line.split_once("Task failed to spawn: ").or_else(before_17)?.1.split(' ').next()
+    };
     let of_a_shell = || {
         let ends = [": not found", ": command not found", ": No such file or directory"];
         let (speaker, program) = ends.iter().find_map(|end| line.strip_suffix(end))?.rsplit_once(": ")?;

@@ -28,7 +28,7 @@ const LEFT_OUT: &[(&str, &str)] = &[
         "out-stop-always- out-stop-cap- settings-once settings-env-file settings-added- multi-after-deny spawn-cwd-after-cd",
         "they need several events",
     ),
-    ("settings-skill- settings-agent-", "hooks in frontmatter are not modelled"),
+    ("settings-skill- settings-agent-", "they need a skill or an agent to have been started"),
     ("settings-bare settings-safe-mode settings-bypass-mode settings-plan-mode", "they turn on a mode of the client"),
     ("settings-started-in- settings-project-dir-in-subdir", "mustfire finds the project from any folder inside it"),
     ("if-unparsable", "the call fails for its own syntax; that the hook does not run is a unit test"),

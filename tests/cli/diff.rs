@@ -124,14 +124,10 @@ fn a_guardrail_that_is_gone_or_broken_weakens() {
     assert_diff(
         lab.replace(".claude/settings.json", "\"ask\"", "\"deny\""),
         0,
-        &["deny Bash(rm *) absent present false"],
+        &["ask Bash(rm *) present gone false", "deny Bash(rm *) absent present false"],
     );
     lab.settings(&json!({})).remove(".husky");
-    assert_diff(
-        &lab,
-        1,
-        &["ask Bash(rm *) present gone true", "gate present gone true", "pre-commit present gone true"],
-    );
+    assert_diff(&lab, 1, &["ask Bash(rm *) ask quiet true", "gate present gone true", "pre-commit present gone true"]);
     assert_diff(
         committed().replace(".claude/settings.json", "\"Bash\"", "\"bash\""),
         1,

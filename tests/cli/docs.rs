@@ -88,7 +88,7 @@ fn the_first_page_takes_the_monorepo_from_nothing_to_a_gate() {
     for line in blocks(&page, "text").chain(blocks(&page, "yaml").take(1)).flat_map(str::lines) {
         assert!(words(&(printed.clone() + &written)).contains(&words(line)), "`{line}` is not in\n{printed}{written}");
     }
-    assert!(printed.contains("10 guardrails: 0 broken, 5 unchecked, 0 works, 5 proven"), "{printed}");
+    assert!(printed.contains("10 guardrails: 0 broken, 1 unchecked, 0 works, 9 proven"), "{printed}");
 }
 
 #[test]

@@ -23,6 +23,7 @@ fn everything() -> Lab {
         .write("fixtures/dead/instrument.yaml", "hook: dead.sh\nmust-fire: [forbidden]\nmust-stay-quiet: [ls]")
         .write("fixtures/lint/instrument.yaml", "command: 'true'\nfires: TODO\nmust-fire: [TODO]\nmust-stay-quiet: [x]")
         .write(".claude/skills/ship/SKILL.md", SKILL)
+        .write("in-skill.sh", GATE)
         .write(".husky/pre-push", "npm test\n")
         .write(".codex/config.toml", "[[hooks.PreToolUse]]\n[[hooks.PreToolUse.hooks]]\ncommand = \"sh in-codex.sh\"\n")
         .write(".cursor/hooks.json", r#"{"hooks": {"stop": [{"command": "./in-cursor.sh"}]}}"#)
@@ -38,10 +39,11 @@ fn states(report: &Value) -> Vec<String> {
     states
 }
 
-fn expected(bare: &str, lint: &str) -> Vec<String> {
+/// `scanned` is the state of those that only a scan shows to work.
+fn expected(scanned: &str, lint: &str) -> Vec<String> {
     let rows = format!(
-        "bare hook {bare}|chime hook unchecked|dead hook broken|deny Read(./.env) rule unchecked|gate hook proven|\
-        in-codex hook unchecked|in-cursor hook unchecked|in-skill hook unchecked|lint command {lint}|pre-push git-hook unchecked"
+        "bare hook {scanned}|chime hook unchecked|dead hook broken|deny Read(./.env) rule {scanned}|gate hook proven|\
+        in-codex hook unchecked|in-cursor hook unchecked|in-skill hook {scanned}|lint command {lint}|pre-push git-hook unchecked"
     );
     rows.split('|').map(String::from).collect()
 }
@@ -55,13 +57,13 @@ fn every_guardrail_is_counted_once_in_every_format() {
     let merged = lab.json("report scan.json prove.json scan.json").1;
     assert_eq!(states(&merged), expected("works", "broken"));
 
-    let total = "10 guardrails: 2 broken, 6 unchecked, 1 works, 1 proven";
-    for name in each(&merged["guardrails"], "name") {
+    let total = "10 guardrails: 2 broken, 4 unchecked, 3 works, 1 proven";
+    for (name, state) in each(&merged["guardrails"], "name").into_iter().zip(each(&merged["guardrails"], "state")) {
         let shown = |format: &str| lab.run(&["report", "scan.json", "prove.json", "--format", format]).stdout;
         let marks = [
             ("text", format!("  {name}  ")),
             ("github", format!("  {name}  ")),
-            ("markdown", format!("\n| {name} | ")),
+            ("markdown", format!("\n| {name} | {state} ")),
             ("junit", format!("name=\"guardrail {name}\"")),
             ("sarif", format!("\"name\": \"{name}\"")),
             ("html", format!("\">{}</a> <span", name.replace('/', "&#x2f;"))),
@@ -154,7 +156,7 @@ fn many_hooks_with_the_same_warning_fit_two_screens() {
     let deny = Vec::from_iter((0..100).map(|number| format!("Bash(tool{number} *)")));
     let printed =
         lab.settings(&json!({"permissions": {"deny": deny}, "hooks": {"PreToolUse": groups}})).run(&["scan"]).stdout;
-    assert!(printed.contains("122 guardrails: 6 broken, 100 unchecked, 16 works"), "{printed}");
+    assert!(printed.contains("122 guardrails: 6 broken, 0 unchecked, 116 works"), "{printed}");
     assert!(printed.lines().count() < 80 && printed.matches("warning[unquoted-path]").count() == 1, "{printed}");
 }
 

@@ -23,6 +23,7 @@ mod mutate;
 mod neighbours;
 mod one_run;
 mod ordinary;
+mod permissions;
 mod place;
 mod properties;
 mod real_client;

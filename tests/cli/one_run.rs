@@ -297,7 +297,7 @@ fn a_deny_rule_stops_a_call_in_try() {
     ];
     assert_eq!(stopped.map(proceeds), [false; 6]);
     assert_eq!([proceeds(&["Read", "dist/a"]), proceeds(&["Bash", "ls"])], [true; 2]);
-    assert_eq!(proceeds(&["Bash", "ls $(pwd)"]), Value::Null);
+    assert_eq!(proceeds(&["Bash", "never-seen rm a"]), Value::Null);
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn client() -> PathBuf {
     programs.find(|program| program.is_file()).unwrap()
 }
 
-fn real(lab: &Lab, more: &[&str]) -> Value {
+pub(crate) fn real(lab: &Lab, more: &[&str]) -> Value {
     proven_by(lab.mustfire(&["prove", "--format", "json", "--client", "real", "--claude"]).arg(client()).args(more))["cards"][0].take()
 }
 

@@ -17,7 +17,7 @@ impl Terminal {
             return String::new();
         }
         let are_alike = |a: &Guardrail, b: &Guardrail| {
-            a.kind == GuardrailKind::Rule && (a.kind, &a.file, a.state, &a.why) == (b.kind, &b.file, b.state, &b.why)
+            a.kind == GuardrailKind::Rule && (a.kind, &a.file, a.state) == (b.kind, &b.file, b.state)
         };
         let mut rows = Vec::new();
         for alike in report.guardrails.chunk_by(are_alike) {
