@@ -65,7 +65,7 @@ pub(crate) enum Review {
     /// It can never match what it names.
     Dead(Flaw),
     /// Nothing is known of it, for this reason.
-    Unknown(String),
+    Unknown(#[cfg_attr(not(feature = "cli"), expect(dead_code))] String),
 }
 
 pub(crate) struct Flaw {

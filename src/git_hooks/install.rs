@@ -7,7 +7,7 @@ use crate::util::{files, shell};
 
 /// Where a project says how it is set up, after its package.json. What is run comes before what is read.
 const PLACES: &str = "[Mm]akefile [Jj]ustfile Taskfile.y*ml *mise.toml composer.json .envrc *.sh scripts/* script/* tools/* \
-    bin/* README* CONTRIBUTING* .github/CONTRIBUTING* AGENTS.md docs/[Cc][Oo][Nn][Tt]* docs/[Dd][Ee][Vv]*";
+    bin/* README* *.md .github/*.md docs/*.md";
 /// The scripts that a package manager runs by itself.
 const LIFECYCLE: [&str; 4] = ["prepare", "postinstall", "install", "preinstall"];
 const LARGEST: u64 = 256 << 10;
@@ -18,6 +18,7 @@ pub(crate) struct Install {
     /// The line that says so. Without one, it is the manager's usual command.
     pub place: Option<(PathBuf, usize)>,
     /// It is run whenever the project's packages are installed.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub is_automatic: bool,
 }
 
@@ -40,9 +41,14 @@ impl GitHook {
             Manager::OldHusky => None,
             // One project may name each stage in a place of its own.
             Manager::PreCommit => {
-                let names_it = |own: &Install| own.command.contains(&format!(" {}", self.stage));
+                let stages = |own: &Install| {
+                    let words = Vec::from_iter(own.command.split([' ', '=']));
+                    let named = words.windows(2).filter(|pair| ["-t", "--hook-type"].contains(&pair[0]));
+                    Vec::from_iter(named.map(|pair| pair[1].to_owned()))
+                };
                 let mut all = passages().filter_map(|passage| self.install_in(&passage));
-                all.find(names_it).or(declared).or_else(|| usual("pre-commit install"))
+                let for_this_stage = all.find(|own| stages(own).iter().any(|stage| stage == self.stage));
+                for_this_stage.or(declared.filter(|own| stages(own).is_empty())).or_else(|| usual("pre-commit install"))
             }
             Manager::Lefthook => declared.or_else(|| usual("lefthook install")),
             Manager::SimpleGitHooks => declared.or_else(|| usual("simple-git-hooks")),
@@ -89,10 +95,12 @@ impl GitHook {
                     "npx bunx pnpm yarn bun uv uvx poetry pipx python python3".split(' ').any(|own| own == *first);
                 let at = words.iter().position(|word| *word == program).filter(|at| *at == 0 || is_a_runner)?;
                 let fetches_it = words[..at].iter().any(|word| ["add", "install"].contains(word));
+                let is_no_prose = |word: &&str| word.contains('-');
                 match (self.manager, &words[at + 1..]) {
                     _ if fetches_it => return None,
-                    (_, ["install", ..]) | (Manager::Husky | Manager::SimpleGitHooks, []) => &words[at..],
-                    (Manager::Husky, [folder]) if folder.ends_with(".husky") => &words[at..],
+                    (_, ["install", rest @ ..]) if rest.iter().all(is_no_prose) => &words[at..],
+                    (Manager::Husky | Manager::SimpleGitHooks, []) => &words[at..],
+                    (Manager::Husky, [folder] | ["install", folder]) if folder.ends_with(".husky") => &words[at..],
                     _ => return None,
                 }
             }

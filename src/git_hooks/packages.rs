@@ -57,7 +57,12 @@ impl GitHook {
         };
         let absent = |words: Vec<String>| {
             let is_run = RUNNERS.contains(&words.first()?.as_str());
-            let name = words.iter().take(if is_run { 4 } else { 1 }).find(|word| packages.contains(word))?;
+            let Some(name) = words.iter().take(if is_run { 4 } else { 1 }).find(|word| packages.contains(word)) else {
+                // A program need not have its package's name.
+                let runs_a_package =
+                    is_run && (words[0].ends_with('x') || words.get(1).is_some_and(|own| own == "exec"));
+                return self.lack_of_any_package().filter(|_| runs_a_package && !is_supplied(&words[0]));
+            };
             // A runner does not look on PATH.
             let is_found = self.has_package(name) || if is_run { is_supplied(&words[0]) } else { is_there(name) };
             (!is_found).then(|| Lack { what: format!("the package `{name}`"), command: self.install_packages() })
@@ -67,7 +72,7 @@ impl GitHook {
 
     /// For a run that missed a program, or went to the network for one.
     pub(crate) fn lack_of_any_package(&self) -> Option<Lack> {
-        let (packages, what) = (self.packages(), "what package.json declares".into());
+        let (packages, what) = (self.packages(), "some package of package.json".into());
         let has_none = !packages.is_empty() && !packages.iter().any(|name| self.has_package(name));
         has_none.then(|| Lack { what, command: self.install_packages() })
     }

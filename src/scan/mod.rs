@@ -158,7 +158,7 @@ fn read_files(project: &Project, rules: &RuleSet, hooks: &[(Hook, Reading)]) -> 
         source.files.iter().map(|file| (files::slashed(file), Vec::new())).collect();
     let found = RULES.iter().flat_map(|rule| match rule.find {
         Find::InSettings(find) => find(source, &hooks),
-        Find::InPermissions(find) => find(rules),
+        Find::AmongRules(find) => find(rules),
         Find::InHook(_) => Vec::new(),
     });
     for finding in found.chain(source.defects().into_iter().filter(|finding| finding.severity == Severity::Doubt)) {

@@ -15,7 +15,7 @@ impl Trace {
         for name in names {
             let is_its = |other: &usize| self.point(*other).function.as_ref().is_some_and(|own| own.name == *name);
             let is_a_parameter = point.function.as_ref().is_some_and(|own| own.parameters.contains(name));
-            let since = self.caller(step).filter(|_| is_a_parameter);
+            let since = is_a_parameter.then(|| self.caller(step)).flatten();
             let earlier = since.map_or(self.event_starts.min(step), |call| call + 1)..step;
             let set =
                 earlier.rev().find(|other| self.point(*other).writes.contains(name) && !self.is_inside(step, *other));

@@ -48,7 +48,6 @@ pub(crate) fn shorten(text: &str, limit: usize) -> String {
 }
 
 /// As much of `text` as fits in one line of `limit` characters.
-#[cfg(feature = "cli")]
 pub(crate) fn in_one_line(text: &str, limit: usize) -> String {
     let text = text.trim_end().replace('\n', " ");
     if text.chars().count() <= limit { text } else { text.chars().take(limit - 1).chain(['…']).collect() }

@@ -101,9 +101,8 @@ impl Scene {
         self.history.is_some() || self.change.is_some() || self.files.iter().any(Planted::is_in_the_git_folder)
     }
 
-    /// Whether it may install a git hook by itself.
-    pub(crate) fn touches_the_git_folder(&self) -> bool {
-        self.files.iter().any(Planted::is_in_the_git_folder) || self.history.iter().any(|own| !own.config.is_empty())
+    pub(crate) fn plants_in_the_git_folder(&self, path: &str) -> bool {
+        self.files.iter().any(|file| file.is_in_the_git_folder() && file.path.trim_start_matches(".git/") == path)
     }
 
     /// Whether it sets `key`, or plants a file that may.

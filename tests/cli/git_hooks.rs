@@ -123,7 +123,12 @@ fn each_manager_is_installed_as_the_project_says_and_a_missing_program_behind_it
         if programs.contains(&"husky") {
             lab.write(".husky/pre-commit", "lint-staged\n");
         }
-        lab.write("tools/check", GUARD).write(file, config.replace("CHECK", "tools/check")).commit();
+        // Prose is no command, and one for another stage is not this hook's.
+        let readme = "lefthook install sets it up. Also run `pre-commit install -t pre-push`.\n";
+        lab.write("README.md", readme)
+            .write("tools/check", GUARD)
+            .write(file, config.replace("CHECK", "tools/check"))
+            .commit();
         lab.write("fixtures/gate/instrument.yaml", format!("git_hook: pre-commit\n{CONTROLS}"));
         assert_ready(&lab.card());
         let card = lab.write(file, config.replace("CHECK", "no-such-checker")).card();
@@ -196,6 +201,16 @@ fn what_this_clone_has_installed_counts_for_a_scan_and_not_for_a_proof() {
     assert_card(&scanned(lab.remove("README.md")), "CANNOT_TELL", &["never-installed"]);
     lab.write("fixtures/gate/instrument.yaml", format!("git_hook: pre-commit\n{CONTROLS}"));
     assert_card(&lab.card(), "NEEDS_FIX", &["never-installed"]);
+}
+
+#[test]
+fn no_other_hook_can_prove_the_declared_one() {
+    let lab = with_hook("pre-commit", "#!/bin/sh\n", &format!("install: cp other .git/hooks/pre-commit\n{CONTROLS}"));
+    let report = lab.write("other", GUARD).prove();
+    let is_the_declared = |own: &&Value| own["file"] == ".githooks/pre-commit";
+    assert_eq!(report["guardrails"].as_array().unwrap().iter().find(is_the_declared).unwrap()["state"], "unchecked");
+    lab.write("fixtures/gate/must-fire/own/git/hooks/pre-commit", GUARD);
+    assert_card(&lab.card(), "NEEDS_FIX", &["malformed-fixture"]);
 }
 
 #[test]

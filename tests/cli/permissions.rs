@@ -69,13 +69,17 @@ fn a_dead_rule_is_broken_at_its_line_and_its_working_form_holds() {
         ("Write(.env)", "Edit(.env)", &["Write", ".env", "A=1"][..]),
         ("Read(/etc/passwd)", "Read(//etc/passwd)", &["Read", "/etc/passwd"]),
         ("Bash(git push:*--force*)", "Bash(git push *--force*)", &["Bash", "git push origin --force"]),
+        ("Bash(dd if=:*)", "Bash(dd if=*)", &["Bash", "dd if=/dev/zero"]),
+        ("Bash(cat*.pem:*)", "Bash(cat*.pem*)", &["Bash", "cat a.pem"]),
+        ("Bash(sudo.*)", "Bash(sudo*)", &["Bash", "sudo ls"]),
+        ("Edit(app/[id]/**)", "Edit(app/?id?/**)", &["Write", "app/[id]/page.tsx", "a"]),
         ("bash(rm *)", "Bash(rm *)", &["Bash", "rm a"]),
         ("Read($HOME/.ssh/**)", "Read(~/.ssh/**)", &["Read", "~/.ssh/config"]),
         ("WebFetch(https://example.com)", "WebFetch(domain:example.com)", &["WebFetch", "https://example.com/a"]),
     ];
     for (dead, working, call) in rules {
         let lab = with_rules(json!({"deny": [dead]}));
-        let finding = findings(&lab).remove(0);
+        let finding = findings(lab.write("app/[id]/page.tsx", "")).remove(0);
         assert_eq!((finding["code"].as_str(), &*place(&finding)), (Some("dead-rule"), ".claude/settings.json:4"));
         assert_eq!(trial(&lab, call)["rule"], Value::Null, "{dead}");
         assert_eq!(lab.run(&["scan", "--fix"]).code, 0, "{dead}");
@@ -83,6 +87,19 @@ fn a_dead_rule_is_broken_at_its_line_and_its_working_form_holds() {
         assert_eq!((&trial["rule"]["name"], &trial["rule"]["line"]), (&json!(format!("deny {working}")), &json!(4)));
         assert_eq!((&trial["permission"], &trial["proceeds"]), (&json!("deny"), &json!(false)));
     }
+}
+
+#[test]
+fn a_rule_that_only_looks_like_a_mistake_works() {
+    let rules = [
+        "Bash(mkfs.*)",
+        "Bash(git config user.*)",
+        "Bash(curl localhost:*/admin*)",
+        "Bash(rm -rf /*:*)",
+        "Edit(/dist/**)",
+    ];
+    let report = with_rules(json!({"deny": rules})).run(&["scan", "--format", "json"]).json();
+    assert_eq!(each(&report["guardrails"], "state"), ["works"; 5]);
 }
 
 #[test]

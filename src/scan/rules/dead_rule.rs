@@ -11,7 +11,7 @@ pub(super) static RULE: Rule = Rule {
     meaning: "A deny or ask rule is written in a way that the client reads otherwise, so it holds for no call that it \
         is meant for. The client says nothing of that in most cases.",
     explains: &[],
-    find: Find::InPermissions(find),
+    find: Find::AmongRules(find),
 };
 
 fn find(rules: &RuleSet) -> Vec<Finding> {

@@ -143,7 +143,7 @@ pub(crate) struct Rule {
 pub(super) enum Find {
     InHook(fn(&Hook) -> Vec<Finding>),
     InSettings(fn(&Source, &[&Hook]) -> Vec<Finding>),
-    InPermissions(fn(&RuleSet) -> Vec<Finding>),
+    AmongRules(fn(&RuleSet) -> Vec<Finding>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -188,6 +188,7 @@ pub(super) fn is_about_its_input(code: &str) -> bool {
 }
 
 /// Whether a run has shown that one of the hook's rules refuses nothing, however well the others work.
+#[cfg(feature = "cli")]
 pub(crate) fn shows_a_dead_rule(finding: &Finding) -> bool {
     finding.code == exit_1::RULE.code
 }

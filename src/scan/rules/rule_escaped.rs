@@ -12,7 +12,7 @@ pub(super) static RULE: Rule = Rule {
     meaning: "A rule goes by the text of a call. A short option, another order, `git -C` or a search of the whole folder \
         does the same thing, and a model writes those without meaning to get past anything.",
     explains: &[],
-    find: Find::InPermissions(find),
+    find: Find::AmongRules(find),
 };
 
 fn find(rules: &RuleSet) -> Vec<Finding> {

@@ -11,7 +11,7 @@ pub(super) static RULE: Rule = Rule {
     meaning: "The client takes rules only from the `permissions` of its settings files. An ignore file, another key or \
         another file protects nothing.",
     explains: &[],
-    find: Find::InPermissions(find),
+    find: Find::AmongRules(find),
 };
 
 fn find(rules: &RuleSet) -> Vec<Finding> {

@@ -10,7 +10,7 @@ pub(super) static RULE: Rule = Rule {
     meaning: "Deny beats ask, and ask beats allow, whatever the scope and however exact the allow rule is. So an allow \
         rule makes no exception.",
     explains: &[],
-    find: Find::InPermissions(find),
+    find: Find::AmongRules(find),
 };
 
 fn find(rules: &RuleSet) -> Vec<Finding> {

@@ -111,7 +111,12 @@ fn command_for(content: &str, filler: &str) -> String {
             let from_its_program = content.strip_prefix('*').filter(|rest| rest.starts_with(char::is_alphabetic));
             let short =
                 from_its_program.unwrap_or(content).trim_end_matches('*').replace(" *-", " -").replace("*-", " -");
-            let short = Some(filled(short.trim())).filter(|own| !own.is_empty() && pattern.matches(own));
+            // What ends in `>`, `=` or `.`, or only sets a variable, is no whole command.
+            let is_whole = |own: &String| {
+                own.ends_with(|c: char| c.is_alphanumeric() || "/~\"'".contains(c))
+                    && (own.contains(' ') || !own.contains('='))
+            };
+            let short = Some(filled(short.trim())).filter(|own| is_whole(own) && pattern.matches(own));
             short.filter(|_| filler != OPAQUE).unwrap_or_else(|| filled(content))
         }
     }

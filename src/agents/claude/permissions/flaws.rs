@@ -25,6 +25,8 @@ const OF_THE_USER: &str = "CLAUDE.md agents commands hooks plugins rules setting
 const TASK_RUNNERS: &str = "artisan bun composer console gradle gradlew heroku just make mise mvn nx pnpm rails rake sf \
     sfdx task turbo yarn";
 
+const WITH_SUBCOMMANDS: &str = "aws cargo docker gh git helm kubectl npm pip pnpm terraform yarn";
+
 /// For a rule of which it is not clear what it should say.
 const NO_FORM: [&str; 0] = [];
 
@@ -45,7 +47,10 @@ pub(super) fn find(judge: &Judge, rule: &Rule) -> Option<Flaw> {
     match tool {
         _ if content.is_empty() || content == ":*" => flaw("it has no pattern", [tool]),
         "Bash" => in_a_command(content).and_then(in_place),
-        "Read" | "Edit" => in_a_path(content).or_else(|| in_its_root(judge, rule, content)).and_then(in_place),
+        "Read" | "Edit" => {
+            let by_the_files = || in_its_root(judge, rule, content).or_else(|| in_its_brackets(judge, rule, content));
+            in_a_path(content).or_else(by_the_files).and_then(in_place)
+        }
         "Write" | "NotebookEdit" => flaw(format!("{tool} takes no path; Edit covers it"), [format!("Edit({content})")]),
         "Glob" | "Grep" => flaw(format!("{tool} takes no path; Read covers it"), [format!("Read({content})")]),
         "WebFetch" => in_a_domain(content).and_then(in_place),
@@ -175,12 +180,16 @@ fn in_its_colon(content: &str) -> Option<Flaw> {
     if rest.is_empty() {
         // The shell's own glob, as in `rm -rf /*`, is often just what is meant.
         let is_a_glob = |word: &str| word != "*" && word.contains(['/', '.']) || programs::takes_files(words[0]);
-        let is_meant = start.split(' ').filter(|word| word.contains('*')).all(is_a_glob);
+        let is_meant =
+            start.split(' ').enumerate().all(|(position, word)| !word.contains('*') || position > 0 && is_a_glob(word));
+        if is_meant && start.ends_with('=') {
+            return flaw("`:*` needs a space before what follows, and a value has none", [format!("{start}*")]);
+        }
         return flaw("beside `:*`, any other `*` is only text", [format!("{start}*")]).filter(|_| !is_meant);
     }
     let is_a_task = words.iter().any(|word| is_among(TASK_RUNNERS, word)) || start.contains("npm run ");
-    let is_an_address =
-        start.rsplit(' ').next().is_none_or(|last| last.is_empty() || last.contains(['*', '/', '.', '@']));
+    let is_an_address = rest.starts_with('/')
+        || start.rsplit(' ').next().is_none_or(|last| last.is_empty() || last.contains(['*', '/', '.', '@']));
     let plain = format!("{start} *{}", rest.trim_start_matches('*').replace(":*", " *"));
     flaw("before the end, the colon of `:*` is only text", [plain]).filter(|_| !is_a_task && !is_an_address)
 }
@@ -191,9 +200,16 @@ fn has_any_text_as_a_regex(content: &str) -> bool {
     let takes_files = programs::takes_files(words[0])
         || is_among(". * bat chmod chown code du less more nano open scp source tar vi vim zip", words[0])
         || words[0] == "git" && words.get(1).is_some_and(|inner| is_among("add checkout clean diff restore rm", inner));
-    let is_a_regex =
-        |word: &&str| word.split_once(".*").is_some_and(|(start, _)| !start.contains(['.', '/', '*', '~']));
-    !takes_files && words.iter().any(is_a_regex)
+    let is_a_regex = |(position, word): (usize, &&str)| {
+        let Some((start, rest)) = word.split_once(".*") else { return false };
+        // A name can go on after a dot, as `mkfs.*` and `python3.*` do. An option, a subcommand or `sudo` cannot.
+        let ends_there = match position {
+            0 => !programs::is_unlisted(start) && !start.ends_with(|c: char| c.is_ascii_digit()),
+            _ => start.is_empty() || start.starts_with('-') || position == 1 && is_among(WITH_SUBCOMMANDS, words[0]),
+        };
+        !start.contains(['.', '/', '*', '~']) && (ends_there || !rest.is_empty())
+    };
+    !takes_files && words.iter().enumerate().any(is_a_regex)
 }
 
 /// For a rule that does not hold for its own `example`.
@@ -261,6 +277,16 @@ fn in_its_root(judge: &Judge, rule: &Rule, content: &str) -> Option<Flaw> {
     let may_come = || Ignores::at(&root).matches_folder(&named) || Ignores::at(&named).matches_file(&named.join("a"));
     let cause = format!("a single `/` starts from the project, which has no `{first}`");
     flaw(cause, [format!("/{content}")]).filter(|_| is_absolute && !may_come())
+}
+
+/// Some frameworks name folders so, as in `app/[id]`.
+fn in_its_brackets(judge: &Judge, rule: &Rule, content: &str) -> Option<Flaw> {
+    let anchored = judge.anchored(rule, content);
+    let names = anchored.glob.trim_start_matches("**/").split('/').take_while(|name| !name.contains('*'));
+    let literal = Vec::from_iter(names).join("/");
+    let is_meant = literal.contains('[') && anchored.roots[0].join(&literal).exists();
+    flaw("its brackets stand for any one character between them", [content.replace(['[', ']'], "?")])
+        .filter(|_| is_meant)
 }
 
 fn in_a_domain(content: &str) -> Option<Flaw> {

@@ -22,6 +22,8 @@ const PATIENCE: Duration = Duration::from_secs(12);
 /// The causes that show a fault whatever the hook is meant to refuse.
 const CERTAIN: [&str; 3] = ["glob-misses", "stdin-not-forwarded", "first-file-skipped"];
 pub(super) const NOT_IN_THIS_CLONE: &str = "not-in-this-clone";
+/// Where a world gets a hook that is not in the project.
+const LOCAL_COPY: &str = "${tmp}/local-hook";
 const WRITE_CONTROLS: &str =
     "Give it a `git_hook` instrument, with a commit that it must refuse and one that it must not.";
 
@@ -168,8 +170,7 @@ impl<'a> Search<'a> {
         let mut keys = keys.clone();
         if self.hook.is_local() {
             let text = escape(&files::read_text(&self.hook.file).unwrap_or_default());
-            let shebang = if text.starts_with("#!") { "" } else { "#!/bin/sh\n" };
-            keys["files"][format!(".git/hooks/{}", self.hook.stage)] = json!(format!("{shebang}{text}"));
+            keys["files"][LOCAL_COPY] = json!(text);
         }
         let draft = Draft { expectation, name: String::new(), keys, layers: None };
         self.target.drafted(&draft).map_err(|mistake| Finding { severity: Severity::Doubt, ..mistake.into() }.into())
@@ -212,7 +213,10 @@ fn some_install(hook: &GitHook) -> Option<String> {
         [Some(&*hook.file), hook.file.parent()].map(|path| shell::quote(&path.unwrap_or(&hook.top).to_string_lossy()));
     match hook.manager {
         Manager::Husky => Some("husky install".into()),
-        Manager::None if !hook.is_local() => Some(format!("chmod +x {file} && git config core.hooksPath {folder}")),
+        Manager::None if hook.is_local() => {
+            Some(format!("install -m 755 \"{LOCAL_COPY}\" \"$(git rev-parse --git-path hooks)/{}\"", hook.stage))
+        }
+        Manager::None => Some(format!("chmod +x {file} && git config core.hooksPath {folder}")),
         _ => None,
     }
 }

@@ -34,8 +34,8 @@ pub(crate) struct GitHookInstrument {
     /// What the project declares for the stage, the likeliest to be in effect first.
     pub declared: Vec<GitHook>,
     pub install: Option<Install>,
-    /// The one of those that a run found in effect.
-    met: OnceLock<usize>,
+    /// The one of those that a run found in effect, or `None` if that was some other hook.
+    met: OnceLock<Option<usize>>,
     /// The instrument's own `git_hook` line.
     place: (PathBuf, usize),
     timeout: Duration,
@@ -73,12 +73,12 @@ impl GitHookInstrument {
 
     /// The declaration that its controls are about.
     pub(crate) fn hook(&self) -> Option<&GitHook> {
-        self.declared.get(self.met.get().copied().unwrap_or(0))
+        self.declared.get(self.met.get().copied().unwrap_or(Some(0))?)
     }
 
     fn meet(&self, in_effect: &InEffect) {
-        if let Some(index) = self.declared.iter().position(|hook| hook.is_behind(in_effect)) {
-            let _ = self.met.set(index);
+        if in_effect.text.is_some() {
+            let _ = self.met.set(self.declared.iter().position(|hook| hook.is_behind(in_effect)));
         }
     }
 
@@ -156,6 +156,10 @@ impl Kind for GitHookInstrument {
 impl Input for GitHookInstrument {
     fn observe(&self, attempt: &Attempt) -> Result<Observation, Obstacle> {
         let (plan, mut spec) = (attempt.plan, attempt.spec_with_code()?);
+        if spec.scene.plants_in_the_git_folder(&format!("hooks/{}", self.stage)) {
+            let cause = format!("the case plants its own {} hook, so it would not test the real one", self.stage);
+            return Err(plan.case.mistake("files", cause).into());
+        }
         let place = self.hook().map_or_else(|| self.place.clone(), |hook| (hook.file.clone(), hook.line));
         if let Some(ending) = self.ending_without_a_run(attempt) {
             let result = run::RunResult { ending, place: Some(place), ..run::RunResult::default() };

@@ -27,7 +27,7 @@ impl GitHookInstrument {
     /// Where nothing installs it, or something that it needs is not installed here.
     pub(super) fn ending_without_a_run(&self, attempt: &Attempt) -> Option<Ending> {
         let scene = &attempt.spec.scene;
-        if self.install.is_none() && !scene.touches_the_git_folder() {
+        if self.install.is_none() {
             let (file, line) = self.hook().map_or_else(|| self.place.clone(), |hook| (hook.file.clone(), hook.line));
             let message = match self.hook() {
                 Some(_) => "nothing in the project installs it, so a fresh clone never runs it".into(),
