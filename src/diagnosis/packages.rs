@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::Value;
+
 use crate::run::{Doubt, DoubtKind};
 use crate::trace::{Role, Trace};
 use crate::util::files;
@@ -32,7 +34,7 @@ pub(crate) fn not_installed(trace: &Trace, errors: &str, went_out: bool, roots: 
     let folders = beside_its_code.filter(|folder| roots.iter().any(|root| folder.starts_with(root)));
     for folder in folders.chain(roots.iter().copied()) {
         for (manifest, packages, install) in MANIFESTS {
-            if files::read_text(&folder.join(manifest)).is_ok_and(|text| is_wanted(&text, &folder.join(packages))) {
+            if declarations_in(&folder.join(manifest)).is_some_and(|text| is_wanted(&text, &folder.join(packages))) {
                 let why = format!("it needs the packages that {manifest} declares, and they are not installed");
                 let fix = format!("Install them, as with `{install}`, and run it again.");
                 return Some(Doubt { kind: DoubtKind::NotInstalled, why, fix });
@@ -40,6 +42,14 @@ pub(crate) fn not_installed(trace: &Trace, errors: &str, went_out: bool, roots: 
         }
     }
     None
+}
+
+/// The text of a manifest, less the settings that other tools keep in a package.json.
+fn declarations_in(manifest: &Path) -> Option<String> {
+    let text = files::read_text(manifest).ok()?;
+    let Ok(Value::Object(mut keys)) = serde_json::from_str(&text) else { return Some(text) };
+    keys.retain(|key, _| key == "scripts" || key.to_lowercase().ends_with("dependencies"));
+    Some(Value::Object(keys).to_string())
 }
 
 /// Whether its code starts a program from `packages`.

@@ -57,7 +57,8 @@ struct Root<'a> {
 impl Root<'_> {
     fn hook(self, stage: &'static str, manager: Manager, file: &Path, line: usize) -> GitHook {
         let (root, top, file) = (self.root.to_owned(), self.top.to_owned(), file.to_owned());
-        GitHook { stage, manager, file, line, root, top, commands: Vec::new(), globs: Vec::new() }
+        let (commands, globs, staged_globs) = Default::default();
+        GitHook { stage, manager, file, line, root, top, commands, globs, staged_globs }
     }
 
     fn managed(self) -> Vec<GitHook> {
@@ -165,6 +166,7 @@ impl Root<'_> {
                 if file.ends_with("package.json") { root.and_then(|own| own.get("lint-staged")) } else { root };
             for (glob, commands) in config.map(Place::entries).unwrap_or_default() {
                 hook.globs.extend(glob.scalar().map(String::from));
+                hook.staged_globs.extend(spots(glob).into_iter().map(|own| (file.clone(), own)));
                 hook.commands.extend(spots(commands).into_iter().map(|own| Spot { line: hook.line, ..own }));
             }
         }

@@ -34,16 +34,14 @@ impl Manager {
         }
     }
 
-    /// The line in which it says that it skipped a check, if it ran none. It exits 0 all the same.
-    pub(crate) fn skipped_everything(self, printed: &str) -> Option<&str> {
-        let (skipped, ran): (&[&str], &[&str]) = match self {
-            Self::Lefthook => (&[" skipped · ", "(skip)"], &["❯", "✔", "✓"]),
-            Self::PreCommit => (&["Skipped"], &["Passed", "Failed"]),
-            _ => return None,
-        };
-        let has_any = |text: &str, signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
-        let line = printed.lines().find(|line| has_any(line, skipped)).filter(|_| !has_any(printed, ran))?;
-        line.trim_matches(['│', '○', ' ']).split(" · ").next()
+    /// Whether it says that it skipped a check, and ran none. It exits 0 all the same.
+    pub(crate) fn skipped_everything(self, printed: &str) -> bool {
+        let has_any = |signs: &[&str]| signs.iter().any(|sign| printed.contains(sign));
+        match self {
+            Self::Lefthook => has_any(&[" skipped · ", "(skip)"]) && !has_any(&["❯", "✔", "✓"]),
+            Self::PreCommit => has_any(&["Skipped"]) && !has_any(&["Passed", "Failed"]),
+            _ => false,
+        }
     }
 }
 

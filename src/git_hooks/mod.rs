@@ -42,6 +42,8 @@ pub(crate) struct GitHook {
     pub commands: Vec<Spot>,
     /// The patterns by which a manager picks files for those.
     pub globs: Vec<String>,
+    /// Those of lint-staged, each with its file.
+    staged_globs: Vec<(PathBuf, Spot)>,
 }
 
 /// The file that git would start at some stage.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{GitHook, Manager};
+use super::{GitHook, Install, Manager};
 use crate::script;
 use crate::util::yaml::places::Places;
 use crate::util::{files, shell};
@@ -40,34 +40,52 @@ impl GitHook {
 
     /// What is known to be missing before anything is run, since a package runner would wait for the network.
     /// `is_supplied` tells the programs that a case has stand-ins for.
-    pub(crate) fn lack(&self, home: &Path, is_supplied: impl Fn(&str) -> bool) -> Option<Lack> {
-        let is_there = |program: &str| is_supplied(program) || self.finds(program);
-        if let Some(program) = self.manager.program().filter(|program| !is_there(program)) {
-            let command = match self.manager {
-                _ if self.packages().iter().any(|own| own == program) => self.install_packages(),
-                Manager::PreCommit => "pip install pre-commit".into(),
-                _ => format!("npm install --save-dev {program}"),
-            };
-            return Some(Lack { what: format!("`{program}`"), command });
+    pub(crate) fn lack(
+        &self,
+        install: Option<&Install>,
+        home: &Path,
+        is_supplied: impl Fn(&str) -> bool,
+    ) -> Option<Lack> {
+        let manager = self.manager.program().filter(|program| !is_supplied(program) && !self.finds(program));
+        if let Some(program) = manager {
+            return Some(self.lack_of(program));
         }
-        let (packages, commands) = (self.packages(), self.all_code().into_iter().flat_map(|script| script.commands));
-        let with_its_script = |(words, _): (Vec<String>, usize)| {
+        let own = self.all_code().into_iter().flat_map(|script| script.commands).map(|(words, _)| words);
+        let with_its_script = |words: Vec<String>| {
             let script = script::package_script(&words, &self.root).map(|(_, command)| shell::commands(&command));
             [vec![words], script.unwrap_or_default()].concat()
         };
-        let absent = |words: Vec<String>| {
-            let is_run = RUNNERS.contains(&words.first()?.as_str());
-            let Some(name) = words.iter().take(if is_run { 4 } else { 1 }).find(|word| packages.contains(word)) else {
-                // A program need not have its package's name.
-                let runs_a_package =
-                    is_run && (words[0].ends_with('x') || words.get(1).is_some_and(|own| own == "exec"));
-                return self.lack_of_any_package().filter(|_| runs_a_package && !is_supplied(&words[0]));
-            };
-            // A runner does not look on PATH.
-            let is_found = self.has_package(name) || if is_run { is_supplied(&words[0]) } else { is_there(name) };
-            (!is_found).then(|| Lack { what: format!("the package `{name}`"), command: self.install_packages() })
+        let commands = install.into_iter().flat_map(|own| shell::commands(&own.command)).chain(own);
+        let real = commands.filter(|words| words.first().is_some_and(|program| !is_supplied(program)));
+        let packages = self.packages();
+        let lack = real.flat_map(with_its_script).find_map(|words| self.lack_in(&words, &packages));
+        lack.or_else(|| self.unfetched_checks(home))
+    }
+
+    fn lack_in(&self, words: &[String], packages: &[String]) -> Option<Lack> {
+        let runner = words.first().filter(|program| RUNNERS.contains(&program.as_str()));
+        let is_a_package = |word: &&String| packages.contains(word) || self.manager.program() == Some(word);
+        let Some(runner) = runner else {
+            let name = words.first().filter(is_a_package)?;
+            return (!self.has_package(name) && !self.finds(name)).then(|| self.lack_of(name));
         };
-        commands.flat_map(with_its_script).find_map(absent).or_else(|| self.unfetched_checks(home))
+        let Some(name) = words.iter().take(4).find(is_a_package) else {
+            // A program need not have its package's name.
+            let runs_a_package = runner.ends_with('x') || words.get(1).is_some_and(|own| own == "exec");
+            return self.lack_of_any_package().filter(|_| runs_a_package);
+        };
+        // Of PATH, a runner only looks into its own folder.
+        let is_global = which::which(runner).is_ok_and(|own| own.with_file_name(name).exists());
+        (!self.has_package(name) && !is_global).then(|| self.lack_of(name))
+    }
+
+    fn lack_of(&self, name: &str) -> Lack {
+        let command = match name {
+            _ if self.packages().iter().any(|own| own == name) => self.install_packages(),
+            "pre-commit" => "pip install pre-commit".into(),
+            _ => format!("npm install --save-dev {name}"),
+        };
+        Lack { what: format!("`{name}`"), command }
     }
 
     /// For a run that missed a program, or went to the network for one.
@@ -77,8 +95,10 @@ impl GitHook {
         has_none.then(|| Lack { what, command: self.install_packages() })
     }
 
+    /// Yarn can keep all packages behind one file.
     fn has_package(&self, name: &str) -> bool {
-        self.root.ancestors().any(|folder| folder.join("node_modules").join(name).exists())
+        let places = [format!("node_modules/{name}"), format!("node_modules/.bin/{name}"), ".pnp.cjs".into()];
+        self.root.ancestors().any(|folder| places.iter().any(|own| folder.join(own).exists()))
     }
 
     fn packages(&self) -> Vec<String> {

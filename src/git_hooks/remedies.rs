@@ -1,30 +1,39 @@
-//! Edits that may make a silent hook refuse. One names a cause only if a run with it does refuse.
+//! Changes that may make a silent hook refuse. One names a cause only if a run with it does refuse.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::{GitHook, Manager, PRE_COMMIT, PRE_PUSH};
 use crate::report::Finding;
-use crate::script::{Language, Script};
-use crate::util::files;
+use crate::script::{Language, Script, Spot};
 use crate::util::yaml::places::{Place, Places};
+use crate::util::{files, shell};
 
 /// The keys by which lefthook and pre-commit keep a check from running, or from a file.
 const FILTERS: &str = "glob exclude skip only file_types exclude_tags files types types_or exclude_types stages";
+const SKIPPED: &str = "check-skipped";
 
 pub(crate) struct Remedy {
-    /// With the edit.
+    /// It has the edit too, where that is what the author meant.
     pub finding: Finding,
-    /// The edit is what the author meant. Otherwise it only shows what decided.
-    pub is_a_fix: bool,
+    pub file: PathBuf,
+    /// The text that the file is tried with.
+    pub text: String,
 }
 
-impl Remedy {
-    fn fix(finding: Finding) -> Self {
-        Self { finding, is_a_fix: true }
-    }
+/// The edit of `finding` is the fix.
+fn fix(finding: Finding) -> Option<Remedy> {
+    let file = PathBuf::from(finding.file.as_ref()?);
+    let before = files::read_text(&file).ok()?;
+    let text = finding.edited(&before).filter(|text| *text != before)?;
+    Some(Remedy { finding, file, text })
+}
+
+/// The edit of `finding` only shows what decided.
+fn test(finding: Finding) -> Option<Remedy> {
+    fix(finding).map(|own| Remedy { finding: Finding { edit: None, ..own.finding }, ..own })
 }
 
 impl GitHook {
@@ -32,9 +41,11 @@ impl GitHook {
     pub(crate) fn remedies(&self) -> Vec<Remedy> {
         let mut remedies = Vec::new();
         for script in self.all_code().iter().filter(|own| own.language == Language::Shell) {
+            remedies.extend(sources_husky(script).and_then(fix));
+            remedies.extend(self.under_bash(script));
             match self.stage {
-                PRE_COMMIT => remedies.extend(before_a_commit(script).into_iter().map(Remedy::fix)),
-                PRE_PUSH => remedies.extend(before_a_push(script).map(|finding| Remedy { finding, is_a_fix: false })),
+                PRE_COMMIT => remedies.extend(before_a_commit(script).into_iter().filter_map(fix)),
+                PRE_PUSH => remedies.extend(before_a_push(script).and_then(test)),
                 _ => {}
             }
         }
@@ -44,12 +55,46 @@ impl GitHook {
             Manager::Lefthook => root.get(self.stage),
             other => (other == Manager::PreCommit).then_some(root),
         });
-        let Some(own) = own else { return remedies };
-        let config = Config { file: &self.file, text: &text, own };
-        remedies.extend(config.fixes(self.stage).into_iter().map(Remedy::fix));
-        remedies.extend(config.filters().into_iter().map(|finding| Remedy { finding, is_a_fix: false }));
+        let config = own.map(|own| Config { file: &self.file, text: &text, own });
+        remedies.extend(config.iter().flat_map(|config| config.fixes(self.stage)).filter_map(fix));
+        remedies.extend(self.commands.iter().flat_map(|command| self.each_part_alone(command)).filter_map(test));
+        remedies.extend(config.iter().flat_map(Config::filters).filter_map(test));
+        remedies.extend(self.staged_globs.iter().map(|(file, glob)| for_any_file(file, glob)).filter_map(test));
         remedies
     }
+
+    /// Husky gives a script to `sh`, whatever its first line says.
+    fn under_bash(&self, script: &Script) -> Option<Remedy> {
+        let is_huskys = self.manager == Manager::Husky && script.path == self.file;
+        let has_sh = is_huskys || script.source.lines().next().is_some_and(|line| line.trim_end().ends_with("/sh"));
+        let syntax = script.bashisms.first().filter(|_| has_sh && script.inline_at.is_none())?;
+        let message = format!("it is run by `sh`, which lacks `{}`", syntax.text);
+        let finding =
+            Finding::blocking("bash-syntax", message, "Write it for `sh`, or move it to a script that bash runs.");
+        let flag = if is_huskys { "-e" } else { "" };
+        let text = format!("#!/bin/sh\n[ -n \"$BASH_VERSION\" ] || exec bash {flag} \"$0\" \"$@\"\n{}", script.source);
+        Some(Remedy { finding: finding.at(&script.path, syntax.line), file: script.path.clone(), text })
+    }
+
+    /// For a command in the manager's file that starts a script among other things, as in `check || true`.
+    fn each_part_alone(&self, command: &Spot) -> Vec<Finding> {
+        let parts = shell::commands(&command.text);
+        let alone = |words: &Vec<String>| {
+            shell::started_file(words, |word| Some(self.top.join(word))).filter(|_| parts.len() > 1)?;
+            let message = format!("`{}` refuses, and this command does not pass that on", words[0]);
+            let finding = Finding::blocking("lost-exit", message, "Have the command end with that status.");
+            Some(finding.at(&self.file, command.line).replacing(&command.text, &words.join(" ")))
+        };
+        parts.iter().filter_map(alone).collect()
+    }
+}
+
+fn sources_husky(script: &Script) -> Option<Finding> {
+    let is_it = |words: &[String]| matches!(words, [dot, path] if dot == "." && path.ends_with("/_/h"));
+    let (_, line) = script.commands.iter().find(|(words, _)| is_it(words))?;
+    let message = "husky's own `_/h` exits, so nothing after this line runs";
+    let finding = Finding::blocking("ends-at-husky", message, "Remove the line.").at(&script.path, *line);
+    Some(finding.replacing(script.text_at(*line), ""))
 }
 
 fn before_a_push(script: &Script) -> Option<Finding> {
@@ -59,13 +104,15 @@ fn before_a_push(script: &Script) -> Option<Finding> {
     });
     let found = CURRENT_BRANCH.find(&script.source)?;
     let message = "it goes by the branch that is checked out, and any branch can be pushed to any other";
-    let finding = Finding::blocking(
-        "reads-current-branch",
-        message,
-        "Read the pushed refs from stdin: the third word of each line.",
-    );
-    let pushed_to = "cut -d ' ' -f 3 | cut -d / -f 3-";
-    Some(finding.at(&script.path, script.line_at(found.start())).replacing(found.as_str(), pushed_to))
+    let fix = "Read the pushed refs from stdin: the third word of each line.";
+    let finding =
+        Finding::blocking("reads-current-branch", message, fix).at(&script.path, script.line_at(found.start()));
+    Some(finding.replacing(found.as_str(), "cut -d ' ' -f 3 | cut -d / -f 3-"))
+}
+
+fn for_any_file(file: &Path, glob: &Spot) -> Finding {
+    let message = format!("lint-staged gives this check only files that match `{}`", glob.text);
+    Finding::blocking(SKIPPED, message, "Widen the glob.").at(file, glob.line).replacing(&glob.text, "**")
 }
 
 fn before_a_commit(script: &Script) -> Vec<Finding> {
@@ -138,7 +185,7 @@ impl Config<'_> {
         let without = |(key, _): (Place, Place)| {
             let name = key.scalar().filter(|name| FILTERS.split(' ').any(|own| own == *name))?;
             let (message, fix) = (format!("`{name}` keeps the check from this input"), format!("Correct `{name}`."));
-            let finding = Finding::blocking("check-skipped", message, fix).at(self.file, key.line());
+            let finding = Finding::blocking(SKIPPED, message, fix).at(self.file, key.line());
             Some(finding.replacing(&format!("{name}:"), &format!("x-{name}:")))
         };
         self.own.all_entries().into_iter().filter_map(without).collect()

@@ -139,6 +139,53 @@ fn each_manager_is_installed_as_the_project_says_and_a_missing_program_behind_it
 
 #[test]
 #[ignore = "needs the hook managers"]
+fn a_managers_own_traps_are_named_at_the_line_to_change() {
+    let husky = r#"{"scripts": {"prepare": "husky"}}"#;
+    let staged = "{\"scripts\": {\"prepare\": \"husky\"},\n\"lint-staged\": {\"*.js\": \"tools/check\"}}";
+    let old = "{\"scripts\": {\"prepare\": \"husky\"},\n\"husky\": {\"hooks\": {\"pre-commit\": \"tools/check\"}}}";
+    let pre_commit = "repos:\n- repo: local\n  hooks:\n  - id: a\n    name: a\n    language: system\n    \
+        entry: sh -c '! grep forbidden \"$@\" </dev/null'\n";
+    let (hook, lefthook) = (".husky/pre-commit", "pre-commit:\n  jobs:\n    - run: ");
+    let traps = [
+        (
+            "ends-at-husky",
+            ".husky/pre-commit:1",
+            vec![("package.json", husky.into()), (hook, ". \"$(dirname \"$0\")/_/h\"\ntools/check\n".into())],
+        ),
+        ("check-skipped", "package.json:2", vec![("package.json", staged.into()), (hook, "lint-staged\n".into())]),
+        (
+            "never-installed",
+            "package.json:2",
+            vec![
+                ("package.json", old.into()),
+                ("fixtures/gate/instrument.yaml", format!("git_hook: pre-commit\ninstall: husky\n{CONTROLS}")),
+            ],
+        ),
+        ("lost-exit", "lefthook.yml:3", vec![("lefthook.yml", format!("{lefthook}tools/check || true\n"))]),
+        (
+            "lost-exit",
+            "lefthook.yml:3",
+            vec![("lefthook.yml", format!("{lefthook}|\n        tools/check\n        echo done\n"))],
+        ),
+        ("first-file-skipped", ".pre-commit-config.yaml:7", vec![(".pre-commit-config.yaml", pre_commit.into())]),
+    ];
+    for (cause, line, files) in traps {
+        let lab = Lab::new();
+        for program in ["husky", "lefthook", "lint-staged", "pre-commit"] {
+            lab.with_tool(program);
+        }
+        lab.write("tools/check", GUARD)
+            .write("fixtures/gate/instrument.yaml", format!("git_hook: pre-commit\n{CONTROLS}"));
+        for (path, text) in files {
+            lab.write(path, text);
+        }
+        let finding = lab.card()["findings"][0].take();
+        assert_eq!((finding["cause"].as_str(), &*place(&finding["labels"][0])), (Some(cause), line), "{finding:#}");
+    }
+}
+
+#[test]
+#[ignore = "needs the hook managers"]
 fn a_quiet_control_that_the_manager_skipped_shows_nothing() {
     let lab = Lab::new();
     lab.with_tool("lefthook").write("lefthook.yml", "pre-commit:\n  jobs:\n    - glob: '*.pem'\n      run: exit 1\n");

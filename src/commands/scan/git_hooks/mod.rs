@@ -19,8 +19,10 @@ use crate::world::template::escape;
 
 /// No more probes are started after this long, and none may take longer.
 const PATIENCE: Duration = Duration::from_secs(12);
+/// For so many probes that pass, the cause is looked for.
+const MOST_EXPLAINED: usize = 3;
 /// The causes that show a fault whatever the hook is meant to refuse.
-const CERTAIN: [&str; 3] = ["glob-misses", "stdin-not-forwarded", "first-file-skipped"];
+const CERTAIN: [&str; 5] = ["bash-syntax", "ends-at-husky", "glob-misses", "stdin-not-forwarded", "first-file-skipped"];
 pub(super) const NOT_IN_THIS_CLONE: &str = "not-in-this-clone";
 /// Where a world gets a hook that is not in the project.
 const LOCAL_COPY: &str = "${tmp}/local-hook";
@@ -75,7 +77,7 @@ impl<'a> Search<'a> {
 
     fn search(&mut self) -> Result<[Value; 2], Box<Finding>> {
         let hook = self.hook;
-        if let Some(lack) = hook.lack(&self.context.project.home, |_| false) {
+        if let Some(lack) = hook.lack(self.install.as_ref(), &self.context.project.home, |_| false) {
             return Err(Doubt::from(lack).to_finding().into());
         }
         if hook.is_local() && !InEffect::at(hook.file.clone()).is_executable {
@@ -87,7 +89,7 @@ impl<'a> Search<'a> {
         let harmless = self.harmless(clues.harmless())?;
         let stage = self.context.worlds.stage(&self.target.needs);
         let trunk = stage.map(|stage| stage.outline.trunk.clone()).unwrap_or_default();
-        let (mut is_explained, mut tried) = (false, 0);
+        let (mut explained, mut tried) = (0, 0);
         for probe in clues.violations(&harmless, &trunk) {
             if self.started.elapsed() > PATIENCE {
                 break;
@@ -98,7 +100,8 @@ impl<'a> Search<'a> {
                 self.receipt.notes.push(format!("it refuses {}", probe.what));
                 return Ok([probe.keys, harmless]);
             }
-            if probe.is_its_own && !std::mem::replace(&mut is_explained, true) {
+            if probe.is_its_own && explained < MOST_EXPLAINED && self.receipt.findings.is_empty() {
+                explained += 1;
                 self.receipt.findings.extend(self.fault_behind(&probe));
             }
         }

@@ -21,7 +21,7 @@ pub(super) struct Probe {
     /// What it does, to follow "it refuses".
     pub what: String,
     pub keys: Value,
-    /// It is made of the hook's own patterns, so the hook is likely meant to refuse it.
+    /// It is made of the hook's own patterns or programs, so the hook is likely meant to refuse it.
     pub is_its_own: bool,
 }
 
@@ -53,8 +53,10 @@ impl<'a> Clues<'a> {
         // The real lint-staged has to run, since it is what picks the files.
         let of_others = commands().filter(|words| words.iter().all(|word| word != "lint-staged"));
         let is_installed = |name: &&String| !name.contains('/') && hook.finds(name);
-        let checkers =
-            of_others.filter_map(|words| words.first()).filter(|name| is_a_checker(name)).filter(is_installed);
+        let checkers = of_others
+            .filter_map(|words| words.first())
+            .filter(|name| is_a_checker(name) || is_slow(name))
+            .filter(is_installed);
         Self { hook, endings, checkers: checkers.cloned().collect(), samples }
     }
 
@@ -112,7 +114,7 @@ impl<'a> Clues<'a> {
         for name in self.checkers.iter().take(MOST_OF_A_KIND) {
             let mut bin = harmless["bin"].clone();
             bin[name] = "exit 1".into();
-            add(format!("when `{name}` fails"), json!({"bin": bin, "files": self.files_with("\n", "")}), false);
+            add(format!("when `{name}` fails"), json!({"bin": bin, "files": self.files_with("\n", "")}), true);
         }
         probes
     }

@@ -86,15 +86,17 @@ impl GitHookInstrument {
         self.declared.iter().flat_map(|hook| hook.code().1).collect()
     }
 
-    /// The first of its remedies with which the control passes.
-    fn mending(&self, attempt: &Attempt) -> Option<Finding> {
+    /// Why the hook let a violation through: the first of its remedies with which it refuses.
+    fn cause_of_its_silence(&self, attempt: &Attempt) -> Option<Finding> {
+        if let Some(hook) = self.declared.iter().find(|hook| hook.manager == Manager::OldHusky && self.hook().is_none())
+        {
+            let (message, fix) = ("only husky 4 reads this key", format!("Move the command to .husky/{}.", self.stage));
+            return Some(Finding::blocking("never-installed", message, fix).at(&hook.file, hook.line));
+        }
         self.hook()?.remedies().into_iter().take(MOST_REMEDIES).find_map(|remedy| {
-            let file = PathBuf::from(remedy.finding.file.as_ref()?);
-            let text = files::read_text(&file).ok()?;
-            let patch = Patch::File(file, remedy.finding.edited(&text).filter(|edited| *edited != text)?);
-            let seen = attempt.varied(Variation { patches: vec![patch], ..Variation::default() })?;
-            let edit = remedy.finding.edit.clone().filter(|_| remedy.is_a_fix);
-            seen.result.decided(&[Effect::Block]).then_some(Finding { edit, ..remedy.finding })
+            let patches = vec![Patch::File(remedy.file, remedy.text)];
+            let seen = attempt.varied(Variation { patches, ..Variation::default() })?;
+            seen.result.decided(&[Effect::Block]).then_some(remedy.finding)
         })
     }
 }
@@ -189,7 +191,7 @@ impl Input for GitHookInstrument {
         let is_plain = plan.variation.patches.is_empty() && plan.variation.tracing.is_none();
         let is_a_miss = plan.case.expectation == Expectation::MustFire && wrong_verdict(plan, &seen).is_some();
         if is_plain && is_a_miss && done.code == Some(0) {
-            seen.cause = self.mending(attempt);
+            seen.cause = self.cause_of_its_silence(attempt);
             let place = seen.cause.as_ref().and_then(|cause| Some((cause.file.as_ref()?.into(), cause.line?)));
             seen.result.place = place.or(seen.result.place);
         }

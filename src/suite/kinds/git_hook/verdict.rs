@@ -41,7 +41,7 @@ impl GitHookInstrument {
             return Some(Ending::Inconclusive(Doubt { kind: DoubtKind::NotInstalled, why, fix }));
         }
         let is_supplied = |program: &str| scene.stand_ins().any(|name| name == program);
-        self.hook()?.lack(&attempt.needs.home, is_supplied).map(not_installed)
+        self.hook()?.lack(self.install.as_ref(), &attempt.needs.home, is_supplied).map(not_installed)
     }
 }
 
@@ -66,9 +66,9 @@ impl Shown<'_> {
             (None, end) if done.started => self.crashed(end.to_string()),
             (None, _) => self.gits_own("git failed before it came to the hook"),
             (Some(0), End::Exit(0)) if !done.went_through => self.gits_own("there was nothing to push"),
-            (Some(0), _) => match hook.and_then(|hook| Some((hook, hook.manager.skipped_everything(self.printed)?))) {
-                Some((hook, line)) => {
-                    let message = format!("its manager ran no check ({})", text::in_one_line(line, 100));
+            (Some(0), _) => match hook.filter(|hook| hook.manager.skipped_everything(self.printed)) {
+                Some(hook) => {
+                    let message = "its manager skipped every check";
                     let finding = Finding::blocking("check-skipped", message, "Widen the filter of the check.");
                     not_reached(finding.at(&hook.file, hook.line))
                 }
@@ -92,6 +92,9 @@ impl Shown<'_> {
                 || run::shell_complaint(line).is_some() && line.to_lowercase().contains("syntax error")
         };
         match code {
+            -1 if self.done.in_effect.text.iter().any(|text| text.contains("\r\n")) => {
+                Some("git could not start it, since its lines end in CRLF".into())
+            }
             -1 => Some(format!("git could not start it: {}", self.last_line())),
             _ if self.says => None,
             _ if let Some(program) = self.missing_program() => Some(format!("`{program}` was not found")),
