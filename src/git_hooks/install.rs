@@ -106,7 +106,8 @@ impl GitHook {
             }
             _ => return None,
         };
-        let written = |word: &&str| if word.contains(['*', '+', '=']) { (*word).into() } else { shell::quote(word) };
+        let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "*+=./_-".contains(c));
+        let written = |word: &&str| if is_plain(word) { (*word).into() } else { shell::quote(word) };
         Some(Vec::from_iter(step.iter().map(written)).join(" "))
     }
 
@@ -153,6 +154,10 @@ impl GitHook {
             // A manager's name alone in prose is no command.
             Vec::from_iter(commands.filter(|words| words.len() > 1).map(|words| (words, number)))
         };
-        Passage { commands: lines.flat_map(of_line).collect(), file, is_automatic: false }
+        // Which files a variable stands for is not known, so the hook is taken to be among them.
+        let sets_a_mode = text.lines().position(|line| line.contains("chmod ") && line.contains('$'));
+        let path = files::slashed(self.file.strip_prefix(&self.root).unwrap_or(&self.file));
+        let chmod = sets_a_mode.map(|index| (vec!["chmod".into(), "+x".into(), path], index + 1));
+        Passage { commands: chmod.into_iter().chain(lines.flat_map(of_line)).collect(), file, is_automatic: false }
     }
 }

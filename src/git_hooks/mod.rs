@@ -26,6 +26,10 @@ pub(crate) const COMMIT_MSG: &str = "commit-msg";
 pub(crate) const PRE_PUSH: &str = "pre-push";
 /// The stages that a control can reach.
 pub(crate) const TESTED: [&str; 3] = [PRE_COMMIT, COMMIT_MSG, PRE_PUSH];
+/// Few hooks guard a branch of this name.
+pub(crate) const TOPIC: &str = "feat/update-notes";
+/// The code of the finding that a manager kept a check from running.
+pub(crate) const SKIPPED: &str = "check-skipped";
 
 /// What one file declares for one stage.
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{GitHook, Manager, PRE_COMMIT, PRE_PUSH};
+use super::{GitHook, Manager, PRE_COMMIT, PRE_PUSH, SKIPPED};
 use crate::report::Finding;
 use crate::script::{Language, Script, Spot};
 use crate::util::yaml::places::{Place, Places};
@@ -13,7 +13,6 @@ use crate::util::{files, shell};
 
 /// The keys by which lefthook and pre-commit keep a check from running, or from a file.
 const FILTERS: &str = "glob exclude skip only file_types exclude_tags files types types_or exclude_types stages";
-const SKIPPED: &str = "check-skipped";
 
 pub(crate) struct Remedy {
     /// It has the edit too, where that is what the author meant.

@@ -186,6 +186,23 @@ fn a_managers_own_traps_are_named_at_the_line_to_change() {
 
 #[test]
 #[ignore = "needs the hook managers"]
+fn a_repair_that_only_breaks_the_hook_names_no_cause() {
+    let (lab, _) = pair("stdin-not-forwarded", "fixed");
+    let card = lab.write("fixtures/gate/instrument.yaml", format!("git_hook: pre-push\n{CONTROLS}")).card();
+    assert_eq!(card["findings"][0]["code"], "did-not-fire");
+    assert_ne!(card["findings"][0]["cause"], "stdin-not-forwarded");
+}
+
+#[test]
+fn a_setup_script_may_set_the_mode_through_a_variable() {
+    let lab = with_hook("pre-commit", GUARD.trim_start_matches("#!/bin/sh\n"), CONTROLS);
+    assert_card(&lab.card(), "NEEDS_FIX", &["not-executable"]);
+    lab.write("scripts/setup", format!("{INSTALL}\nfor one in .githooks/*; do\n  chmod +x \"$one\"\ndone\n"));
+    assert_ready(&lab.card());
+}
+
+#[test]
+#[ignore = "needs the hook managers"]
 fn a_quiet_control_that_the_manager_skipped_shows_nothing() {
     let lab = Lab::new();
     lab.with_tool("lefthook").write("lefthook.yml", "pre-commit:\n  jobs:\n    - glob: '*.pem'\n      run: exit 1\n");

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::config::fixture::{Draft, Expectation};
 use crate::git::checkout::Checkout;
-use crate::git_hooks::{self, GitHook, InEffect, Install, Manager, TESTED};
+use crate::git_hooks::{self, GitHook, InEffect, Install, Manager, SKIPPED, TESTED};
 use crate::report::{Effect, Evidence, Finding, Reading, Receipt, Severity};
 use crate::run::{self, Context, Doubt, Ending, RunResult, Source};
 use crate::suite::{Control, Target};
@@ -116,7 +116,7 @@ impl<'a> Search<'a> {
             let result = self.run(&keys)?;
             let finding = match &result.ending {
                 Ending::Decided if !result.decided(&[Effect::Block]) => return Ok(keys),
-                Ending::NotReached(Some(why)) if why.code == "check-skipped" => return Ok(keys),
+                Ending::NotReached(Some(why)) if why.code == SKIPPED => return Ok(keys),
                 Ending::NotReached(why) => return Err(self.not_started(why.as_deref()).into()),
                 Ending::Inconclusive(doubt) => return Err(doubt.to_finding().into()),
                 // A git hook that fails refuses, so its users would know. It is likelier that something is missing here.

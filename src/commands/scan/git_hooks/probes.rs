@@ -6,13 +6,11 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use crate::git::is_branch_name;
-use crate::git_hooks::{COMMIT_MSG, GitHook, PRE_PUSH};
+use crate::git_hooks::{COMMIT_MSG, GitHook, PRE_PUSH, TOPIC};
 use crate::scan::{is_a_checker, is_slow};
 use crate::script::{Dialect, Script, as_regex, sample};
 use crate::world::template::escape;
 
-/// Few hooks guard a branch of this name.
-const TOPIC: &str = "feat/update-notes";
 const STEM: &str = "probe";
 const MOST_OF_A_KIND: usize = 6;
 const MOST_SAMPLES: usize = 40;

@@ -8,16 +8,17 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use super::{DEFAULT_TIMEOUT, Input, Inputs, Kind};
-use crate::config::fixture::{Case, Expectation, InstrumentFile};
+use crate::config::fixture::{Case, CaseKeys, Expectation, InstrumentFile};
 use crate::config::project::Project;
 use crate::confine::process::End;
-use crate::git_hooks::{self, Deed, GitHook, InEffect, Install, Manager, PRE_PUSH, TESTED};
+use crate::git_hooks::{self, Deed, GitHook, InEffect, Install, Manager, PRE_PUSH, SKIPPED, TESTED, TOPIC};
 use crate::report::{Card, Effect, Finding, Summary, Verdict};
 use crate::run::job::{Job, JobOutput, Work};
 use crate::run::{self, Ending, Program};
 use crate::script::Script;
 use crate::suite::judge::wrong_verdict;
 use crate::suite::observation::{Attempt, Observation, Obstacle};
+use crate::suite::target::Plan;
 use crate::suite::{Patch, Variation};
 use crate::util::error::Malformed;
 use crate::util::{files, shell, suggest};
@@ -25,7 +26,7 @@ use crate::world::Needs;
 use crate::world::template::Template;
 
 /// The usual checks of a message take this one.
-pub(crate) const DEFAULT_MESSAGE: &str = "chore: update the notes";
+const DEFAULT_MESSAGE: &str = "chore: update the notes";
 /// No more remedies than this are tried for one failure.
 const MOST_REMEDIES: usize = 12;
 
@@ -94,11 +95,27 @@ impl GitHookInstrument {
             return Some(Finding::blocking("never-installed", message, fix).at(&hook.file, hook.line));
         }
         self.hook()?.remedies().into_iter().take(MOST_REMEDIES).find_map(|remedy| {
-            let patches = vec![Patch::File(remedy.file, remedy.text)];
-            let seen = attempt.varied(Variation { patches, ..Variation::default() })?;
-            seen.result.decided(&[Effect::Block]).then_some(remedy.finding)
+            let variation = Variation { patches: vec![Patch::File(remedy.file, remedy.text)], ..Variation::default() };
+            let refuses = attempt.varied(variation.clone())?.result.decided(&[Effect::Block]);
+            // Without its filter, a check may rightly refuse any file.
+            let is_sound = || remedy.finding.code == SKIPPED || !refuses_any_change(attempt, variation);
+            (refuses && is_sound()).then_some(remedy.finding)
         })
     }
+}
+
+/// A change that breaks the hook makes it refuse too, and shows nothing.
+fn refuses_any_change(attempt: &Attempt, variation: Variation) -> bool {
+    let bin = attempt.spec.scene.stand_ins().map(|name| (name.into(), "exit 0".into())).collect();
+    let keys = CaseKeys { branch: Some(TOPIC.into()), bin, ..CaseKeys::default() };
+    let case = Arc::new(Case::made_up(keys, Expectation::MustStayQuiet, &attempt.target.file));
+    let plan = Plan { case, input: attempt.plan.input.clone(), variation };
+    let seen = attempt
+        .target
+        .spec(&plan)
+        .ok()
+        .and_then(|spec| Attempt { plan: &plan, spec: &spec, ..*attempt }.observe().ok());
+    seen.is_some_and(|seen| seen.result.decided(&[Effect::Block]))
 }
 
 fn is_named_in(command: &str, hook: &GitHook) -> bool {

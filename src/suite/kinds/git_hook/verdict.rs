@@ -2,7 +2,7 @@
 
 use super::GitHookInstrument;
 use crate::confine::process::{End, Finished};
-use crate::git_hooks::{self, Done, GitHook, Install, Lack, Manager};
+use crate::git_hooks::{self, Done, GitHook, Install, Lack, Manager, SKIPPED};
 use crate::report::Finding;
 use crate::run::{self, Crash, Doubt, DoubtKind, Ending, place_in};
 use crate::script::Script;
@@ -69,7 +69,7 @@ impl Shown<'_> {
             (Some(0), _) => match hook.filter(|hook| hook.manager.skipped_everything(self.printed)) {
                 Some(hook) => {
                     let message = "its manager skipped every check";
-                    let finding = Finding::blocking("check-skipped", message, "Widen the filter of the check.");
+                    let finding = Finding::blocking(SKIPPED, message, "Widen the filter of the check.");
                     not_reached(finding.at(&hook.file, hook.line))
                 }
                 None => Ending::Decided,
