@@ -3,6 +3,7 @@
 use super::hook::Hook;
 use super::probe::{Probed, Purpose};
 use super::{rules, work};
+use crate::confine::process::End;
 use crate::report::{Effect, Finding};
 use crate::run::shell_complaint;
 use crate::util::text::{count, shorten};
@@ -134,6 +135,13 @@ fn other_job(hook: &Hook, advice: &[Finding]) -> Option<String> {
         Some((probed, write)) => {
             Some(format!("it wrote {}, and enforces nothing", work::as_a_pattern(hook, probed, write)))
         }
-        None => with(Effect::Notify).map(|_| "it told the user something, and enforces nothing".into()),
+        None => with(Effect::Notify)
+            .filter(|probed| !only_printed(probed))
+            .map(|_| "it told the user something, and enforces nothing".into()),
     }
+}
+
+/// Plain text that the client happens to show the user is as likely meant for the model.
+fn only_printed(probed: &Probed) -> bool {
+    probed.run.end == End::Exit(0) && !probed.run.stdout.trim_start().starts_with('{')
 }

@@ -240,6 +240,16 @@ fn a_handler_that_its_event_never_runs_is_broken_and_another_is_unchecked() {
 }
 
 #[test]
+fn plain_text_after_a_compaction_may_be_meant_for_the_model_so_a_scan_cannot_tell() {
+    let lab = Lab::new();
+    let state = |script: &str| {
+        lab.hook("PostCompact", "", script).run(&["scan", "--format", "json"]).json()["guardrails"][0]["state"].take()
+    };
+    assert_eq!(state("#!/bin/sh\necho 'Remember the rules.'\n"), "unchecked");
+    assert_eq!(state("#!/bin/sh\necho '{\"systemMessage\": \"It was compacted.\"}'\n"), "works");
+}
+
+#[test]
 fn a_hook_that_only_shows_text_can_be_proven() {
     for event in ["Notification", "PostCompact"] {
         let lab = Lab::new();
