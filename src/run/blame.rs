@@ -119,8 +119,8 @@ pub(crate) fn place_in(stderr: &str, needs: &Needs) -> Option<(PathBuf, usize)> 
         let (_, [file, line]) = found.extract();
         let path = files::normalize(&needs.project.join(file));
         let mut roots = [&needs.project, &needs.home].into_iter().chain(&needs.plugins);
-        let is_code = files::is_code(&path) || needs.named.contains(&path) || Script::load(&path).is_some();
-        (roots.any(|root| path.starts_with(root)) && is_code && is_own(&path)).then_some((path, line.parse().ok()?))
+        let is_code = || files::is_code(&path) || needs.named.contains(&path) || Script::load(&path).is_some();
+        (roots.any(|root| path.starts_with(root)) && is_own(&path) && is_code()).then_some((path, line.parse().ok()?))
     });
     places.last()
 }

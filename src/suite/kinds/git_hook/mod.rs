@@ -77,6 +77,11 @@ impl GitHookInstrument {
         self.declared.get(self.met.get().copied().unwrap_or(Some(0))?)
     }
 
+    /// The instrument's own line, where the project declares no such hook.
+    fn where_it_is_declared(&self) -> (PathBuf, usize) {
+        self.hook().map_or_else(|| self.place.clone(), |hook| (hook.file.clone(), hook.line))
+    }
+
     fn meet(&self, in_effect: &InEffect) {
         if in_effect.text.is_some() {
             let _ = self.met.set(self.declared.iter().position(|hook| hook.is_behind(in_effect)));
@@ -179,7 +184,7 @@ impl Input for GitHookInstrument {
             let cause = format!("the case plants its own {} hook, so it would not test the real one", self.stage);
             return Err(plan.case.mistake("files", cause).into());
         }
-        let place = self.hook().map_or_else(|| self.place.clone(), |hook| (hook.file.clone(), hook.line));
+        let place = self.where_it_is_declared();
         if let Some(ending) = self.ending_without_a_run(attempt) {
             let result = run::RunResult { ending, place: Some(place), ..run::RunResult::default() };
             return Ok(Observation { result, ..Observation::default() });

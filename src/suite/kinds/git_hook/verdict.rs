@@ -28,7 +28,7 @@ impl GitHookInstrument {
     pub(super) fn ending_without_a_run(&self, attempt: &Attempt) -> Option<Ending> {
         let scene = &attempt.spec.scene;
         if self.install.is_none() {
-            let (file, line) = self.hook().map_or_else(|| self.place.clone(), |hook| (hook.file.clone(), hook.line));
+            let (file, line) = self.where_it_is_declared();
             let message = match self.hook() {
                 Some(_) => "nothing in the project installs it, so a fresh clone never runs it".into(),
                 None => format!("the project declares no {} hook", self.stage),
@@ -80,10 +80,9 @@ impl Shown<'_> {
 
     /// Why the hook ended with `code`, unless that is a refusal.
     fn crash_behind(&self, code: i32) -> Option<String> {
-        let scripts = self.instrument.scripts();
         let is_in_its_code = || {
             let place = place_in(self.printed, self.attempt.needs);
-            place.is_some_and(|(file, _)| scripts.iter().any(|script| script.path == file))
+            place.is_some_and(|(file, _)| self.instrument.scripts().iter().any(|script| script.path == file))
         };
         let is_an_interpreters = |line: &&str| {
             line.starts_with("Traceback (most recent call last)")
