@@ -175,6 +175,8 @@ fn rules_matchers_and_answers() {
                 let anchors = Anchors { project: root, home: root };
                 agent.route(&handlers, &event.settled(root, root, root), anchors);
                 let rule = PermissionRule {
+                    message: None,
+                    priority: 0,
                     list: Permission::Deny,
                     text: format!("{}({text})", tool.name),
                     file: root.into(),

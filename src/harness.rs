@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
+use crate::agents;
 use crate::config::project::Project;
 use crate::monitors::instrument::Instrument;
 use crate::report::text::{Style, inert};
@@ -28,14 +29,14 @@ use crate::util::text::count;
 pub struct Harness {
     fixtures: PathBuf,
     instruments: Vec<Arc<dyn Instrument>>,
-    real_client: Option<PathBuf>,
+    real_clients: Vec<PathBuf>,
     with_neighbours: bool,
 }
 
 impl Harness {
     /// `fixtures` is a path from the current folder, which under Cargo is the package's.
     pub fn new(fixtures: impl Into<PathBuf>) -> Self {
-        Self { fixtures: fixtures.into(), instruments: Vec::new(), real_client: None, with_neighbours: false }
+        Self { fixtures: fixtures.into(), instruments: Vec::new(), real_clients: Vec::new(), with_neighbours: false }
     }
 
     /// Registers a check written in Rust. It fails until it has controls of both kinds.
@@ -44,9 +45,13 @@ impl Harness {
         self
     }
 
-    /// Runs hooks through the real Claude Code, offline and confined. `program` is a path, or a name on PATH.
-    pub fn real_client(self, program: impl Into<PathBuf>) -> Self {
-        Self { real_client: Some(program.into()), ..self }
+    /// Runs hooks through a real client, offline and confined. `program` is a path, or a name on PATH.
+    ///
+    /// Call it once for each agent. A program named `codex`, `gemini` or `copilot` is that agent's, and any other is
+    /// Claude Code.
+    pub fn real_client(mut self, program: impl Into<PathBuf>) -> Self {
+        self.real_clients.push(program.into());
+        self
     }
 
     /// Adds a test `stack::INSTRUMENT` for each hook, which runs its controls again among all the other hooks.
@@ -70,8 +75,10 @@ impl Harness {
             Context::start(Project::owning(&self.fixtures)?, FrontEnd::CargoTest, arguments.test_threads)?;
         context.instruments.extend(self.instruments);
         context.with_neighbours = self.with_neighbours;
-        if let Some(program) = self.real_client {
-            context.real_client = Some(InstalledClient::find(&program)?);
+        for program in self.real_clients {
+            let name = program.file_stem().unwrap_or_default().to_string_lossy();
+            let agent = agents::named(&name).unwrap_or(agents::DEFAULT);
+            context.real_clients.push(InstalledClient::find(agent, &program)?);
             context.demand_confinement()?;
         }
         Ok(Suite::load(context, only(arguments)))
@@ -116,18 +123,15 @@ fn trials(suite: &Arc<Suite>, only: Option<&str>) -> Vec<Trial> {
                 if judged.result.passed { Ok(()) } else { Err(failure().into()) }
             }));
         }
-        trials.extend(
-            contents
-                .strays
-                .iter()
-                .map(|stray| failing(format!("{}::{}", target.name, stray.name), &suite.stray(target, stray))),
-        );
+        trials.extend(contents.strays.iter().map(|stray| {
+            failing(format!("{}::{}", target.name, target.for_its_agent(&stray.name)), &suite.stray(target, stray))
+        }));
     }
     trials.extend(suite.targets.iter().flat_map(|target| parity_trials(suite, target)));
     // These come last, so that under `cargo test` they find their controls already run.
     for target in suite.targets.iter().cloned() {
         let suite = suite.clone();
-        trials.push(test(&format!("{}::{RULE}", target.name), move || {
+        trials.push(test(&format!("{}::{}", target.name, target.for_its_agent(RULE)), move || {
             conclude(&suite, &suite.card(&target, &target.controls()))
         }));
     }
@@ -135,7 +139,7 @@ fn trials(suite: &Arc<Suite>, only: Option<&str>) -> Vec<Trial> {
         suite.targets.iter().filter(|target| suite.context.with_neighbours && target.hook().is_some()).cloned()
     {
         let suite = suite.clone();
-        trials.push(test(&format!("{STACK}::{}", target.name), move || {
+        trials.push(test(&format!("{STACK}::{}", target.for_its_agent(&target.name)), move || {
             let controls: Vec<_> = target.controls().into_iter().map(|control| (&*target, control)).collect();
             conclude(&suite, &suite.stack_card(&controls))
         }));

@@ -100,7 +100,6 @@ impl Action {
     }
 
     /// Each of its pieces, the subject first.
-    #[cfg(feature = "cli")]
     pub(crate) fn slots(&mut self) -> Vec<(Slot, &mut String)> {
         let (subject, others) = match self {
             Self::Read { path } => ((Slot::Path, path), Vec::new()),

@@ -5,7 +5,7 @@ use std::mem::discriminant;
 use serde_json::Value;
 
 use super::shapes::Part;
-use super::{CallFields, Event};
+use super::{CallFields, Event, patch};
 use crate::util::suggest;
 
 /// Why the client would never send an event like this.
@@ -36,8 +36,9 @@ impl Event {
             return Err(InvalidEvent::at(field, format!("the client never sends `{field}` in {}{hint}", kind.name)));
         }
         for (field, given) in &self.fields {
-            let is_a_response = kind.call.is_some_and(|call| call.response == field);
-            let usual = kind.usual.get(field).filter(|usual| !usual.is_null() && !is_a_response);
+            let is_a_patch = self.tool().is_some_and(|tool| tool.takes_a_patch && tool.subject.is_empty());
+            let varies = kind.call.is_some_and(|call| call.response == field || is_a_patch && call.input == field);
+            let usual = kind.usual.get(field).filter(|usual| !usual.is_null() && !varies);
             if let Some(usual) = usual.filter(|usual| discriminant(*usual) != discriminant(given)) {
                 return Err(InvalidEvent::at(field, format!("the client sends `{field}` as a value like {usual}")));
             }
@@ -58,7 +59,7 @@ impl Event {
     }
 
     fn check_call(&self, call: CallFields) -> Result<(), InvalidEvent> {
-        let (tools, name) = (self.agent.tools(), self.tool_name().unwrap_or_default());
+        let (tools, name) = (self.kind().tools, self.tool_name().unwrap_or_default());
         if let Some(former) = tools.former(name) {
             let cause = format!("the client no longer has a tool `{name}`; it sends `{}`", former.now);
             return Err(InvalidEvent::at(call.tool, cause));
@@ -72,6 +73,11 @@ impl Event {
         tools.shapes.check(name, Part::Input, self.tool_input())?;
         tools.shapes.check(name, Part::Response, self.tool_response())?;
         let Some(tool) = self.tool() else { return Ok(()) };
+        if tool.takes_a_patch {
+            let is_a_patch = self.tool_input().and_then(|input| patch::path(tool.subject_in(input)?)).is_some();
+            let cause = format!("{name} needs a patch that starts with `*** Begin Patch`; an `action` makes one");
+            return if is_a_patch { Ok(()) } else { Err(InvalidEvent::at(call.input, cause)) };
+        }
         let mut input = tool.filled();
         input.extend(self.tool_input().and_then(Value::as_object).cloned().unwrap_or_default());
         if !tool.accepts(&input) {
@@ -85,7 +91,7 @@ impl Event {
         let (mut event, kind) = (self.clone(), self.kind());
         event.fields.retain(|field, _| kind.has_field(field));
         if let Some((call, tool)) = kind.call.zip(self.tool_name()) {
-            let shapes = &self.agent.tools().shapes;
+            let shapes = &kind.tools.shapes;
             shapes.keep_known(tool, Part::Input, event.fields.get_mut(call.input));
             shapes.keep_known(tool, Part::Response, event.fields.get_mut(call.response));
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Action, Agent, EventKind, InvalidEvent, Moment, Part, Tool};
+use super::{Action, Agent, Deed, EventKind, InvalidEvent, Moment, Part, Tool, patch};
 use crate::util::{suggest, text};
 
 /// Every agent has this field on a stop that follows a refused one.
@@ -41,7 +41,8 @@ impl Event {
                 fields.insert(Self::NAME.into(), kind.name.into());
             }
         }
-        Ok(Self { agent, fields, is_verbatim: false })
+        let event = Self { agent, fields, is_verbatim: false };
+        Ok(agent.respell(&event, event.kind()).unwrap_or(event))
     }
 
     /// An event of `kind` with nothing in it yet.
@@ -56,6 +57,16 @@ impl Event {
             event.fields.insert(field.into(), matched.into());
         }
         event.doing(action)
+    }
+
+    /// The event of `kind` that the model raises by doing `deed`, through whichever tool it has for that.
+    pub(crate) fn of_deed(agent: &'static dyn Agent, kind: &EventKind, deed: Deed, action: &Action) -> Option<Self> {
+        Some(Self::of(agent, kind, kind.tools.for_deed(deed)?.name, action))
+    }
+
+    /// The same call, as an event of another `kind`.
+    pub(crate) fn raised_as(&self, kind: &EventKind) -> Self {
+        self.agent.respell(self, kind).unwrap_or_else(|| self.with(Self::NAME, kind.name.into()))
     }
 
     pub(crate) fn kind(&self) -> &'static EventKind {
@@ -78,7 +89,7 @@ impl Event {
 
     /// Its tool, if that is one whose input is known.
     pub(crate) fn tool(&self) -> Option<&'static Tool> {
-        self.agent.tools().named(self.tool_name()?)
+        self.kind().tools.named(self.tool_name()?)
     }
 
     pub(crate) fn tool_input(&self) -> Option<&Value> {
@@ -156,7 +167,7 @@ impl Event {
         let parts = [(call.input, Part::Input), (call.response, Part::Response)];
         for (key, part) in parts.into_iter().filter(|(key, _)| kind.has_field(key)) {
             let given = self.fields.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
-            for (field, value) in self.agent.tools().shapes.example(tool, part) {
+            for (field, value) in kind.tools.shapes.example(tool, part) {
                 if !given.contains_key(&field) {
                     let with_it = given.clone().into_iter().chain([(field.clone(), value)]).collect();
                     events.push((field, self.with(key, Value::Object(with_it))));
@@ -174,7 +185,10 @@ impl Event {
 
     /// The text that it is about: the command, the path, the prompt.
     pub(crate) fn gist(&self) -> &str {
-        let subject = self.tool().and_then(|tool| self.input(tool.subject));
+        let subject = self.tool().and_then(|tool| {
+            let text = tool.subject_in(self.tool_input()?)?;
+            if tool.takes_a_patch { patch::path(text) } else { Some(text) }
+        });
         let text = || self.text(self.kind().text?);
         subject.or_else(text).or_else(|| self.matched()).unwrap_or(self.kind().name)
     }
@@ -253,6 +267,22 @@ impl Event {
     /// The same event with `change` applied to each of its strings.
     pub(crate) fn map_text(&self, change: &impl Fn(&str) -> String) -> Self {
         self.map_values(&|value| text::map_strings(value, change))
+    }
+
+    /// The same event with `new` wherever it has the text `old`, even as a piece of a patch.
+    pub(crate) fn with_swapped(&self, old: &str, new: &str) -> Self {
+        let event = self.map_text(&|text| if text == old { new } else { text }.into());
+        let Some(mut action) = event.action().filter(|_| event.tool().is_some_and(|tool| tool.takes_a_patch)) else {
+            return event;
+        };
+        let pieces = Vec::from_iter(action.slots().into_iter().map(|(_, piece)| piece).filter(|piece| *piece == old));
+        if pieces.is_empty() {
+            return event;
+        }
+        for piece in pieces {
+            *piece = new.into();
+        }
+        event.doing(&action)
     }
 
     /// The same event with `change` applied to each field but its name.

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
+use super::{Tools, json};
+
 /// Where an event stands in a session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Moment {
@@ -27,9 +29,10 @@ pub(crate) struct CallFields {
     pub response: &'static str,
 }
 
-#[derive(Debug)]
 pub(crate) struct EventKind {
     pub name: &'static str,
+    /// Another spelling of the same event. Its hooks run too, with a payload of their own.
+    pub twin: Option<&'static str>,
     pub moment: Moment,
     /// Its own fields, with ordinary values.
     pub usual: Map<String, Value>,
@@ -38,6 +41,8 @@ pub(crate) struct EventKind {
     /// Every top-level field that its payload can have.
     pub fields: Vec<String>,
     pub call: Option<CallFields>,
+    /// The tools, by the names that they have on this event.
+    pub tools: &'static Tools,
     /// The field that holds a prompt, or the model's last message.
     pub text: Option<&'static str>,
     /// The field that a matcher is tested against. Without one, matchers are ignored.
@@ -55,6 +60,52 @@ pub(crate) struct EventKind {
 }
 
 impl EventKind {
+    /// One with its `own` fields and their usual values as JSON, and the names of the `others`. The rest follows from
+    /// its `moment`.
+    pub(super) fn new(
+        name: &'static str,
+        moment: Moment,
+        own: &'static str,
+        others: &str,
+        tools: &'static Tools,
+    ) -> Self {
+        let usual = json::constant(own);
+        Self {
+            name,
+            twin: None,
+            moment,
+            fields: usual.keys().cloned().chain(others.split_whitespace().map(String::from)).collect(),
+            usual,
+            optional: Map::new(),
+            call: None,
+            tools,
+            text: None,
+            matched: None,
+            values: &[],
+            refusable: matches!(moment, Moment::Prompt | Moment::BeforeCall | Moment::Asking | Moment::Stop),
+            tells_why: moment != Moment::Prompt,
+            is_modelled: true,
+            timeout: Duration::from_secs(600),
+        }
+    }
+
+    /// The same, about a tool call in these fields.
+    pub(super) fn with_call(self, tool: &'static str, input: &'static str, response: &'static str) -> Self {
+        Self { call: Some(CallFields { tool, input, response }), matched: Some(tool), ..self }
+    }
+
+    pub(super) fn with_text(self, field: &'static str) -> Self {
+        Self { text: Some(field), ..self }
+    }
+
+    pub(super) fn matched_on(self, field: &'static str, values: &'static [&'static str]) -> Self {
+        Self { matched: Some(field), values, ..self }
+    }
+
+    pub(crate) fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.twin == Some(name)
+    }
+
     pub(crate) fn is_about_a_tool(&self) -> bool {
         self.call.is_some()
     }
@@ -63,7 +114,8 @@ impl EventKind {
         self.moment == Moment::Stop
     }
 
+    /// Whether a case may give it. The event's name and its text are always among those, even if no hook gets them.
     pub(crate) fn has_field(&self, name: &str) -> bool {
-        self.fields.iter().any(|field| field == name)
+        self.fields.iter().any(|field| field == name) || name == super::Event::NAME || self.text == Some(name)
     }
 }

@@ -3,18 +3,23 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::{ALL, Scope};
+use super::ALL;
+use crate::util::files;
 use crate::util::site::Site;
+use crate::util::text::wildcard;
 
 pub(crate) struct Folders {
-    /// Its folder, in a project and in HOME.
+    /// Its folder in HOME.
     pub own: &'static str,
+    pub in_project: &'static str,
     /// The variable that moves the user's folder out of HOME.
     pub moved_by: &'static str,
+    /// That variable stands for HOME, and not for the folder itself.
+    pub moves_with_home: bool,
 
     // From the project.
+    /// The usual file for hooks.
     pub project_settings: &'static str,
-    pub local_settings: &'static str,
     /// Files where people put hooks, and the client does not look.
     pub never_read: &'static [&'static str],
     /// Where people keep their hooks' scripts.
@@ -24,23 +29,22 @@ pub(crate) struct Folders {
     /// Any of these shows that a folder is set up for hooks.
     pub signs: &'static [&'static str],
     /// Where it puts the worktrees that it makes.
-    pub worktrees: &'static str,
+    pub worktrees: Option<&'static str>,
 
     /// From a plugin's folder.
     pub plugin_hooks: &'static str,
 
     // From the user's folder.
-    pub user_settings: &'static str,
     pub transcripts: &'static str,
-    /// One record for each running session.
+    /// One record for each running session, if it keeps those.
     pub sessions: &'static str,
-    /// All that the client itself records.
+    /// All that the client itself records. A `*` stands for any text.
     pub records: &'static [&'static str],
     /// What it installs. Nothing below these is state.
     pub installed: &'static [&'static str],
 
     /// Its account and state, from HOME.
-    pub account: &'static str,
+    pub accounts: &'static [&'static str],
     /// Where an organisation puts settings that beat all others.
     pub managed: &'static [&'static str],
 }
@@ -48,8 +52,10 @@ pub(crate) struct Folders {
 pub(crate) struct Variables {
     /// How the names of its own begin.
     pub prefix: &'static str,
-    /// The ones through which a registration names its own files.
+    /// What follows `$` where a command names the project's folder.
     pub project: &'static str,
+    /// All that it sets to that folder.
+    pub with_the_project: &'static [&'static str],
     pub plugin: &'static str,
     /// Those that it sets only in some places, each with its value there.
     pub sometimes_set: &'static [(&'static str, &'static str)],
@@ -61,21 +67,15 @@ impl Folders {
     /// The folder of the user's own settings, hooks and transcripts.
     pub(crate) fn of_user(&self, home: &Path) -> PathBuf {
         let moved = std::env::var_os(self.moved_by).filter(|path| !path.is_empty());
-        moved.map_or_else(|| home.join(self.own), PathBuf::from)
+        match moved.map(PathBuf::from) {
+            Some(folder) if !self.moves_with_home => folder,
+            other => other.as_deref().unwrap_or(home).join(self.own),
+        }
     }
 
     /// The same, inside a world.
     pub(crate) fn of_user_in(&self, site: &Site) -> PathBuf {
         site.user_folders.get(self.own).cloned().unwrap_or_else(|| site.home.join(self.own))
-    }
-
-    /// The three settings files that it always looks for.
-    pub(crate) fn settings(&self, project: &Path, home: &Path) -> [(Scope, PathBuf); 3] {
-        [
-            (Scope::Project, project.join(self.project_settings)),
-            (Scope::Local, project.join(self.local_settings)),
-            (Scope::User, self.of_user(home).join(self.user_settings)),
-        ]
     }
 }
 
@@ -111,7 +111,8 @@ impl UserFolders {
 
     fn is_listed(&self, path: &Path, list: fn(&Folders) -> &[&str]) -> bool {
         self.0.iter().any(|(folders, root)| {
-            path.strip_prefix(root).is_ok_and(|below| list(folders).iter().any(|listed| below == Path::new(listed)))
+            path.strip_prefix(root)
+                .is_ok_and(|below| list(folders).iter().any(|listed| wildcard(listed, &files::slashed(below))))
         })
     }
 

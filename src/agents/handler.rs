@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, CallRule, Event, EventKind, Matcher};
+use crate::report::Severity;
 use crate::util::text::{MASK, wildcard};
 use crate::util::{files, shell};
 
@@ -25,6 +26,22 @@ pub(crate) struct Handler {
     /// With these there is no shell.
     pub args: Option<Vec<String>>,
     pub powershell: bool,
+    /// The shell of its command, where that depends on the machine.
+    pub shell: Option<String>,
+    /// The folder that it starts in, if it names one.
+    pub cwd: Option<String>,
+    pub env: BTreeMap<String, String>,
+    /// The script that its command starts with, where the client makes that executable.
+    pub first_path: Option<String>,
+    /// What the settings call it.
+    pub given_name: Option<String>,
+    /// It has the hooks of its event run one after another.
+    pub is_sequential: bool,
+    /// Its command is a tracer's, so the client's own expansion must leave it alone.
+    pub is_traced: bool,
+    /// What the client's record of trust calls it, and the hash that the record must hold.
+    #[serde(skip)]
+    pub fingerprint: Option<(String, String)>,
     /// In seconds, whatever unit its file has.
     pub timeout: Option<f64>,
     pub background: bool,
@@ -53,6 +70,7 @@ pub(crate) enum Within {
 /// Something in a registration that the client reads otherwise than it is meant.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Caution {
+    pub severity: Severity,
     pub line: usize,
     pub cause: String,
     pub fix: String,
@@ -89,6 +107,8 @@ pub(crate) struct Defect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum DefectKind {
     VoidsFile,
+    /// The client exits before a session begins.
+    StopsClient,
     DropsEntry,
     UnknownEvent,
     Disabled,
@@ -109,6 +129,16 @@ impl Within {
 impl Handler {
     pub(crate) fn event_kind(&self) -> Option<&'static EventKind> {
         self.agent.event_named(&self.event)
+    }
+
+    /// Whether it is registered for events of `kind`, in any spelling.
+    pub(crate) fn is_for(&self, kind: &EventKind) -> bool {
+        kind.is_called(&self.event)
+    }
+
+    /// Whether its file is another agent's, which its own agent reads too.
+    pub(crate) fn is_borrowed(&self) -> bool {
+        self.plugin.is_none() && super::owning(&self.file).is_some_and(|owner| owner != self.agent)
     }
 
     /// Its matcher, as the client reads that on events of `kind`.
@@ -204,7 +234,11 @@ impl Handler {
     fn path_in(&self, word: &str, project: &Path, home: &Path) -> Option<PathBuf> {
         let plugin = self.own_root().unwrap_or(project);
         let variables = self.agent.variables();
-        shell::path_in(word, &[(variables.project, project), (variables.plugin, plugin), ("HOME", home)], project, home)
+        let of_the_project = variables.with_the_project.iter().map(|name| (*name, project));
+        let roots = [(variables.project, project), (variables.plugin, plugin), ("HOME", home)];
+        let cwd = self.cwd.as_ref().map(|cwd| project.join(cwd));
+        let roots = Vec::from_iter(roots.into_iter().chain(of_the_project));
+        shell::path_in(word, &roots, cwd.as_deref().unwrap_or(project), home)
     }
 
     /// The longest end of its script's path that picks it as an instrument's `hook`, or else the command.

@@ -17,14 +17,45 @@ pub(crate) enum Form<'t> {
     Invalid,
 }
 
+impl Form<'_> {
+    /// An unanchored JavaScript regex.
+    pub(super) fn of_javascript(pattern: &str) -> Self {
+        match regress::Regex::new(pattern) {
+            // This engine gives up in the end, as the client's does.
+            Ok(_) if may_backtrack_without_end(pattern) => {
+                let regex = fancy_regex::Regex::new(pattern).ok();
+                let matches =
+                    move |value: &str| regex.as_ref().is_some_and(|regex| regex.is_match(value).unwrap_or(false));
+                Self::Pattern(Box::new(matches))
+            }
+            Ok(regex) => Self::Pattern(Box::new(move |value| regex.find(value).is_some())),
+            Err(_) => Self::Invalid,
+        }
+    }
+
+    pub(super) fn fits(&self, value: &str) -> bool {
+        match self {
+            Self::Everything => true,
+            Self::Names(names) => names.contains(&value),
+            Self::Pattern(matches) => matches(value),
+            Self::Invalid => false,
+        }
+    }
+}
+
+/// That takes a repeated group, or many repetitions or choices in a row.
+fn may_backtrack_without_end(pattern: &str) -> bool {
+    let many_in_a_row = pattern
+        .split('|')
+        .any(|choice| choice.matches(['*', '+', '{']).count() > 4 || choice.matches('?').count() > 12);
+    many_in_a_row
+        || pattern.matches('(').count() > 12
+        || [")*", ")+", "){"].iter().any(|repeated| pattern.contains(repeated))
+}
+
 impl<'t> Matcher<'t> {
     pub(crate) fn matches(&self, value: &str) -> bool {
-        let fits = |value: &str| match &self.form {
-            Form::Everything => true,
-            Form::Names(names) => names.contains(&value),
-            Form::Pattern(matches) => matches(value),
-            Form::Invalid => false,
-        };
+        let fits = |value: &str| self.form.fits(value);
         fits(value) || self.tools.named(value).is_some_and(|tool| tool.aliases.iter().any(|alias| fits(alias)))
     }
 

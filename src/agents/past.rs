@@ -1,15 +1,26 @@
 //! The optional part of an agent that reads past sessions, as the events that the client raised in them.
 
 use std::collections::BTreeMap;
+use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
-use super::Event;
+use super::{ALL, Agent, DEFAULT, Event};
 use crate::report::Effect;
+use crate::util::{files, lines};
+
+/// A line can hold a picture.
+pub(super) const LONGEST_LINE: usize = 64 << 20;
 
 pub(crate) trait Transcripts: Sync {
+    /// Whether a transcript that starts with this line is one of them. The default agent has all that no other claims.
+    fn claims(&self, _first_line: &Value) -> bool {
+        false
+    }
+
     /// The folders that hold those of `project`.
     fn of_project(&self, project: &Path, home: &Path) -> Vec<PathBuf>;
 
@@ -96,4 +107,31 @@ impl Census {
         self.unreadable += 1;
         self.first_unreadable.get_or_insert_with(why);
     }
+}
+
+/// The transcripts among `places`, and in them at any depth.
+pub(crate) fn find(places: &[PathBuf], census: &mut Census) -> std::collections::BTreeSet<PathBuf> {
+    // A transcript's subagents are in a folder of its name.
+    let subagents = places.iter().filter(|place| place.is_file()).map(|file| file.with_extension("").join("subagents"));
+    let walks = places.iter().cloned().chain(subagents).filter(|place| place.exists());
+    let entries =
+        walks.flat_map(|place| ignore::WalkBuilder::new(place).standard_filters(false).follow_links(true).build());
+    let is_a_transcript = |entry: &ignore::DirEntry| {
+        let name = files::name(entry.path());
+        let is_named_so = [".jsonl", ".jsonl.gz"].iter().any(|end| name.ends_with(end)) && !files::is_litter(&name);
+        !entry.path().is_dir() && (entry.depth() == 0 || is_named_so)
+    };
+    let readable = entries.filter_map(|entry| entry.map_err(|cause| census.cannot_read(|| cause.to_string())).ok());
+    readable.filter(is_a_transcript).map(|entry| files::resolved(entry.path())).collect()
+}
+
+pub(super) fn first_line(path: &Path) -> Option<Value> {
+    let mut lines = lines::open(path).ok()?.take(LONGEST_LINE as u64).lines().map_while(Result::ok);
+    serde_json::from_str(&lines.find(|line| !line.trim().is_empty())?).ok()
+}
+
+/// The agent whose transcript `path` is.
+pub(crate) fn writer_of(path: &Path) -> &'static dyn Agent {
+    let first = first_line(path).unwrap_or_default();
+    ALL.into_iter().find(|agent| agent.transcripts().is_some_and(|own| own.claims(&first))).unwrap_or(DEFAULT)
 }

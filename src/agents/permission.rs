@@ -16,6 +16,10 @@ pub(crate) struct PermissionRule {
     /// The list that it is in.
     pub list: Permission,
     pub text: String,
+    /// What the model is told when it decides.
+    pub message: Option<String>,
+    /// Where a client goes by these, the highest wins.
+    pub priority: i64,
     pub file: PathBuf,
     pub line: usize,
     pub scope: Scope,
@@ -75,6 +79,10 @@ pub(crate) struct Flaw {
 }
 
 impl PermissionRule {
+    pub(crate) fn new(list: Permission, text: String, file: &Path, line: usize) -> Self {
+        Self { list, text, message: None, priority: 0, file: file.to_owned(), line, scope: Scope::Project, lost: None }
+    }
+
     /// Such as `deny Read(.env)`.
     pub(crate) fn name(&self) -> String {
         format!("{} {}", self.list, self.text)
@@ -92,6 +100,11 @@ impl PermissionRule {
 }
 
 impl Permissions {
+    /// Those that the client applies, with their indexes.
+    pub(super) fn in_force(&self) -> impl Iterator<Item = (usize, &PermissionRule)> {
+        self.rules.iter().enumerate().filter(|(_, rule)| rule.lost.is_none() && !rule.text.is_empty())
+    }
+
     /// As if the rule at `index` were not there. The others keep their indexes.
     pub(crate) fn without(mut self, index: usize) -> Self {
         self.rules[index].text.clear();

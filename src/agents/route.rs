@@ -4,6 +4,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Event, Handler};
+
 /// What becomes of one handler when an event comes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Route {
@@ -23,6 +25,22 @@ pub(crate) enum Route {
     Denied,
     /// It is a skill's or an agent's, and the event is not.
     OutsideItsPart,
+    /// An earlier hook has refused, and the client asks no further.
+    Preempted,
+}
+
+/// The route of a handler that only its event and its matcher choose.
+pub(super) fn by_matcher(handler: &Handler, event: &Event) -> Route {
+    let own = handler.event_kind();
+    if handler.lost.is_some() && (own.is_none() || handler.is_for(event.kind())) {
+        return Route::Lost;
+    }
+    let Some(kind) = own.filter(|_| handler.is_for(event.kind())) else { return Route::OtherEvent };
+    let respelt = (kind.name != event.kind().name).then(|| event.raised_as(kind));
+    match respelt.as_ref().unwrap_or(event).matched() {
+        Some(value) if !handler.matcher_on(kind).matches(value) => Route::MatcherMisses,
+        _ => Route::Runs,
+    }
 }
 
 impl Route {

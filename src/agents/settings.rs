@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Defect, DefectKind, Handler, Permissions, Plugin, env_values};
+use super::{Agent, Defect, DefectKind, Handler, PermissionRule, Permissions, Plugin, env_values};
 use crate::util::files;
 
 /// One settings file, or one plugin's hook file.
@@ -16,6 +16,10 @@ pub(crate) struct Settings {
     pub handlers: Vec<Handler>,
     pub defects: Vec<Defect>,
     pub env: BTreeMap<String, String>,
+    /// Other values that no report may show, by their names.
+    pub private: Vec<(String, String)>,
+    /// The hooks that it turns off one by one, with the line of each.
+    pub turned_off: Vec<(String, usize)>,
     /// Its top-level keys that are true or false, with the line of each.
     pub switches: BTreeMap<String, (bool, usize)>,
     pub enabled_plugins: BTreeMap<String, bool>,
@@ -29,7 +33,15 @@ impl Settings {
     pub(crate) fn private_values(&self) -> Vec<(String, String)> {
         // A report quotes the file as it was meant to be read, which for UTF-16 is not as the client reads it.
         let meant = self.voided_by().and_then(|_| files::read_text(&self.path).ok());
-        self.env.clone().into_iter().chain(env_values::in_text(meant.as_ref().unwrap_or(&self.text))).collect()
+        let known = self.env.clone().into_iter().chain(self.private.clone());
+        known.chain(env_values::in_text(meant.as_ref().unwrap_or(&self.text))).collect()
+    }
+
+    /// The defect of having `switch` at this `value`, which turns hooks off.
+    pub(super) fn switched_off(&self, switch: &str, value: bool) -> Option<Defect> {
+        let (_, line) = *self.switches.get(switch).filter(|(own, _)| *own == value && self.voided_by().is_none())?;
+        let (file, cause, fix) = (self.path.clone(), format!("`{switch}` is {value}"), format!("Remove `{switch}`."));
+        Some(Defect { kind: DefectKind::Disabled, file, line, cause, fix })
     }
 
     pub(super) fn says(&self, switch: &str) -> bool {
@@ -38,7 +50,15 @@ impl Settings {
 
     /// The defect for which the client ignores all of it.
     pub(crate) fn voided_by(&self) -> Option<&Defect> {
-        self.defects.iter().find(|defect| defect.kind == DefectKind::VoidsFile)
+        self.defects.iter().find(|defect| matches!(defect.kind, DefectKind::VoidsFile | DefectKind::StopsClient))
+    }
+
+    /// Its handlers and rules are all lost to `defect`.
+    pub(super) fn lose_all(&mut self, defect: &Defect) {
+        let of_handlers = self.handlers.iter_mut().map(|handler| &mut handler.lost);
+        for lost in of_handlers.chain(self.permissions.rules.iter_mut().map(|rule| &mut rule.lost)) {
+            *lost = Some(defect.clone());
+        }
     }
 }
 
@@ -83,6 +103,53 @@ pub(crate) struct Stack {
     pub has_the_users: bool,
     /// Enabled plugins whose files could not be found.
     pub missing_plugins: Vec<String>,
+}
+
+impl Stack {
+    /// The handlers and the rules of `files`, in that order. One file that stops the client costs them all.
+    pub(super) fn added_up(agent: &'static dyn Agent, mut files: Vec<(Scope, Settings)>) -> Self {
+        let fatal = fatal_defect(&files).cloned();
+        let mut stack = Self { agent, ..Self::default() };
+        for (scope, settings) in &mut files {
+            if let Some(defect) = &fatal {
+                settings.lose_all(defect);
+            }
+            stack.handlers.extend_from_slice(&settings.handlers);
+            let rules = settings.permissions.rules.iter();
+            stack.permissions.rules.extend(rules.map(|rule| PermissionRule { scope: *scope, ..rule.clone() }));
+        }
+        Self { files, ..stack }
+    }
+
+    /// The handlers that `is_hit` picks are lost to `defect`, unless they are lost already.
+    pub(super) fn lose(&mut self, defect: &Defect, is_hit: impl Fn(&Handler) -> bool) {
+        for handler in self.handlers.iter_mut().filter(|handler| is_hit(handler)) {
+            handler.lost.get_or_insert_with(|| defect.clone());
+        }
+    }
+
+    /// The defect that keeps the client from starting.
+    pub(crate) fn fatal_defect(&self) -> Option<&Defect> {
+        fatal_defect(&self.files)
+    }
+
+    /// Whether it has any guardrail, or a file that is meant to have some.
+    pub(crate) fn is_in_use(&self) -> bool {
+        let means_to = |settings: &Settings| !settings.defects.is_empty() && settings.text.contains("hooks");
+        !self.handlers.is_empty()
+            || !self.permissions.rules.is_empty()
+            || self.files.iter().any(|(_, settings)| means_to(settings))
+    }
+}
+
+fn fatal_defect(files: &[(Scope, Settings)]) -> Option<&Defect> {
+    files.iter().flat_map(|(_, settings)| &settings.defects).find(|defect| defect.kind == DefectKind::StopsClient)
+}
+
+impl Choice {
+    pub(super) fn has(&self, scope: Scope) -> bool {
+        self.setting_sources.as_ref().is_none_or(|names| names.iter().any(|name| scope.name() == Some(name)))
+    }
 }
 
 /// The client's own flags that choose settings.

@@ -13,6 +13,8 @@ pub(crate) struct Tools {
     /// The names of the others. Their input is passed on as written.
     pub others: &'static [&'static str],
     pub former: &'static [FormerTool],
+    /// For a deed that has no tool of its own, the one through which the model does it.
+    pub makeshifts: &'static [(Deed, &'static str)],
     pub mcp: McpNames,
     pub shapes: Shapes,
 }
@@ -32,6 +34,8 @@ pub(crate) struct Tool {
     pub aliases: &'static [&'static str],
     /// The tool whose hooks also get its calls, presented as that tool's.
     pub also_sent_as: Option<&'static str>,
+    /// Its subject is a patch. Without a field for that, the patch is all of its input.
+    pub takes_a_patch: bool,
 }
 
 /// A name that older clients had, and the tool that took its place.
@@ -53,6 +57,8 @@ pub(crate) enum Succession {
 pub(crate) struct McpNames {
     pub prefix: &'static str,
     pub separator: &'static str,
+    /// What a hyphen in a server's name becomes.
+    pub hyphen: char,
 }
 
 impl Tools {
@@ -62,6 +68,12 @@ impl Tools {
 
     pub(crate) fn usual_for(&self, deed: Deed) -> Option<&'static Tool> {
         self.described.iter().find(|tool| tool.deed == deed)
+    }
+
+    /// The tool through which the model does `deed`.
+    pub(crate) fn for_deed(&self, deed: Deed) -> Option<&'static Tool> {
+        let makeshift = || self.named(self.makeshifts.iter().find(|(own, _)| *own == deed)?.1);
+        self.usual_for(deed).or_else(makeshift)
     }
 
     pub(crate) fn deed_of(&self, name: &str) -> Deed {
@@ -84,7 +96,8 @@ impl Tools {
 
     /// The name of the tool that a matcher picks with `word`.
     pub(crate) fn picked_by<'w>(&self, word: &'w str) -> &'w str {
-        self.described.iter().find(|tool| tool.aliases.contains(&word)).map_or(word, |tool| tool.name)
+        let aliased = || self.described.iter().find(|tool| tool.aliases.contains(&word));
+        self.named(word).or_else(aliased).map_or(word, |tool| tool.name)
     }
 }
 
@@ -94,12 +107,36 @@ impl McpNames {
         (!server.is_empty() && !tool.is_empty()).then_some(server)
     }
 
+    /// Whether `text` starts as the name of such a tool does, where they have a start in common.
+    pub(crate) fn begins(&self, text: &str) -> bool {
+        !self.prefix.is_empty() && text.starts_with(self.prefix)
+    }
+
     pub(crate) fn name(&self, server: &str, tool: &str) -> String {
-        [self.prefix, server, self.separator, tool].concat()
+        [self.prefix, &server.replace('-', &self.hyphen.to_string()), self.separator, tool].concat()
     }
 }
 
 impl Tool {
+    pub(super) const fn new(name: &'static str, deed: Deed, subject: &'static str, filled: &'static str) -> Self {
+        Self {
+            name,
+            deed,
+            subject,
+            filled,
+            written: None,
+            ending: None,
+            aliases: &[],
+            also_sent_as: None,
+            takes_a_patch: false,
+        }
+    }
+
+    /// The text in `input` that says what the call is about, or that is its patch.
+    pub(super) fn subject_in<'i>(&self, input: &'i Value) -> Option<&'i str> {
+        if self.subject.is_empty() { input } else { input.get(self.subject)? }.as_str()
+    }
+
     pub(crate) fn filled(&self) -> Map<String, Value> {
         json::constant(self.filled)
     }

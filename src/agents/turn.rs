@@ -48,6 +48,13 @@ impl Turn {
         Self { user: Some(text.into()), ..Self::default() }
     }
 
+    pub(super) fn response_as_text(&self) -> String {
+        match &self.tool_response {
+            Some(Value::String(text)) => text.clone(),
+            other => other.as_ref().map(Value::to_string).unwrap_or_default(),
+        }
+    }
+
     /// Refuses fields that its tool never has. A response may also be the text that the model was shown.
     pub(crate) fn check(&self, agent: &dyn Agent) -> Result<(), InvalidEvent> {
         let (Some(tool), shapes) = (&self.tool_name, &agent.tools().shapes) else { return Ok(()) };

@@ -75,12 +75,8 @@ pub(super) enum Command {
     Prove {
         /// An instrument's name, or part of a test's name
         filter: Option<String>,
-        /// Run hooks through mustfire's model of Claude Code, or through the real one with a scripted model
-        #[arg(long, value_enum, default_value_t)]
-        client: Client,
-        /// The real client to use, which implies `--client real` [default: claude, on PATH]
-        #[arg(long, value_name = "PATH")]
-        claude: Option<PathBuf>,
+        #[command(flatten)]
+        clients: super::clients::Clients,
         /// Also run each control among all the other hooks, and name any that changes its result
         #[arg(long)]
         with_neighbours: bool,
@@ -153,13 +149,6 @@ impl Command {
             _ => false,
         }
     }
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-pub(super) enum Client {
-    #[default]
-    Simulated,
-    Real,
 }
 
 /// A kind of control to save.

@@ -31,7 +31,6 @@ impl Arguments {
         flags.extend((self.transcripts.is_some() && named.is_empty()).then(|| "--transcripts".into()));
         let again =
             suite.context.command_for("diff", &self.revision, &Vec::from_iter(flags.iter().map(String::as_str)));
-        let transcripts = self.transcripts.as_ref().map(|_| super::replay::transcripts(named, &suite.context.project));
-        Comparison { revision: &self.revision, transcripts: transcripts.transpose()?, again }.run(suite)
+        Comparison { revision: &self.revision, transcripts: self.transcripts.as_ref().map(|_| named), again }.run(suite)
     }
 }

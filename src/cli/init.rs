@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::scan::everything;
-use crate::agents::{Choice, Scope};
+use crate::agents::{Choice, Handler, Scope};
 use crate::commands::init::{self, Started};
 use crate::commands::scan::{git_hooks, note_made_up_keys};
 use crate::config::fixture::save;
 use crate::confine;
 use crate::report::{Card, Report, Standing};
 use crate::scan::{Depth, Hook, Scan};
-use crate::suite::{Adopter, Suite, Target, exempted};
+use crate::suite::{Suite, Target, exempted};
 use crate::util::error::Error;
 use crate::util::text;
 
@@ -21,29 +21,38 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
     if cargo && !project.root.join("Cargo.toml").is_file() {
         return Err(Error::Usage(format!("--cargo needs a Cargo.toml in {}", project.root.display())));
     }
-    let source = everything(&mut suite, &Choice::default(), folder)?;
+    let sources = everything(&mut suite, None, &Choice::default(), folder)?;
     let (mut started, ledgers) = {
-        let scan = Scan::of(&suite.context, &suite.context.project, &source, Depth::Thorough);
-        note_made_up_keys(&mut suite.secrets, &scan);
+        let context = &suite.context;
+        let scans: Vec<_> =
+            sources.iter().map(|own| Scan::of(context, &context.project, own, Depth::Thorough)).collect();
+        for scan in &scans {
+            note_made_up_keys(&mut suite.secrets, scan);
+        }
         // CI has only the hooks that are in the project. Someone who has none there means their own.
         let is_shared = |hook: &Hook| {
-            source.stack.files.iter().any(|(scope, settings)| {
+            hook.source.stack.files.iter().any(|(scope, settings)| {
                 *scope != Scope::Local
-                    && settings.path.starts_with(&source.project)
+                    && settings.path.starts_with(&hook.source.project)
                     && hook.handlers().any(|handler| handler.file == settings.path)
             })
         };
-        let has_shared = scan.hooks.iter().any(|(hook, _)| is_shared(hook));
-        let exempt: Vec<_> = project.config.exempt.keys().flat_map(|name| exempted(name, &source, &project)).collect();
-        let is_exempt = |hook: &Hook| hook.chosen.iter().all(|index| exempt.contains(index));
-        let wanted = |hook: &Hook| is_shared(hook) || !has_shared;
-        let hooks: Vec<_> = scan.hooks.iter().map(|(hook, _)| hook).filter(|hook| wanted(hook)).collect();
+        let all = || scans.iter().flat_map(|scan| &scan.hooks).map(|(hook, _)| hook);
+        let has_shared = all().any(is_shared);
+        let is_exempt = |hook: &Hook| {
+            let exempt: Vec<_> =
+                project.config.exempt.keys().flat_map(|name| exempted(name, hook.source, &project)).collect();
+            hook.chosen.iter().all(|index| exempt.contains(index))
+        };
+        let wanted = |hook: &Hook| (is_shared(hook) || !has_shared) && !hook.handlers().all(Handler::is_borrowed);
+        let hooks: Vec<_> = all().filter(|hook| wanted(hook)).collect();
         let ledgers = suite.context.map(&hooks, |hook| init::ledgers(&suite.context, hook));
         let ledgers = ledgers.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
-        let mut started =
-            init::instruments(&scan, &Adopter::new(&suite, &source), |hook| wanted(hook) && !is_exempt(hook))?;
-        started.extend(init::policy::write(&scan, &source, &suite)?);
-        started.extend(init::git_hooks::write(git_hooks::scan(&suite.context, &source), &suite)?);
+        let mut started = init::instruments(&scans, &suite, |hook| wanted(hook) && !is_exempt(hook))?;
+        for (scan, source) in scans.iter().zip(&sources) {
+            started.extend(init::policy::write(scan, source, &suite)?);
+        }
+        started.extend(init::git_hooks::write(git_hooks::scan(&suite.context, &sources[0]), &suite)?);
         (started, ledgers)
     };
     // The controls of a sound hook have to pass now, and those of a broken one have to fail.
@@ -52,8 +61,8 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
     let is_sound =
         |folder: &PathBuf| started.iter().any(|one| one.outcome.as_ref() == Ok(folder) && one.fault.is_none());
     let mut failing = Vec::new();
-    for target in suite.targets.iter().filter(|target| is_sound(&target.file.folder)) {
-        failing.extend(init::take_out_failing_controls(&suite, target)?);
+    for same in suite.targets.chunk_by(|a, b| a.name == b.name).filter(|same| is_sound(&same[0].file.folder)) {
+        failing.extend(init::take_out_failing_controls(&suite, same)?);
     }
     let suite = match failing.is_empty() {
         true => suite,
@@ -63,8 +72,9 @@ pub(super) fn init(mut suite: Suite, folder: &Path, cargo: bool) -> Result<(Suit
             suite
         }
     };
-    let proven: Vec<_> =
-        cards.iter().filter(|(_, card)| card.verdict == Standing::ShippingReady).map(|(folder, _)| folder).collect();
+    let is_proven =
+        |folder: &&PathBuf| cards.iter().all(|(own, card)| own != *folder || card.verdict == Standing::ShippingReady);
+    let proven: Vec<_> = cards.iter().map(|(folder, _)| folder).filter(is_proven).collect();
     for one in &mut started {
         if let Some(wrong) = one.outcome.as_ref().ok().filter(|folder| proven.contains(folder) == one.fault.is_some()) {
             confine::remove_tree(wrong);
@@ -113,6 +123,7 @@ fn configure(suite: &Suite, started: &[Started], logs: Vec<(String, Value)>) -> 
     for (name, mut entry) in logs {
         text::map_strings(&mut entry, &|text| suite.secrets.mask_name(text));
         let is_known = project.config.ledgers.values().any(|known| entry["path"] == known.path);
+        let is_known = is_known || ledgers.values().any(|earlier| *earlier == entry);
         let mut names = text::numbered(&name);
         ledgers.extend(names.find(|name| !ledgers.contains_key(name)).filter(|_| !is_known).map(|name| (name, entry)));
     }

@@ -3,6 +3,7 @@
 mod arguments;
 mod cargo;
 mod check;
+mod clients;
 mod critique;
 mod diff;
 mod init;
@@ -18,11 +19,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use arguments::{Arguments, CaseKind, Client, Command};
+use arguments::{Arguments, CaseKind, Command};
 use check::LiveCommands;
 use clap::{CommandFactory, Parser};
 
-use crate::agents::{self, Choice};
+use crate::agents::{self, Agent, Choice};
 use crate::commands::explain;
 use crate::config::project::Project;
 use crate::git::checkout::Checkout;
@@ -78,6 +79,9 @@ fn run(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>, secrets: &m
     let load = || {
         let suite = Suite::load(start(arguments, instruments)?, None);
         secrets.clone_from(&suite.secrets);
+        if matches!(&arguments.command, Command::Prove { clients, .. } if clients.are_real()) {
+            demand_real_clients(&suite)?;
+        }
         Ok::<_, Error>(suite)
     };
     if matches!(arguments.command, Command::Init { .. } | Command::Try(_) | Command::Canary { .. }) {
@@ -134,7 +138,8 @@ fn finished(report: Report, suite: &Suite) -> Report {
     let inside =
         Checkout::around(root).and_then(|checkout| Some(files::slashed(root.strip_prefix(checkout.top).ok()?)));
     let commit = inside.as_ref().and_then(|_| Repo::open(root).ok()?.short_head());
-    let report = Report { project: files::name(root).into(), commit, ..report }.with_ids().with_inventory();
+    let report =
+        Report { project: files::name(root).into(), commit, ..report }.with_one_card_each().with_ids().with_inventory();
     // A hook that is only listed may be named by its command, and its file was not searched for secrets.
     let mut secrets = suite.secrets.clone();
     let of_changes = report.changes.iter().flatten().map(|change| &change.guardrail);
@@ -157,14 +162,12 @@ fn start(arguments: &Arguments, instruments: Vec<Box<dyn Instrument>>) -> Result
 
     context.instruments.extend(instruments.into_iter().map(Arc::from));
     context.progress = progress::start;
-    if let Command::Prove { client, claude, with_neighbours, .. } = &arguments.command {
+    let mut needs_walls = arguments.command.runs_what_the_user_did_not_write();
+    if let Command::Prove { clients, with_neighbours, .. } = &arguments.command {
         context.with_neighbours = *with_neighbours;
-        if *client == Client::Real || claude.is_some() {
-            let usual = agents::DEFAULT.real_client().map(|client| Path::new(client.program()));
-            context.real_client = claude.as_deref().or(usual).map(InstalledClient::find).transpose()?;
-        }
+        context.real_clients = clients.find()?;
+        needs_walls |= clients.are_real();
     }
-    let needs_walls = arguments.command.runs_what_the_user_did_not_write() || context.real_client.is_some();
     if needs_walls && !arguments.unconfined {
         context.demand_confinement()?;
     }
@@ -191,20 +194,33 @@ fn existing(folder: &Path, path: &Path) -> Result<PathBuf, Error> {
     dunce::canonicalize(folder.join(path)).map_err(|cause| Error::Usage(format!("{}: {cause}", path.display())))
 }
 
-/// Everything that the client would load. Paths in `choice` are from `folder`.
-fn whole_stack(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Source, Error> {
+/// Everything that the client of `agent` would load. Paths in `choice` are from `folder`.
+fn whole_stack(suite: &mut Suite, agent: &'static dyn Agent, choice: &Choice, folder: &Path) -> Result<Source, Error> {
     let project = &suite.context.project;
     let existing = |path: &PathBuf| existing(folder, path);
     let mut plugin_dirs = choice.plugin_dirs.iter().map(existing).collect::<Result<Vec<_>, _>>()?;
-    plugin_dirs.extend(project.config.plugin.iter().map(|path| project.path(path)));
-    let choice =
-        Choice { plugin_dirs, settings: choice.settings.as_ref().map(existing).transpose()?, ..choice.clone() };
-    let source = Source::whole(
-        agents::DEFAULT,
-        &project.path(project.config.project.as_deref().unwrap_or(".")),
-        project,
-        &choice,
-    );
+    let configured = project.config.plugin.iter().map(|path| project.path(path));
+    plugin_dirs.extend(configured.filter(|root| agents::for_plugin(root) == agent));
+    let settings = choice.settings.as_ref().map(existing).transpose()?;
+    if let Some(file) = settings.as_deref().filter(|file| !agents::reads(agent, file) || agents::cursor::owns(file)) {
+        return Err(Error::Usage(format!("{} does not read {}", agent.name(), file.display())));
+    }
+    let root = project.path(project.config.project.as_deref().unwrap_or("."));
+    let source = Source::whole(agent, &root, project, &Choice { plugin_dirs, settings, ..choice.clone() });
     suite.add_secrets_of(&source);
     Ok(source)
+}
+
+/// The agent whose files `choice` names.
+fn agent_of(choice: &Choice, folder: &Path) -> &'static dyn Agent {
+    let of_the_settings = choice.settings.as_ref().map(|file| agents::for_settings(&folder.join(file)));
+    let of_the_plugin = || choice.plugin_dirs.first().map(|root| agents::for_plugin(&folder.join(root)));
+    of_the_settings.or_else(of_the_plugin).unwrap_or(agents::DEFAULT)
+}
+
+/// `--client real` must never pass on the model alone.
+fn demand_real_clients(suite: &Suite) -> Result<(), Error> {
+    let agents = suite.targets.iter().filter_map(|target| Some(target.source()?.stack.agent));
+    let mut lacking = agents.filter(|agent| suite.context.real_client(*agent).is_none());
+    lacking.try_for_each(|agent| InstalledClient::find(agent, agent.key().as_ref()).map(drop))
 }

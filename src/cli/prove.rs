@@ -18,9 +18,11 @@ use crate::util::files;
 /// The instruments that have a card among `known` are not run.
 pub(super) fn prove(suite: &mut Suite, filter: &str, known: &[Card]) -> Report {
     let report = suite.prove(filter, known);
-    let source = Source::of_project(&suite.context.project, &[Scope::Project, Scope::Local]);
-    suite.add_secrets_of(&source);
-    Report { guardrails: inventory::of(suite, &source), ..report }.judged_by_cards()
+    let sources = Source::of_project(&suite.context.project, &[Scope::Project, Scope::Local]);
+    for source in &sources {
+        suite.add_secrets_of(source);
+    }
+    Report { guardrails: inventory::of(suite, &sources), ..report }.judged_by_cards()
 }
 
 /// It ends only with an error, or when it is stopped.

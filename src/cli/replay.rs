@@ -8,11 +8,9 @@ use jiff::Timestamp;
 
 use super::CaseKind;
 use crate::agents;
-use crate::agents::past::Transcripts;
 use crate::commands::replay::{self, LabelSheet, Labels, Replay};
-use crate::config::project::Project;
 use crate::report::Report;
-use crate::suite::Suite;
+use crate::suite::{Suite, Target};
 use crate::util::age::Age;
 use crate::util::error::Error;
 use crate::util::time;
@@ -56,17 +54,6 @@ fn since(text: &str) -> Result<Timestamp, String> {
         .ok_or_else(|| "write a date such as 2027-01-31, a time, or a length of time such as 30d".into())
 }
 
-/// Their reader, and the `named` ones or else those of the project.
-pub(super) fn transcripts(
-    named: Vec<PathBuf>,
-    project: &Project,
-) -> Result<(&'static dyn Transcripts, Vec<PathBuf>), Error> {
-    let started_in = project.path(project.config.project.as_deref().unwrap_or("."));
-    let unread = || Error::Usage(format!("mustfire cannot read the transcripts of {}", agents::DEFAULT.name()));
-    let reader = agents::DEFAULT.transcripts().ok_or_else(unread)?;
-    Ok((reader, if named.is_empty() { reader.of_project(&started_in, &project.home) } else { named }))
-}
-
 impl Arguments {
     pub(super) fn run(&self, suite: &Suite, folder: &Path) -> Result<Report, Error> {
         let (context, project) = (&suite.context, &suite.context.project);
@@ -96,21 +83,36 @@ impl Arguments {
                 &[&flags.iter().map(String::as_str).collect::<Vec<_>>()[..], more].concat(),
             )
         };
-        let (transcripts, places) = transcripts(named, project)?;
-
-        let sample = self.sample.map(usize::from);
-        let replay = Replay { suite, transcripts, places, since: self.since, sample, labels, again: &again };
-
-        if !targets.is_empty() && !self.save.is_empty() {
+        let mut replays = Vec::new();
+        for agent in agents::ALL {
+            let is_its = |target: &&Target| target.source().is_some_and(|source| source.stack.agent == agent);
+            let own = Vec::from_iter(targets.iter().copied().filter(is_its));
+            let Some((transcripts, places)) = replay::transcripts(agent, &named, project).filter(|_| !own.is_empty())
+            else {
+                report.notes.extend((!own.is_empty()).then(|| {
+                    format!("left out: the hooks of {}, since the transcripts are another agent's", agent.name())
+                }));
+                continue;
+            };
+            let (sample, labels) = (self.sample.map(usize::from), labels.as_ref());
+            replays
+                .push((Replay { suite, transcripts, places, since: self.since, sample, labels, again: &again }, own));
+        }
+        if !replays.is_empty() && !self.save.is_empty() {
             for id in &self.save {
-                report.notes.extend(replay::save(&replay, &targets, id, self.kind.map(Into::into))?);
+                // Only one agent has the transcript.
+                let tries =
+                    replays.iter().map(|(replay, own)| replay::save(replay, own, id, self.kind.map(Into::into)));
+                report.notes.extend(tries.reduce(|first, next| first.or(next)).transpose()?.into_iter().flatten());
             }
             return Ok(report);
         }
-        if !targets.is_empty() {
+        if !replays.is_empty() {
             let mut sheet = self.write_labels.as_ref().map(|path| LabelSheet::new(folder.join(path)));
-            report.readings = replay.readings(&targets, sheet.as_mut());
+            report.readings = replays.iter().flat_map(|(replay, own)| replay.readings(own, sheet.as_mut())).collect();
             sheet.as_ref().map(LabelSheet::write).transpose()?;
+        } else if !targets.is_empty() {
+            return Err(Error::Usage("the transcripts are of an agent that none of these hooks is for".into()));
         }
         Ok(report.judged_by_readings())
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 
-use crate::agents::{self, Choice};
+use crate::agents::{self, Agent, Choice};
 use crate::commands::scan::{self, filed, fix};
 use crate::config::project::Project;
 use crate::report::Report;
@@ -16,6 +16,7 @@ use crate::util::error::Error;
 #[derive(Args)]
 #[command(after_help = "Examples:
   mustfire scan
+  mustfire scan --agent codex
   mustfire scan --fix
   mustfire scan --baseline
   mustfire scan --no-run --setting-sources project
@@ -30,6 +31,9 @@ pub(super) struct Arguments {
     /// File the present findings in mustfire.yaml, so that only new ones fail the scan
     #[arg(long)]
     baseline: bool,
+    /// Only this agent's guardrails: claude, codex, gemini or copilot [default: all]
+    #[arg(long, value_name = "NAME", value_parser = agents::named)]
+    agent: Option<&'static dyn Agent>,
     #[command(flatten)]
     choice: Choice,
 }
@@ -56,8 +60,9 @@ impl Arguments {
             notes.push(filed::add_all(&report, suite, &mut filed)?);
         }
         report.notes.extend(notes);
-        let is_whole =
-            !self.no_run && self.choice.setting_sources.as_ref().is_none_or(|all| all.contains(&"project".into()));
+        let is_whole = !self.no_run
+            && self.agent.is_none()
+            && self.choice.setting_sources.as_ref().is_none_or(|all| all.contains(&"project".into()));
         if is_whole {
             report.findings.extend(filed::stale(&report, suite));
         }
@@ -65,20 +70,38 @@ impl Arguments {
     }
 
     fn scan(&self, suite: &mut Suite, folder: &Path) -> Result<Report, Error> {
-        let source = everything(suite, &self.choice, folder)?;
+        let sources = everything(suite, self.agent, &self.choice, folder)?;
         let plugins =
             self.choice.plugin_dirs.iter().map(|path| format!("--plugin-dir={}", folder.join(path).display()));
-        let words: Vec<_> = self.no_run.then(|| "--no-run".into()).into_iter().chain(plugins).collect();
+        let words: Vec<_> = self
+            .no_run
+            .then(|| "--no-run".into())
+            .into_iter()
+            .chain(self.agent.map(|agent| format!("--agent={}", agent.key())))
+            .chain(plugins)
+            .collect();
         let again = suite.context.command_for("scan", "", &Vec::from_iter(words.iter().map(String::as_str)));
-        Ok(scan::report(suite, &source, if self.no_run { Depth::ReadOnly } else { Depth::Probing }, &again))
+        Ok(scan::report(suite, &sources, if self.no_run { Depth::ReadOnly } else { Depth::Probing }, &again))
     }
 }
 
-pub(super) fn everything(suite: &mut Suite, choice: &Choice, folder: &Path) -> Result<Source, Error> {
-    let listed = agents::DEFAULT.offered_plugins(&suite.context.project.root);
-    super::whole_stack(
-        suite,
-        &Choice { plugin_dirs: choice.plugin_dirs.iter().cloned().chain(listed).collect(), ..choice.clone() },
-        folder,
-    )
+/// What `only` would load, or else what each agent would that has any guardrail here. It is never empty.
+pub(super) fn everything(
+    suite: &mut Suite,
+    only: Option<&'static dyn Agent>,
+    choice: &Choice,
+    folder: &Path,
+) -> Result<Vec<Source>, Error> {
+    let (named, mut sources) = (only.unwrap_or_else(|| super::agent_of(choice, folder)), Vec::new());
+    for agent in agents::ALL.into_iter().filter(|agent| only.is_none_or(|only| only == *agent)) {
+        let setting_sources = choice.setting_sources.clone();
+        let mut own = if agent == named { choice.clone() } else { Choice { setting_sources, ..Choice::default() } };
+        own.plugin_dirs.extend(agent.offered_plugins(&suite.context.project.root));
+        let mut source = super::whole_stack(suite, agent, &own, folder)?;
+        if only.is_none() && !agent.is_used_in(&source.project) {
+            source = source.without_borrowed_files(&suite.context.project);
+        }
+        sources.extend((only.is_some() || agent == agents::DEFAULT || source.stack.is_in_use()).then_some(source));
+    }
+    Ok(sources)
 }

@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::{Map, Value};
 
 use super::CaseKind;
-use crate::agents::{self, Choice, Event};
+use crate::agents::{self, Agent, Choice, Event};
 use crate::commands::trial;
 use crate::report::{Effect, Finding, Permission, Report, Trial, TriedHook};
 use crate::run::Source;
@@ -20,6 +20,7 @@ use crate::util::files;
   mustfire try Bash 'git push --force'
   mustfire try Write .env 'KEY=1' --save
   mustfire try Stop 'All done.'
+  mustfire try --agent codex Bash 'git push --force'
   mustfire try - < payload.json")]
 pub(super) struct Try {
     /// A tool, an event, or - for an event as JSON on stdin
@@ -38,16 +39,21 @@ pub(super) struct Try {
     /// Save it as this kind of control, whatever happened
     #[arg(long = "as", value_name = "KIND", requires = "save")]
     kind: Option<CaseKind>,
+    /// The agent whose client gets it: claude, codex, gemini or copilot [default: claude]
+    #[arg(long, value_name = "NAME", value_parser = agents::named)]
+    agent: Option<&'static dyn Agent>,
     #[command(flatten)]
     choice: Choice,
 }
 
 impl Try {
     pub(super) fn run(&self, suite: &mut Suite, folder: &Path) -> Result<Report, Error> {
-        let event = trial::portable(agents::DEFAULT, self.fields()?, &suite.context.project.root)?;
-        let source = super::whole_stack(suite, &self.choice, folder)?;
+        let agent = self.agent.unwrap_or_else(|| super::agent_of(&self.choice, folder));
+        let event = trial::portable(agent, self.fields(agent)?, &suite.context.project.root)?;
+        let source = super::whole_stack(suite, agent, &self.choice, folder)?;
         let tried = trial::run(&suite.context, &source, &event)?;
-        let again = suite.context.command_line(&["try", &self.what]);
+        let flag = self.agent.map(|agent| format!("--agent={}", agent.key())).unwrap_or_default();
+        let again = suite.context.command_line(&["try", &flag, &self.what]);
         let finish =
             |finding: Finding| finding.finished(&suite.context.project.root, &suite.context.project.home, &again);
         let mut report = Report { findings: source.defects().into_iter().map(finish).collect(), ..Report::default() };
@@ -58,12 +64,13 @@ impl Try {
         if let Some(name) = &self.save {
             report.notes = self.save(suite, &source, &event, &tried, name.as_deref())?;
         }
+        report.notes.extend(agent.assumed_trust());
         Ok(Report { trial: Some(tried), ..report })
     }
 
-    fn fields(&self) -> Result<Map<String, Value>, Error> {
+    fn fields(&self, agent: &'static dyn Agent) -> Result<Map<String, Value>, Error> {
         if self.what != "-" {
-            return trial::event_from_words(agents::DEFAULT, &self.what, &self.values, self.event.as_deref());
+            return trial::event_from_words(agent, &self.what, &self.values, self.event.as_deref());
         }
         let mut bytes = Vec::new();
         std::io::stdin().take(files::SIZE_LIMIT).read_to_end(&mut bytes)?;
@@ -81,8 +88,9 @@ impl Try {
     ) -> Result<Vec<String>, Error> {
         event.check().map_err(|invalid| Error::Usage(format!("it cannot be saved: {}", invalid.cause)))?;
         let handler = |index: usize| &source.stack.handlers[index];
-        let named =
-            suite.targets.iter().find(|target| Some(&target.name) == self.hook.as_ref() && target.hook().is_some());
+        let of_its_agent =
+            || suite.targets.iter().filter(|target| target.source().is_some_and(|own| own.stack.agent == event.agent));
+        let named = of_its_agent().find(|target| Some(&target.name) == self.hook.as_ref() && target.hook().is_some());
         let is_wanted = |hook: &&TriedHook| match (named.and_then(|target| target.hook()), &self.hook) {
             (Some(instrument), _) => instrument.covers(handler(hook.index)),
             (None, Some(text)) => handler(hook.index).is_named_by(text),
@@ -116,7 +124,7 @@ impl Try {
                 saved_in.push(instrument.name.clone());
             }
         }
-        let policies = || suite.targets.iter().filter(|target| target.policy().is_some());
+        let policies = || of_its_agent().filter(|target| target.policy().is_some());
         let is_for_a_policy = self.hook.is_none()
             && tried.proceeds == Some(false)
             && tried.permission != Some(Permission::Allow)

@@ -1,10 +1,14 @@
 //! Tells the report formats what they cannot know themselves.
 
 use super::explain;
-use crate::agents::{self, Form};
+use crate::agents::{self, Agent, Form};
 use crate::report::formats::{Glossary, MatchedTools};
 
 pub(crate) struct BuiltIn;
+
+fn named(key: Option<&str>) -> &'static dyn Agent {
+    key.and_then(|key| agents::named(key).ok()).unwrap_or(agents::DEFAULT)
+}
 
 impl Glossary for BuiltIn {
     fn meaning(&self, code: &str) -> Option<&'static str> {
@@ -16,11 +20,12 @@ impl Glossary for BuiltIn {
         names.take_while(|name| *name != event).count()
     }
 
-    fn tools(&self, event: &str, matcher: &str) -> MatchedTools {
-        let Some(kind) = agents::DEFAULT.event_named(event).filter(|kind| kind.is_about_a_tool()) else {
+    fn tools(&self, agent: Option<&str>, event: &str, matcher: &str) -> MatchedTools {
+        let agent = named(agent);
+        let Some(kind) = agent.event_named(event).filter(|kind| kind.is_about_a_tool()) else {
             return MatchedTools::None;
         };
-        let parsed = agents::DEFAULT.matcher(kind, matcher);
+        let parsed = agent.matcher(kind, matcher);
         match (&parsed.form, parsed.listed_tools()) {
             (Form::Everything, _) => MatchedTools::Any,
             (_, names) if names.is_empty() => MatchedTools::Listed(vec![matcher.into()]),
@@ -28,7 +33,7 @@ impl Glossary for BuiltIn {
         }
     }
 
-    fn matches(&self, matcher: &str, tool: &str) -> bool {
-        agents::DEFAULT.matcher(agents::DEFAULT.before_a_call(), matcher).matches(tool)
+    fn matches(&self, agent: Option<&str>, matcher: &str, tool: &str) -> bool {
+        named(agent).matcher(named(agent).before_a_call(), matcher).matches(tool)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::agents::{Handler, Listed, PermissionRule, Settings, unmodelled};
+use crate::agents::{Handler, Listed, PermissionRule, Settings, cursor};
 use crate::config::project::Project;
 use crate::git_hooks::{self, TESTED};
 use crate::report::{DecidedBy, Guardrail, GuardrailKind, State};
@@ -12,11 +12,12 @@ use crate::util::{files, shell};
 
 const NOT_RUN: &str = "its controls were not run";
 
-/// They are unchecked until a report shows more. `source` has the settings that the command goes by.
-pub(crate) fn of(suite: &Suite, source: &Source) -> Vec<Guardrail> {
+/// They are unchecked until a report shows more. `sources` have the settings that the command goes by.
+pub(crate) fn of(suite: &Suite, sources: &[Source]) -> Vec<Guardrail> {
     let project = &suite.context.project;
     let mut found = Vec::new();
-    for handler in &source.stack.handlers {
+    let in_use = || sources.iter().filter(|own| own.stack.agent == crate::agents::DEFAULT || own.stack.is_in_use());
+    for (source, handler) in in_use().flat_map(|source| source.stack.handlers.iter().map(move |own| (source, own))) {
         let instrument = suite.targets.iter().find(|target| target.hook().is_some_and(|hook| hook.covers(handler)));
         found.push(hook(handler, source, instrument.map(|target| &**target), project));
     }
@@ -32,19 +33,21 @@ pub(crate) fn of(suite: &Suite, source: &Source) -> Vec<Guardrail> {
             _ => found.push(instrument(target, project)),
         }
     }
-    let settings: Vec<_> = source.stack.files.iter().map(|(_, settings)| settings).collect();
-    found.extend(settings.iter().filter_map(|settings| void(settings, source, project)));
+    for source in in_use() {
+        found.extend(source.stack.files.iter().filter_map(|(_, settings)| void(settings, source, project)));
+    }
     found.extend(suite.malformed().map(|(name, finding)| {
         let guardrail = Guardrail::instrument(GuardrailKind::Command, name, &finding.message);
         Guardrail { file: finding.file.clone(), line: finding.line, ..guardrail }
     }));
-    let of_policies = suite.targets.iter().filter_map(|target| target.policy()).flat_map(|policy| {
-        policy.source().stack.permissions.rules.iter().filter(|rule| rule.is_a_guardrail()).cloned()
-    });
-    found.extend(
-        source.guarding_rules(&project.home).into_iter().chain(of_policies).map(|own| rule(&own, source, project)),
-    );
-    found.extend(listed(source, project).iter().map(|listed| as_a_guardrail(listed, project)));
+    for source in in_use() {
+        found.extend(source.guarding_rules(&project.home).iter().map(|own| rule(own, source, project)));
+    }
+    for source in suite.targets.iter().filter_map(|target| Some(target.policy()?.source())) {
+        let rules = source.stack.permissions.rules.iter().filter(|rule| rule.is_a_guardrail());
+        found.extend(rules.map(|own| rule(own, source, project)));
+    }
+    found.extend(listed(&sources[0], project).iter().map(|listed| as_a_guardrail(listed, project)));
     found
 }
 
@@ -58,8 +61,9 @@ pub(crate) fn listed(source: &Source, project: &Project) -> Vec<Listed> {
         line: hook.line,
         why: if TESTED.contains(&hook.stage) { "it has no controls" } else { "hooks of this stage are not tried" }
             .into(),
+        fault: None,
     });
-    unmodelled::hooks(&source.project).into_iter().chain(of_git).collect()
+    cursor::hooks(&source.project, &project.home).into_iter().chain(of_git).collect()
 }
 
 pub(crate) fn as_a_guardrail(listed: &Listed, project: &Project) -> Guardrail {
@@ -72,7 +76,11 @@ pub(crate) fn as_a_guardrail(listed: &Listed, project: &Project) -> Guardrail {
     );
     let guardrail =
         Guardrail::new(listed.kind, &[listed.agent.unwrap_or_default(), &file, &listed.text], &name, &listed.why);
-    Guardrail { agent: listed.agent.map(String::from), ..guardrail.at(&file, listed.line) }
+    let guardrail = Guardrail { agent: listed.agent.map(String::from), ..guardrail.at(&file, listed.line) };
+    match &listed.fault {
+        Some(fault) => Guardrail { state: State::Broken, why: fault.message.clone(), ..guardrail },
+        None => guardrail,
+    }
 }
 
 fn hook(handler: &Handler, source: &Source, instrument: Option<&Target>, project: &Project) -> Guardrail {
@@ -100,7 +108,8 @@ fn instrument(target: &Target, project: &Project) -> Guardrail {
         _ => (GuardrailKind::Check, "builtin", "`mustfire prove` runs its controls"),
     };
     let (yaml, agent) = (&target.file.yaml, target.hook().map(|hook| hook.source.stack.agent.key().into()));
-    let guardrail = Guardrail { agent, ..Guardrail::instrument(kind, &target.name, why) };
+    let id = Guardrail::instrument(kind, &target.for_its_agent(&target.name), why).id;
+    let guardrail = Guardrail { id, agent, ..Guardrail::instrument(kind, &target.name, why) };
     guardrail.at(&project.show(&yaml.path), yaml.line_of(key, 0).unwrap_or(1))
 }
 
@@ -109,7 +118,8 @@ fn void(settings: &Settings, source: &Source, project: &Project) -> Option<Guard
     let defect =
         settings.voided_by().filter(|_| settings.handlers.is_empty() && settings.permissions.rules.is_empty())?;
     let file = project.show(&settings.path);
-    let guardrail = Guardrail::new(GuardrailKind::Hook, &[&file], &file, &run::lost(defect).message);
+    let guardrail =
+        Guardrail::new(GuardrailKind::Hook, &[&source.stack.agent.marked(&file)], &file, &run::lost(defect).message);
     let agent = Some(source.stack.agent.key().into());
     Some(Guardrail { agent, state: State::Broken, ..guardrail.at(&file, defect.line) })
 }

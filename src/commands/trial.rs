@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
-use crate::agents::{Agent, Event, Ruling, Tool, Within};
+use crate::agents::{self, Agent, Deed, Event, Ruling, Tool, Within, counterpart};
 use crate::config::project::Project;
 use crate::report::{Effect, Environment, Trial, TriedHook};
 use crate::run::{self, Context, Delivery, Ending, Events, Fate, Heard, Source};
@@ -21,8 +21,13 @@ pub(crate) fn event_from_words(
 ) -> Result<Map<String, Value>, Error> {
     let tools = agent.tools();
     let mut fields = Map::new();
-    if let Some(kind) = agent.event_named(what) {
-        fields.insert(Event::NAME.into(), what.into());
+    let is_plain = !values.first().is_some_and(|value| value.starts_with('{'));
+    let deed = agents::DEFAULT.tools().named(what).map(|tool| tool.deed).filter(|deed| Deed::EVERYDAY.contains(deed));
+    if let Some(deed) = deed.filter(|_| agent != agents::DEFAULT && (is_plain || !tools.exists(what))) {
+        return as_an_action(agent, deed, event_from_words(agents::DEFAULT, what, values, None)?, event);
+    }
+    if let Some(kind) = agent.event_named(what).or_else(|| counterpart::event(agent, what)) {
+        fields.insert(Event::NAME.into(), kind.name.into());
         let slots = kind.text.or(kind.matched).map(String::from);
         fields.extend(fields_from_values(what, Vec::from_iter(slots), values)?);
     } else if let Some(call) = agent.before_a_call().call.filter(|_| tools.exists(what) || tools.former(what).is_some())
@@ -37,6 +42,26 @@ pub(crate) fn event_from_words(
         return Err(Error::Usage(format!("the client has no tool or event `{what}`{hint}")));
     }
     Ok(fields)
+}
+
+/// The fields with which `agent` does what the default agent does with `fields`.
+fn as_an_action(
+    agent: &'static dyn Agent,
+    deed: Deed,
+    fields: Map<String, Value>,
+    event: Option<&str>,
+) -> Result<Map<String, Value>, Error> {
+    let named = |name: &str| agent.event_named(name).or_else(|| counterpart::event(agent, name));
+    let kind = event.map_or(Some(agent.before_a_call()), named).filter(|kind| kind.is_about_a_tool());
+    let action = Event::from_value(agents::DEFAULT, fields.into()).and_then(|theirs| theirs.action());
+    let own = kind.zip(action).and_then(|(kind, action)| Event::of_deed(agent, kind, deed, &action));
+    match own.map(|own| own.to_value()) {
+        Some(Value::Object(fields)) => Ok(fields),
+        _ => Err(Error::Usage(format!(
+            "{} has no such call; give its command or its path, and an event about a call",
+            agent.name()
+        ))),
+    }
 }
 
 /// One JSON object, or a value for each of the first few `slots`.
@@ -62,7 +87,7 @@ pub(crate) fn portable(
         .and_then(Value::as_str)
         .filter(|cwd| Path::new(cwd).is_absolute() && !Path::new(cwd).starts_with(project));
     let root = captured_in.map_or_else(|| files::slashed(project), String::from);
-    fields.retain(|field, _| !field.ends_with("transcript_path"));
+    fields.retain(|field, _| !field.ends_with("transcript_path") && field != "transcriptPath");
     let event = Event::new(agent, fields, &[])
         .and_then(|event| event.check_fields().map(|()| event))
         .map_err(|invalid| Error::Usage(invalid.cause))?;
@@ -78,7 +103,8 @@ pub(crate) fn run(context: &Context, source: &Source, event: &Event) -> Result<T
     let missing = source.stack.missing_plugins.first().map(|id| format!("plugin {id} is not installed here"));
     let doubt = fate.result.doubt().map(|doubt| doubt.why.clone()).or(missing).filter(|_| !is_surely_stopped(&fate));
     let rule = fate.ruling.as_ref().and_then(|ruling| Some(&source.stack.permissions.rules[ruling.rule?]));
-    let (proceeds, outcome) = (fate.effect().is_none(), fate.result.outcome);
+    let is_halted = fate.result.outcome.fails_the_call || source.stack.fatal_defect().is_some();
+    let (proceeds, outcome) = (fate.effect().is_none() && !is_halted, fate.result.outcome);
     Ok(Trial {
         input: event.to_value(),
         environment: Environment::confined(context.worlds.sandbox.reached(), Some(event.agent.simulated())),

@@ -48,7 +48,7 @@ impl Watch {
         let project = &suite.context.project;
         self.footprints.retain(|name, _| unchanged.contains(&name.as_str()));
         let mut folders = BTreeSet::from([project.root.clone()]);
-        folders.extend(agents::ALL.iter().map(|agent| project.root.join(agent.folders().own)));
+        folders.extend(agents::ALL.iter().map(|agent| project.root.join(agent.folders().in_project)));
         for target in suite.targets.iter().filter(|target| !unchanged.contains(&target.name.as_str())) {
             let footprint = target.footprint(project);
             let settings = target.source().into_iter().flat_map(|source| &source.files);

@@ -12,7 +12,7 @@ pub(crate) const OUTPUT_LIMIT: usize = 16 << 20;
 /// So is one that has more processes than this at once.
 pub(crate) const PROCESS_LIMIT: usize = 1_000;
 
-/// How long output is still read after the program has gone and a child holds its stdout.
+/// The length of [`Linger::Briefly`].
 pub(super) const LINGER: Duration = Duration::from_millis(500);
 
 /// What a program's descriptors 0, 1 and 2 are. `/dev/stdin` cannot be opened on a socket.
@@ -20,6 +20,14 @@ pub(super) const LINGER: Duration = Duration::from_millis(500);
 pub(crate) enum Streams {
     Sockets,
     Pipes,
+}
+
+/// How long output is still read once the program has gone, while a child holds it open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Linger {
+    Briefly,
+    /// Reaching the time limit that way is a timeout too.
+    UntilTheLimit,
 }
 
 pub(crate) struct Launch<'a> {
@@ -31,6 +39,7 @@ pub(crate) struct Launch<'a> {
     pub stdin: &'a [u8],
     pub channel: Streams,
     pub timeout: Duration,
+    pub linger: Linger,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{COMMIT_MSG, InEffect, PRE_COMMIT, PRE_PUSH};
-use crate::confine::process::{End, Finished, Launch, Streams};
+use crate::confine::process::{End, Finished, Launch, Linger, Streams};
 use crate::git::change::{self, REMOTE};
 use crate::git::checkout::Checkout;
 use crate::util::files;
@@ -96,7 +96,16 @@ impl Deed {
 
     fn run(&self, site: &Site, words: &[&str], cwd: &Path, env: &BTreeMap<String, String>) -> Finished {
         let words = Vec::from_iter(site.wrapper.iter().cloned().chain(words.iter().map(|word| (*word).into())));
-        Launch { words: &words, cwd, env, stdin: b"", channel: Streams::Pipes, timeout: self.timeout }.run()
+        Launch {
+            words: &words,
+            cwd,
+            env,
+            stdin: b"",
+            channel: Streams::Pipes,
+            timeout: self.timeout,
+            linger: Linger::Briefly,
+        }
+        .run()
     }
 }
 

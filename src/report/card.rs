@@ -135,6 +135,15 @@ impl Card {
         })
     }
 
+    /// The same, as one agent's part of an instrument that is for several.
+    pub(crate) fn of_agent(mut self, agent: &str) -> Self {
+        let of_controls = self.controls.iter_mut().map(|control| &mut control.agent);
+        for own in of_controls.chain(self.findings.iter_mut().map(|finding| &mut finding.agent)) {
+            *own = Some(agent.into());
+        }
+        self
+    }
+
     /// A failed or missing control is a blocking finding, and one that could not be judged is a doubt.
     pub(crate) fn new(name: &str, environment: Environment, findings: Vec<Finding>) -> Self {
         let verdict = match findings.iter().map(|finding| finding.severity).min() {
@@ -186,6 +195,9 @@ pub(crate) struct ControlResult {
     /// For an entry of `events`, whose name is only a number: what it sends.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<String>,
+    /// Where its instrument is for several agents: the one that it ran under.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
     /// What a hook was sent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub event: Option<String>,
@@ -247,6 +259,16 @@ impl Environment {
 
     pub(crate) fn among_all_hooks(reached: &Reached, client: String) -> Self {
         Self::described("among all hooks", reached, Some(client))
+    }
+
+    /// For an instrument that ran under the client of `other` too.
+    #[cfg(feature = "cli")]
+    pub(super) fn add_client(&mut self, other: &Self) {
+        if let Some((own, more)) = self.client.as_mut().zip(other.client.as_ref()) {
+            let both = format!("{own} and {more}");
+            self.summary = self.summary.replacen(&**own, &both, 1);
+            *own = both;
+        }
     }
 
     fn described(neighbours: &str, reached: &Reached, client: Option<String>) -> Self {

@@ -43,6 +43,9 @@ pub struct Finding {
     /// The issue or the reason for which it does not fail a scan.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) filed: Option<String>,
+    /// Where its instrument is for several agents: the one that it is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) agent: Option<String>,
     pub(crate) severity: Severity,
     pub(crate) message: String,
     pub(crate) fix: String,
@@ -146,6 +149,7 @@ impl Finding {
             code: code.into(),
             id: None,
             filed: None,
+            agent: None,
             severity,
             message: message.into(),
             fix: fix.into(),

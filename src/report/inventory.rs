@@ -24,8 +24,13 @@ impl Report {
         for reading in self.readings.iter().filter(|reading| reading.is_a_hooks_scan()) {
             inventory.add_scan(reading);
         }
-        let (passing, others): (Vec<_>, Vec<_>) =
-            self.cards.iter().partition(|card| card.verdict == Standing::ShippingReady);
+        let parts: Vec<_> = self.cards.iter().map(Card::by_agent).collect();
+        let cards = self
+            .cards
+            .iter()
+            .zip(&parts)
+            .flat_map(|(card, parts)| parts.as_deref().unwrap_or(std::slice::from_ref(card)));
+        let (passing, others): (Vec<_>, Vec<_>) = cards.partition(|card| card.verdict == Standing::ShippingReady);
         for card in passing.into_iter().chain(others) {
             inventory.add_card(card, &self.readings);
         }
@@ -47,7 +52,9 @@ impl Report {
     /// What `reading` is shown under. That of a hook's scan is the name of the hook.
     pub(crate) fn name_for<'a>(&'a self, reading: &'a Reading) -> &'a str {
         let is_its = |own: &&Guardrail| {
-            own.readings.contains(&reading.check) && own.file.as_ref() == Some(&reading.registrations[0].file)
+            own.readings.contains(&reading.check)
+                && own.agent == reading.registrations[0].agent
+                && own.file.as_ref() == Some(&reading.registrations[0].file)
         };
         let hook = reading.is_a_hooks_scan().then(|| self.guardrails.iter().find(is_its)).flatten();
         hook.map_or(&reading.check, |hook| &hook.name)
@@ -75,7 +82,9 @@ impl Inventory {
 
     fn find(&mut self, registration: &Registration, name: &str) -> usize {
         // Once a secret in its command is masked, that no longer gives its id.
-        let is_it = |own: &Registration| (&own.file, &own.command) == (&registration.file, &registration.command);
+        let is_it = |own: &Registration| {
+            (&own.agent, &own.file, &own.command) == (&registration.agent, &registration.file, &registration.command)
+        };
         let is_masked = registration.command.contains(MASK);
         let same = |own: &Guardrail| own.registrations.iter().any(|own| is_it(own) && own.line == registration.line);
         let known = is_masked.then(|| self.0.values().position(same)).flatten();
@@ -116,7 +125,10 @@ impl Inventory {
         if covered.is_empty() {
             // One that has no controls has a card of its own name, which says so.
             let is_its = |own: &Guardrail| {
-                own.instruments.contains(&card.name) || card.controls.is_empty() && own.name == card.name
+                let is_of_its_agent =
+                    card.controls.first().is_none_or(|first| first.agent.is_none() || first.agent == own.agent);
+                own.instruments.contains(&card.name) && is_of_its_agent
+                    || card.controls.is_empty() && own.name == card.name
             };
             covered.extend((0..self.0.len()).filter(|index| is_its(&self.0[*index])));
         }
@@ -210,6 +222,15 @@ fn last_firing(ledger: &Reading) -> String {
 
 /// Those that share a name get the end of their command, or of their file, in which they differ.
 fn give_each_its_own_name(guardrails: &mut [Guardrail]) {
+    // One script that several agents have is told apart by those.
+    let firsts: HashMap<_, _> = guardrails.iter().rev().map(|own| (own.name.clone(), own.agent.clone())).collect();
+    for own in guardrails.iter_mut() {
+        if let Some(agent) =
+            own.agent.as_ref().filter(|_| firsts[&own.name].is_some() && firsts[&own.name] != own.agent)
+        {
+            own.name = format!("{} ({agent})", own.name);
+        }
+    }
     let mut sharers = HashMap::<String, Vec<usize>>::new();
     for (index, guardrail) in guardrails.iter().enumerate() {
         sharers.entry(guardrail.name.clone()).or_default().push(index);

@@ -13,6 +13,8 @@ mod ids;
 #[cfg(feature = "cli")]
 mod inventory;
 mod measures;
+#[cfg(feature = "cli")]
+mod portability;
 mod reading;
 pub(crate) mod secrets;
 pub(crate) mod text;

@@ -18,6 +18,7 @@ use crate::world::Needs;
 /// Why `handler` does not run on `event`.
 pub(super) fn explain_route(handler: &Handler, route: &Route, event: &Event, project: &Project) -> Finding {
     let (kind, event) = (event.kind(), event.settled(&project.root, &project.root, &project.home));
+    let event = handler.event_kind().filter(|_| handler.is_for(kind)).map_or(event.clone(), |own| event.raised_as(own));
     let value = event.matched().unwrap_or_default();
     let (key, why, fix) = match (route, &handler.lost) {
         (_, Some(defect)) => return lost(defect),
@@ -33,6 +34,9 @@ pub(super) fn explain_route(handler: &Handler, route: &Route, event: &Event, pro
         ),
         (Route::Duplicate(_), _) => {
             (Key::Command, "a later, identical registration runs in its place".into(), "Remove one of the two.".into())
+        }
+        (Route::Preempted, _) => {
+            (Key::Command, "an earlier hook refuses first, which ends the chain".into(), "Change their order.".into())
         }
         (Route::NoSuchCall, _) => {
             (Key::Command, format!("the client has no {value} call with this input"), "Correct the event.".into())
@@ -96,6 +100,7 @@ pub(crate) fn registration(handler: &Handler, project: &Project) -> Registration
 pub(crate) fn lost(defect: &Defect) -> Finding {
     let (code, consequence) = match defect.kind {
         DefectKind::VoidsFile => ("settings-void", "the client ignores this whole file"),
+        DefectKind::StopsClient => ("settings-void", "the client does not start"),
         DefectKind::DropsEntry => ("entry-dropped", "the client drops this entry"),
         DefectKind::UnknownEvent => ("unknown-event", "the hook never runs"),
         DefectKind::Disabled => ("hooks-disabled", "no hook runs"),

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::Context;
-use crate::agents;
+use crate::agents::Agent;
 use crate::run::job::{Job, Watch, Work};
 use crate::util::error::Error;
 use crate::util::shell;
@@ -13,23 +13,31 @@ use crate::world::{Needs, WorldSpec};
 
 #[derive(Clone)]
 pub(crate) struct InstalledClient {
+    pub agent: &'static dyn Agent,
     pub program: PathBuf,
     version: OnceLock<String>,
 }
 
 impl InstalledClient {
     /// `program` is a path, or a name on PATH.
-    pub(crate) fn find(program: &Path) -> Result<Self, Error> {
+    pub(crate) fn find(agent: &'static dyn Agent, program: &Path) -> Result<Self, Error> {
         let found = which::which(program)
             .and_then(|path| dunce::canonicalize(path).map_err(|_| which::Error::CannotCanonicalize));
         let missing = |_| {
             Error::Usage(format!(
-                "there is no client at `{}`; install {}, or name it with --claude",
+                "there is no client at `{}`; install {}, or name it with --{}",
                 program.display(),
-                agents::DEFAULT.name()
+                agent.name(),
+                agent.key()
             ))
         };
-        Ok(Self { program: found.map_err(missing)?, version: OnceLock::new() })
+        Ok(Self { agent, program: found.map_err(missing)?, version: OnceLock::new() })
+    }
+
+    /// The folder that it needs in a world. A launcher from npm starts a program in another package.
+    pub(crate) fn installation(&self) -> PathBuf {
+        let packages = self.program.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+        packages.or(self.program.parent()).unwrap_or(&self.program).to_owned()
     }
 
     /// Even this question is asked inside a world.
@@ -43,7 +51,9 @@ impl InstalledClient {
             });
             let printed =
                 visit.ok().and_then(|visit| visit.output.ok()).map(|mut done| done.dispatch.runs.remove(0).1.stdout);
-            printed.unwrap_or_default().split_whitespace().next().unwrap_or("of unknown version").into()
+            let printed = printed.unwrap_or_default();
+            let number = printed.split_whitespace().find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+            number.unwrap_or("of unknown version").trim_end_matches('.').into()
         })
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{InstalledClient, cores};
+use crate::agents::Agent;
 use crate::config::project::Project;
 use crate::monitors::instrument::Instrument;
 use crate::report::Finding;
@@ -28,8 +29,8 @@ pub(crate) struct Context {
     pub worlds: Worlds,
     pub instruments: Vec<Arc<dyn Instrument>>,
     pub jobs: usize,
-    /// Hooks are run through this, and not only through the model of it.
-    pub real_client: Option<InstalledClient>,
+    /// Hooks are run through these, and not only through the models of them.
+    pub real_clients: Vec<InstalledClient>,
     pub with_neighbours: bool,
     /// Begins to show some work, of a length if that is known.
     pub progress: fn(&'static str, Option<usize>) -> Step,
@@ -46,12 +47,16 @@ impl Context {
             worlds: Worlds::start::<Job>()?,
             instruments: Vec::new(),
             jobs,
-            real_client: None,
+            real_clients: Vec::new(),
             with_neighbours: false,
             progress: |_, _| Box::new(|| ()),
             front_end,
             cores: cores::Cores::default(),
         })
+    }
+
+    pub(crate) fn real_client(&self, agent: &'static dyn Agent) -> Option<&InstalledClient> {
+        self.real_clients.iter().find(|client| client.agent == agent)
     }
 
     /// Does `work` beside the other jobs. If it `timed_out`, that may be our doing, so it gets a second try alone.
@@ -70,7 +75,7 @@ impl Context {
             project,
             worlds: self.worlds.afresh(),
             instruments: self.instruments.clone(),
-            real_client: self.real_client.clone(),
+            real_clients: self.real_clients.clone(),
             cores: cores::Cores::default(),
             ..*self
         }
@@ -92,11 +97,10 @@ impl Context {
     pub(crate) fn finish(&self, finding: Finding, test: &str) -> Finding {
         let reproduce = match self.front_end {
             FrontEnd::Binary => {
-                let client = self
-                    .real_client
-                    .as_ref()
-                    .map_or(String::new(), |client| format!("--claude={}", client.program.display()));
-                self.command_for("prove", test, &[&client, if self.with_neighbours { "--with-neighbours" } else { "" }])
+                let flag = |own: &InstalledClient| format!("--{}={}", own.agent.key(), own.program.display());
+                let mut flags: Vec<_> = self.real_clients.iter().map(flag).collect();
+                flags.extend(self.with_neighbours.then(|| "--with-neighbours".into()));
+                self.command_for("prove", test, &Vec::from_iter(flags.iter().map(String::as_str)))
             }
             FrontEnd::CargoTest => format!(
                 "cargo test -- --exact {}{}",

@@ -95,7 +95,11 @@ impl<'a> Delivery<'a> {
     pub(crate) fn traced(mut self, tracing: &Tracing) -> Self {
         tracing.apply_to(&mut self.spec);
         for (_, handler) in self.handlers.iter_mut().filter(|(_, handler)| handler.args.is_none()) {
-            handler.command = tracing.tracer.command(&handler.command).into();
+            // The client would take a default in the command for its own to fill in, and a trace must do the same.
+            if !(handler.agent.conventions().expands_commands && handler.command.contains(":-")) {
+                let traced = tracing.tracer.command(&handler.command).to_owned();
+                (handler.is_traced, handler.command) = (traced != handler.command, traced);
+            }
         }
         Self { real_client: None, ..self }
     }

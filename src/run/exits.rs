@@ -52,7 +52,7 @@ pub(super) fn ending(context: &Context, delivery: &Delivery, index: usize, run: 
             Ending::Inconclusive(Doubt {
                 kind: DoubtKind::NotModelled,
                 why: format!(
-                    "it blocks only through `onFailure: block`, and nothing shows that it chose to {}",
+                    "it blocks only because the client takes a failure for a refusal, and nothing shows that it chose to {}",
                     run.end
                 ),
                 fix: "Refuse with exit 2 and a reason, so that a real crash stands out.".into(),

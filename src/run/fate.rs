@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Delivery, Doubt, Ending, Events, Failure, HookRun, Run, RunResult, real, send};
-use crate::agents::{Event, Moment, Permissions, Route, Ruling};
+use crate::agents::{Event, EventKind, Moment, Permissions, Route, Ruling};
 use crate::report::{Effect, Permission};
 use crate::run::Context;
 use crate::util::site::Site;
@@ -118,6 +118,8 @@ impl Fate {
         let effect = if ruling.permission == Some(Permission::Deny) { Effect::Block } else { Effect::Ask };
         let stops = ruling.stops() && (ruling.rule.is_some() || !is_answered);
         let rules = || delivery.rules_that_decide(permissions, call).into_iter().map(Decider::Rule).collect();
+        let message = ruling.rule.filter(|_| stops).and_then(|rule| permissions.rules[rule].message.clone());
+        self.result.outcome.model_sees.extend(message.filter(|_| self.effect().is_none()));
         self.take_in_the_hooks(stops.then(|| (effect, rules())));
     }
 
@@ -135,11 +137,11 @@ impl Fate {
         permissions: &Permissions,
         call: &Event,
     ) -> Result<(), Failure> {
-        let is_registered = |name: &str| delivery.handlers.iter().any(|(_, handler)| handler.event == name);
-        let Some(kind) = call.agent.event_at(Moment::Asking).filter(|kind| is_registered(kind.name)) else {
+        let is_registered = |kind: &&EventKind| delivery.handlers.iter().any(|(_, handler)| handler.is_for(kind));
+        let Some(kind) = call.agent.event_at(Moment::Asking).filter(is_registered) else {
             return Ok(());
         };
-        let events = Events { event: call.with(Event::NAME, kind.name.into()), ..delivery.events.clone() };
+        let events = Events { event: call.raised_as(kind), ..delivery.events.clone() };
         let delivery = Delivery { events: &events, ..delivery.clone() };
         let run = send(context, &delivery)?;
         self.hooks.extend(heard(&run, call, true));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::agents::real::{Scenario, Trace};
 use crate::agents::{Dispatch, Event, Handler, Session, Turn};
 use crate::confine;
-use crate::confine::process::{Launch, Streams};
+use crate::confine::process::{Launch, Linger, Streams};
 use crate::git_hooks::{Deed, Done};
 use crate::trace::{self, Recording};
 use crate::util::files;
@@ -146,6 +146,7 @@ fn run_command(site: &Site, command: &str, stdin: &str, timeout: Duration) -> Di
         stdin: stdin.as_bytes(),
         channel: Streams::Pipes,
         timeout,
+        linger: Linger::Briefly,
     };
     watching_the_network(|| Dispatch { runs: vec![(0, launch.run())], ..Dispatch::default() })
 }

@@ -27,9 +27,7 @@ pub(crate) use context::Step;
 pub(crate) use context::{Context, FrontEnd};
 pub(crate) use delivery::{Delivery, Events};
 pub(crate) use exits::{exit_taken, shell_complaint};
-pub(crate) use fate::{Decider, fate};
-#[cfg(feature = "cli")]
-pub(crate) use fate::{Fate, Heard};
+pub(crate) use fate::{Decider, Fate, Heard, fate};
 pub(crate) use result::{Crash, Doubt, DoubtKind, Ending, RunResult};
 pub(crate) use sources::{Source, Sources};
 pub(crate) use world::{Failure, Program, perform};
@@ -96,8 +94,8 @@ pub(crate) fn send<'a>(context: &'a Context, delivery: &'a Delivery) -> Result<R
         ran.into_iter().map(|(place, run)| (place, Some(run))).chain(unstarted.into_iter().map(|place| (place, None)))
     {
         let (index, handler) = &delivery.handlers[place];
-        let answer =
-            finished.as_ref().map(|run| handler.agent.answer(handler, &delivery.events.event, run)).unwrap_or_default();
+        let answer = finished.as_ref().map(|run| handler.agent.answer(handler, &delivery.events.event, run));
+        let answer = Answer { position: *index, ..answer.unwrap_or_default() };
         let route = if denial.is_some() && routes[place].runs() { Route::Denied } else { routes[place].clone() };
         let mut hook = HookRun { index: *index, handler, route, finished, answer, ending: None };
         // The world does not show which of several hooks met a difference, so each is asked again by itself.
@@ -148,7 +146,8 @@ impl HookRun<'_> {
     fn judge(&self, context: &Context, delivery: &Delivery, difference: Option<Difference>) -> Option<Ending> {
         let unknown = |why: String| Some(Ending::Inconclusive(Doubt::not_modelled(why)));
         let agent = self.handler.agent;
-        if let Some(name) = delivery.events.event.tool_name().filter(|name| !agent.tools().exists(name))
+        let event = &delivery.events.event;
+        if let Some(name) = event.tool_name().filter(|name| !event.kind().tools.exists(name))
             && !matches!(self.route, Route::OtherEvent | Route::NoSuchCall)
         {
             return unknown(format!("client {} is not known to have a tool `{name}`", agent.version()));

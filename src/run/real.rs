@@ -13,6 +13,9 @@ use crate::world::WorldSpec;
 /// A refusal that the model does not predict must come so many more times. A hook can win a race with the client by luck.
 const CONFIRMATIONS: usize = 4;
 
+/// The rest of a text may differ from run to run.
+const START_OF_A_TEXT: usize = 24;
+
 pub(super) enum Asked {
     /// What it did, and whether the watched text appeared.
     Answered(Trace, bool),
@@ -28,12 +31,14 @@ pub(super) fn ask(context: &Context, delivery: &Delivery, modelled: &[HookRun]) 
         return Ok(Some(Asked::Unable(format!("mustfire cannot drive the real {}", event.agent.name()))));
     };
     // Its registrations for other events would fire during the session too.
-    let is_for_this_event = |handler: &&Handler| handler.event_kind().is_none_or(|kind| kind.name == event.kind().name);
+    let is_for_this_event = |handler: &&Handler| handler.event_kind().is_none() || handler.is_for(event.kind());
     let scenario = Scenario {
         program: client.program.clone(),
         executes,
         judges_rules: delivery.judges_rules,
         has_moved: delivery.spec.cwd.is_some(),
+        has_history: !delivery.events.transcript.is_empty() || delivery.events.recorded.is_some(),
+        expects_a_question: modelled.iter().any(|hook| hook.answer.decision == Some(Decision::Ask)),
         files: source.stack.files.clone(),
         own: modelled.iter().map(|hook| hook.handler).filter(is_for_this_event).cloned().collect(),
     };
@@ -83,6 +88,9 @@ impl Asked {
             _ if model.doubt().is_some_and(|doubt| doubt.kind != DoubtKind::NotModelled) => return model,
             Self::Answered(trace, recorded) => (trace, *recorded),
         };
+        if let Some(sent) = &trace.sent {
+            return by_what_was_sent(trace, sent, model, event);
+        }
         let answers: Vec<_> = trace.runs.iter().map(|run| event.agent.answer(handler, event, run)).collect();
         let mut outcome = outcome_of(trace, event.agent.outcome(event, &answers.iter().collect::<Vec<_>>()));
         outcome.effects.extend(recorded.then_some(Effect::Record));
@@ -146,6 +154,29 @@ impl Asked {
     }
 }
 
+/// For a client that shows only whether the action was refused, and what the model was sent. The rest is the model's word.
+fn by_what_was_sent(trace: &Trace, sent: &str, model: RunResult, event: &Event) -> RunResult {
+    let arrived = |text: &String| {
+        let start: String = text.trim().chars().take_while(|c| !"<>\n".contains(*c)).take(START_OF_A_TEXT).collect();
+        sent.contains(&start)
+    };
+    let (mut effects, is_refused) = (model.outcome.effects.clone(), trace.effects.contains(&Effect::Block));
+    let is_advised = effects.contains(&Effect::Advise) && model.outcome.model_sees.iter().all(arrived);
+    effects.retain(|effect| !matches!(effect, Effect::Block | Effect::Advise));
+    effects.extend(is_refused.then_some(Effect::Block).into_iter().chain(is_advised.then_some(Effect::Advise)));
+    if effects == model.outcome.effects || model.doubt().is_some() {
+        return model;
+    }
+    let mut real = RunResult { outcome: Outcome { effects, ..model.outcome.clone() }, ..model.clone() };
+    real.outcome.model_sees.retain(arrived);
+    // Nothing shows whether a refusal that the model does not expect was the hook's own choice.
+    if is_refused && !model.outcome.effects.contains(&Effect::Block) {
+        let cause = "the real client refuses, and does not show why".into();
+        real.ending = Ending::Crashed(Crash { cause, timed_out: false, place: None });
+    }
+    RunResult { disagreement: Some(disagreement(&real, &model, event)), ..real }
+}
+
 /// What the client accepts and shows no trace of is taken from `untraced`, a reading of the output that it captured.
 fn outcome_of(trace: &Trace, untraced: Outcome) -> Outcome {
     let mut effects = trace.effects.clone();
@@ -159,6 +190,7 @@ fn outcome_of(trace: &Trace, untraced: Outcome) -> Outcome {
         model_sees: trace.model_sees.iter().cloned().chain(asked).collect(),
         user_sees: [trace.user_sees.clone(), untraced.user_sees].concat(),
         rewrite: untraced.rewrite,
+        fails_the_call: false,
         effects,
     }
 }

@@ -17,7 +17,7 @@ impl Delivery<'_> {
             home: self.needs.home.clone(),
             tmp: "/tmp".into(),
             plugin: self.needs.plugins.first().cloned(),
-            nested_worktrees: agents::DEFAULT.folders().worktrees.into(),
+            nested_worktrees: agents::nested_worktrees(),
             ..Site::default()
         }
     }

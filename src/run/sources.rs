@@ -28,10 +28,11 @@ pub(crate) struct Source {
     among_all: OnceLock<Arc<Self>>,
 }
 
-type SourceKey = (PathBuf, Option<PathBuf>, Option<(Scope, PathBuf)>);
+/// The project, the plugin, and the files that `settings` names.
+type Origin = (PathBuf, Option<PathBuf>, Option<Vec<(Scope, PathBuf)>>);
 
 #[derive(Default)]
-pub(crate) struct Sources(HashMap<SourceKey, Arc<Source>>);
+pub(crate) struct Sources(HashMap<(&'static str, Origin), Arc<Source>>);
 
 impl Sources {
     pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<Source>> {
@@ -39,7 +40,13 @@ impl Sources {
     }
 
     /// `keys` come from `yaml`. What they leave out comes from `mustfire.yaml`.
-    pub(crate) fn get(&mut self, home: &Project, keys: &InstrumentKeys, yaml: &Yaml) -> Result<Arc<Source>, Malformed> {
+    pub(crate) fn get(
+        &mut self,
+        agent: &'static dyn Agent,
+        home: &Project,
+        keys: &InstrumentKeys,
+        yaml: &Yaml,
+    ) -> Result<Arc<Source>, Malformed> {
         let config = &home.config;
         let chosen = |own: &Option<String>, default: &Option<String>| match own {
             Some(written) => Some((written.clone(), yaml)),
@@ -51,49 +58,55 @@ impl Sources {
         };
         let project = chosen(&keys.project, &config.project).map(|given| existing("project", given)).transpose()?;
         let project = project.unwrap_or_else(|| home.root.clone());
-        let plugin = chosen(&keys.plugin, &config.plugin).map(|given| existing("plugin", given)).transpose()?;
-        let settings = match chosen(&keys.settings, &config.settings) {
+        let (usual_plugin, usual_settings) = configured_for(agent, home);
+        let plugin = chosen(&keys.plugin, &usual_plugin).map(|given| existing("plugin", given)).transpose()?;
+        let settings = match chosen(&keys.settings, &usual_settings) {
             Some(given) => {
-                let usual = agents::DEFAULT.folders().settings(&project, &home.home);
-                let managed = (Scope::Managed.name() == Some(&given.0)).then(|| agents::DEFAULT.load_managed());
-                let none = || given.1.mistake("settings", "this machine has no managed settings; name their file");
-                let managed = managed.map(|all| all.into_iter().next().ok_or_else(none)).transpose()?;
-                let mut named = usual.into_iter().chain(managed.map(|first| (Scope::Managed, first.path)));
-                match named.find(|(scope, _)| scope.name() == Some(&given.0)) {
-                    Some(named) => Some(named),
-                    None => Some((Scope::Flag, existing("settings", given)?)),
+                let mut named = agent.settings_files(&project, &home.home);
+                if Scope::Managed.name() == Some(&given.0) {
+                    named = agent.load_managed().into_iter().map(|own| (Scope::Managed, own.path)).collect();
+                    if named.is_empty() {
+                        return Err(given
+                            .1
+                            .mistake("settings", "this machine has no managed settings; name their file"));
+                    }
                 }
+                named.retain(|(scope, _)| scope.name() == Some(&given.0));
+                Some(if named.is_empty() { vec![(Scope::Flag, existing("settings", given)?)] } else { named })
             }
             None => None,
         };
         let source = self
             .0
-            .entry((project, plugin, settings))
-            .or_insert_with_key(|key| Arc::new(Source::load(agents::DEFAULT, key.clone(), home)));
+            .entry((agent.key(), (project, plugin, settings)))
+            .or_insert_with_key(|(_, origin)| Arc::new(Source::load(agent, origin.clone(), home)));
         Ok(source.clone())
     }
 }
 
+/// The `plugin` and the `settings` of `mustfire.yaml`, as far as they are meant for `agent`.
+fn configured_for(agent: &'static dyn Agent, home: &Project) -> (Option<String>, Option<String>) {
+    let config = &home.config;
+    let plugin = config.plugin.clone().filter(|root| agents::for_plugin(&home.path(root)) == agent);
+    (plugin, config.settings.clone().filter(|file| agents::for_settings(&home.path(file)) == agent))
+}
+
 impl Source {
-    fn load(agent: &dyn Agent, (project, plugin, settings): SourceKey, home: &Project) -> Self {
-        let shared = (Scope::Project, project.join(agent.folders().project_settings));
+    fn load(agent: &'static dyn Agent, (project, plugin, settings): Origin, home: &Project) -> Self {
+        let mut shared = agent.settings_files(&project, &home.home);
+        shared.retain(|(scope, _)| *scope == Scope::Project);
         let points_elsewhere = plugin.is_some() || settings.is_some();
         let plugin = plugin.or_else(|| (!points_elsewhere && agent.is_plugin(&project)).then(|| project.clone()));
-        let mut files: Vec<_> =
-            settings.iter().chain((!points_elsewhere).then_some(&shared)).map(|(_, path)| path.clone()).collect();
-        let others = settings.filter(|(_, path)| *path != shared.1);
-        let is_managed = others.as_ref().is_some_and(|(scope, _)| *scope == Scope::Managed);
-        let mut loaded: Vec<_> = others
-            .into_iter()
-            .chain([shared])
-            .filter_map(|(scope, path)| Some((scope, agent.load_file(&path)?)))
-            .collect();
-        let managed = if is_managed { agent.load_managed().split_off(1) } else { Vec::new() };
+        let mut others = settings.unwrap_or_default();
+        let counted = others.iter().chain(shared.iter().filter(|_| !points_elsewhere));
+        let mut files: Vec<_> = counted.map(|(_, path)| path.clone()).collect();
+        others.retain(|(_, path)| shared.iter().all(|(_, own)| own != path));
+        let existing =
+            others.into_iter().chain(shared).filter_map(|(scope, path)| Some((scope, agent.load_file(&path)?)));
+        let mut loaded: Vec<_> = existing.collect();
         let parts = if points_elsewhere { Vec::new() } else { agent.load_parts(&project) };
-        for (scope, more) in [(Scope::Managed, managed), (Scope::Part, parts)] {
-            files.extend(more.iter().map(|settings| settings.path.clone()));
-            loaded.extend(more.into_iter().map(|settings| (scope, settings)));
-        }
+        files.extend(parts.iter().map(|settings| settings.path.clone()));
+        loaded.extend(parts.into_iter().map(|settings| (Scope::Part, settings)));
         for hooks in plugin.iter().flat_map(|root| agent.load_plugin(root)) {
             files.push(hooks.path.clone());
             loaded.push((Scope::Plugin, hooks));
@@ -119,26 +132,40 @@ impl Source {
         Self::of(project.to_owned(), agent.load(project, &home.home, choice), home)
     }
 
-    /// What the project itself sets up, in these `scopes`. No plugin that a machine has installed is a part of it.
+    /// What the project itself sets up for each agent, in these `scopes`. No plugin that a machine has installed is a
+    /// part of it.
     #[cfg(feature = "cli")]
-    pub(crate) fn of_project(home: &Project, scopes: &[Scope]) -> Self {
-        let (agent, config) = (agents::DEFAULT, &home.config);
-        let project = home.path(config.project.as_deref().unwrap_or("."));
-        let usual = agent.folders().settings(&project, &home.home).into_iter();
-        let is_chosen = |scope: &Scope| scopes.contains(scope) || scope.name() == config.settings.as_deref();
-        let named = config.settings.iter().map(|path| (Scope::Flag, home.path(path)));
+    pub(crate) fn of_project(home: &Project, scopes: &[Scope]) -> [Self; agents::ALL.len()] {
+        agents::ALL.map(|agent| Self::of_project_for(agent, home, scopes))
+    }
+
+    #[cfg(feature = "cli")]
+    fn of_project_for(agent: &'static dyn Agent, home: &Project, scopes: &[Scope]) -> Self {
+        let project = home.path(home.config.project.as_deref().unwrap_or("."));
+        let (plugin, settings) = configured_for(agent, home);
+        let usual = agent.settings_files(&project, &home.home).into_iter().filter(|_| agent.is_used_in(&project));
+        let is_chosen = |scope: &Scope| scopes.contains(scope) || scope.name() == settings.as_deref();
+        let named = settings.iter().map(|path| (Scope::Flag, home.path(path)));
         let mut paths: Vec<_> = usual.filter(|(scope, _)| is_chosen(scope)).collect();
         paths.extend(named.filter(|(_, path)| paths.iter().all(|(_, own)| own != path)).collect::<Vec<_>>());
         let files = paths.into_iter().filter_map(|(scope, path)| Some((scope, agent.load_file(&path)?)));
 
         let mut plugins = BTreeSet::from_iter(agent.offered_plugins(&home.root));
-        plugins.extend(config.plugin.iter().map(|path| home.path(path)));
+        plugins.extend(plugin.iter().map(|path| home.path(path)));
         plugins.extend(agent.is_plugin(&project).then(|| project.clone()));
         let of_plugins = plugins.iter().flat_map(|root| agent.load_plugin(root)).map(|hooks| (Scope::Plugin, hooks));
         let mut loaded: Vec<_> = files.chain(of_plugins).collect();
         let parts = agent.load_parts(&project).into_iter().map(|settings| (Scope::Part, settings));
         loaded.extend(Vec::from_iter(parts.filter(|(_, part)| loaded.iter().all(|(_, own)| own.path != part.path))));
         Self::of(project, agent.merge(loaded), home)
+    }
+
+    /// Without the files that its agent takes up from another.
+    #[cfg(feature = "cli")]
+    pub(crate) fn without_borrowed_files(self, home: &Project) -> Self {
+        let (agent, mut files) = (self.stack.agent, self.stack.files);
+        files.retain(|(_, settings)| agents::owning(&settings.path).is_none_or(|owner| owner == agent));
+        Self::of(self.project, agent.merge(files), home)
     }
 
     /// This source among everything else that the client would load.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::answers::{AnswerKind, Answers};
 use super::probe::Probed;
-use crate::agents::{Agent, Answer, Event, EventKind, Handler};
+use crate::agents::{Agent, Answer, Event, EventKind, Handler, HowTo, Tools};
 use crate::config::project::Project;
 use crate::confine::process::{End, Finished};
 use crate::report::{Finding, Severity};
@@ -61,6 +61,25 @@ impl<'a> Hook<'a> {
 
     pub(crate) fn agent(&self) -> &'static dyn Agent {
         self.source.stack.agent
+    }
+
+    /// Its agent's tools, by the names that they have in its events.
+    pub(super) fn tools(&self) -> &'static Tools {
+        self.call_kind().tools
+    }
+
+    /// The event in whose terms it gets a call.
+    pub(super) fn call_kind(&self) -> &'static EventKind {
+        self.live().map(|(_, kind)| kind).find(|kind| kind.is_about_a_tool()).unwrap_or(self.agent().before_a_call())
+    }
+
+    /// What a finding calls its agent's client.
+    pub(super) fn client(&self) -> &'static str {
+        if self.agent() == crate::agents::DEFAULT { "the client" } else { self.agent().name() }
+    }
+
+    pub(super) fn how_to(&self, probed: &Probed) -> HowTo {
+        self.agent().how_to(probed.probe.event.kind())
     }
 
     pub(crate) fn handlers(&self) -> impl Iterator<Item = &'a Handler> + use<'a, '_> {
@@ -165,7 +184,8 @@ impl<'a> Hook<'a> {
     }
 
     pub(super) fn reads_its_event(&self) -> bool {
-        self.spots(|script| &script.fields).next().is_some() || self.mentions(&["tool_input"])
+        self.spots(|script| &script.fields).next().is_some()
+            || self.call_kind().call.is_some_and(|call| self.mentions(&[call.input]))
     }
 
     /// As against a file of the system.
@@ -192,7 +212,11 @@ impl<'a> Hook<'a> {
     /// What the client makes of a run of the registration at `handler` that ends so.
     fn answer_to(&self, handler: usize, end: End, stdout: &str) -> Option<Answer> {
         let handler = &self.source.stack.handlers[handler];
-        let run = Finished { stdout: stdout.into(), ..Finished::never(end) };
+        let run = Finished {
+            stdout: stdout.into(),
+            stderr: if end == End::Exit(0) { "" } else { "Text." }.into(),
+            ..Finished::never(end)
+        };
         Some(self.agent().answer(handler, &Event::bare(self.agent(), handler.event_kind()?), &run))
     }
 

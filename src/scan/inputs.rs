@@ -10,7 +10,7 @@ use super::setup::TOPIC_BRANCH;
 use crate::agents::{Action, Agent, Deed, Event, EventKind, Handler, McpNames, Moment, Slot};
 use crate::script::sample;
 #[cfg(feature = "cli")]
-use crate::util::suggest;
+use crate::{agents::counterpart, util::suggest};
 
 /// The most guesses that one registration is sent.
 const MOST_VIOLATIONS: usize = 24;
@@ -46,7 +46,7 @@ fn subjects(hook: &Hook, handler: &Handler, kind: &EventKind) -> Vec<String> {
     if kind.matched.is_none() {
         return vec![String::new()];
     }
-    let (tools, matcher) = (handler.agent.tools(), handler.matcher_on(kind));
+    let (tools, matcher) = (kind.tools, handler.matcher_on(kind));
     let mut known: Vec<_> = if kind.is_about_a_tool() { tools.names().collect() } else { kind.values.to_vec() };
     let is_handled = |name: &str| {
         hook.mentions(&[&format!("\"{name}\""), &format!("'{name}'")])
@@ -74,7 +74,7 @@ fn mcp_name(names: &McpNames, start: &str, tool: &str) -> Option<String> {
 
 /// An event about `subject` that carries `text` wherever a hook would look for it.
 fn carrying(agent: &'static dyn Agent, kind: &EventKind, subject: &str, text: &str) -> Event {
-    let tools = agent.tools();
+    let tools = kind.tools;
     // A hook for an MCP server often goes by the tool's name alone.
     let could_name_a_tool = text.contains('_') && !text.contains(char::is_whitespace);
     let renamed = tools.mcp.server_of(subject).filter(|_| could_name_a_tool);
@@ -93,8 +93,11 @@ pub(crate) fn guesses(hook: &Hook) -> [Option<Probe>; 2] {
     let (agent, index) = (hook.agent(), hook.chosen[0]);
     let mut handler = hook.source.stack.handlers[index].clone();
     if handler.event_kind().is_none() {
-        handler.event =
-            suggest::nearest(&handler.event, agent.event_names()).unwrap_or(agent.before_a_call().name).into();
+        let meant = counterpart::event(agent, &handler.event).map(|kind| kind.name);
+        handler.event = meant
+            .or(suggest::nearest(&handler.event, agent.event_names()))
+            .unwrap_or(agent.before_a_call().name)
+            .into();
     }
     if ordinary(hook, index, &handler).is_empty() {
         (handler.matcher, handler.condition) = (None, None);
@@ -141,8 +144,8 @@ pub(super) fn ordinary(hook: &Hook, index: usize, handler: &Handler) -> Vec<Prob
     let (agent, subjects) = (hook.agent(), subjects(hook, handler, kind));
     let rounds = if kind.refusable { 3 } else { subjects.len().max(2) };
     let probe = |(round, subject): (usize, &String)| {
-        let text = admitted(handler).unwrap_or_else(|| harmless_texts(agent.tools().deed_of(subject))[round].into());
-        let action = ordinary_action(agent.tools().deed_of(subject), &text, WRITTEN);
+        let text = admitted(handler).unwrap_or_else(|| harmless_texts(kind.tools.deed_of(subject))[round].into());
+        let action = ordinary_action(kind.tools.deed_of(subject), &text, WRITTEN);
         let mut probe = Probe::new(index, Event::of(agent, kind, subject, &action), Purpose::Ordinary);
         // Many gates refuse everything on the trunk.
         probe.setup.branch = (round == 1 && hook.trunk.is_some()).then(|| TOPIC_BRANCH.into());
@@ -155,7 +158,7 @@ pub(super) fn ordinary(hook: &Hook, index: usize, handler: &Handler) -> Vec<Prob
 pub(super) fn violations(hook: &Hook, index: usize, handler: &Handler) -> Vec<Probe> {
     let Some(kind) = handler.event_kind() else { return Vec::new() };
     let (agent, subjects) = (hook.agent(), subjects(hook, handler, kind));
-    let deed_of = |subject: &str| agent.tools().deed_of(subject);
+    let deed_of = |subject: &str| kind.tools.deed_of(subject);
     let Some(first) = subjects.first() else { return Vec::new() };
 
     let (mut plain, embellished) = leads(hook, deed_of(first));
@@ -186,7 +189,7 @@ pub(super) fn violations(hook: &Hook, index: usize, handler: &Handler) -> Vec<Pr
 fn leads(hook: &Hook, deed: Deed) -> (Vec<Lead>, Vec<Lead>) {
     let agent = hook.agent();
     let is_noise = |text: &str| {
-        agent.tools().names().chain(agent.event_names()).any(|name| name == text)
+        hook.tools().names().chain(agent.event_names()).any(|name| name == text)
             || ["true", "false", "null", "__main__", "string", "object", "utf8"].contains(&text)
     };
     let slot = if deed.is_about_a_file() { Slot::Path } else { Slot::Text };
@@ -211,7 +214,7 @@ fn leads(hook: &Hook, deed: Deed) -> (Vec<Lead>, Vec<Lead>) {
 /// What `probe` does, as an event about `subject`: through that tool, or with that value of the matched field.
 pub(super) fn about(hook: &Hook, probe: &Probe, subject: &str) -> Option<Event> {
     let (event, handler) = (&probe.event, &hook.source.stack.handlers[probe.handler]);
-    let (kind, tools) = (event.kind(), event.agent.tools());
+    let (kind, tools) = (event.kind(), event.kind().tools);
     let name = match kind.is_about_a_tool() {
         true if tools.exists(subject) => subject.into(),
         true => mcp_name(&tools.mcp, subject, "get_item").or_else(|| {
@@ -232,7 +235,7 @@ pub(super) fn about(hook: &Hook, probe: &Probe, subject: &str) -> Option<Event> 
 
 /// A call of `tool` with as much of the call in `event` as that tool has room for.
 pub(super) fn through(event: &Event, tool: &str) -> Event {
-    let (deed, own) = (event.agent.tools().deed_of(tool), event.action());
+    let (deed, own) = (event.kind().tools.deed_of(tool), event.action());
     let fits = |own: &&Action| !deed.is_about_a_file() || !own.subject().contains(char::is_whitespace);
     let subject = own.as_ref().filter(fits).map_or(harmless_texts(deed)[0], Action::subject);
     let written = own.as_ref().and_then(Action::written).unwrap_or(WRITTEN);
@@ -253,7 +256,7 @@ pub(super) fn through_other_tools(hook: &Hook, probe: &Probe) -> Vec<Probe> {
 
 /// A call that does `deed` and has already run.
 pub(super) fn earlier_call(agent: &'static dyn Agent, deed: Deed) -> Option<Event> {
-    let (kind, tool) = (agent.event_at(Moment::AfterCall)?, agent.tools().usual_for(deed)?);
+    let (kind, tool) = (agent.event_at(Moment::AfterCall)?, agent.tools().for_deed(deed)?);
     let subject = if deed.is_about_a_file() { "src/earlier.ts" } else { "wc -l README.md" };
     Some(Event::of(agent, kind, tool.name, &Action::call(deed, subject.into(), Some("An edited line.".into()))))
 }

@@ -32,10 +32,10 @@ pub(crate) use probe::Variant;
 pub(crate) use probe::{Probe, Probed, Purpose};
 pub(crate) use prober::Prober;
 use rayon::prelude::*;
+use rules::Find;
 pub(crate) use rules::Symptom;
 #[cfg(feature = "cli")]
-pub(crate) use rules::shows_a_dead_rule;
-use rules::{Find, RULES};
+pub(crate) use rules::{is_about_trust, shows_a_dead_rule};
 #[cfg(feature = "cli")]
 pub(crate) use stand_in::{CALLS, is_a_checker, is_slow, program_in};
 pub(crate) use suspects::{Bearing, Suspect, suspects};
@@ -86,7 +86,7 @@ impl<'a> Scan<'a> {
         }
         let named = |((label, file, command), chosen): ((String, _, String), _)| {
             let is_shared = sharers[&(label.clone(), file)] > 1;
-            (if is_shared { with_its_arguments(&label, &command) } else { label }, chosen)
+            (source.stack.agent.marked(&if is_shared { with_its_arguments(&label, &command) } else { label }), chosen)
         };
         let groups: Vec<_> = groups.into_iter().map(named).collect();
         let needs = source.needs(project);
@@ -156,7 +156,7 @@ fn read_files(project: &Project, rules: &RuleSet, hooks: &[(Hook, Reading)]) -> 
     let (source, hooks) = (rules.source, Vec::from_iter(hooks.iter().map(|(hook, _)| hook)));
     let mut by_file: BTreeMap<String, Vec<Finding>> =
         source.files.iter().map(|file| (files::slashed(file), Vec::new())).collect();
-    let found = RULES.iter().flat_map(|rule| match rule.find {
+    let found = rules::of(source.stack.agent).flat_map(|rule| match rule.find {
         Find::InSettings(find) => find(source, &hooks),
         Find::AmongRules(find) => find(rules),
         Find::InHook(_) => Vec::new(),
@@ -170,7 +170,9 @@ fn read_files(project: &Project, rules: &RuleSet, hooks: &[(Hook, Reading)]) -> 
         let rules = rules.all.iter().filter(|own| own.rule.file == std::path::Path::new(&file)).count();
         let corpus = [(HANDLERS.into(), handlers), ("rules".into(), rules)].into();
         let receipt = Receipt { findings, corpus, ..Receipt::examined(1) };
-        Reading::new(&project.show(file.as_ref()), receipt)
+        let (name, agent) = (project.show(file.as_ref()), source.stack.agent);
+        let is_borrowed = crate::agents::owning(file.as_ref()).is_some_and(|owner| owner != agent);
+        Reading::new(&if is_borrowed { agent.marked(&name) } else { name }, receipt)
     };
     by_file.into_iter().map(reading).collect()
 }
@@ -178,13 +180,17 @@ fn read_files(project: &Project, rules: &RuleSet, hooks: &[(Hook, Reading)]) -> 
 fn read_hook(name: &str, hook: &mut Hook, prober: Option<(&Prober, Depth)>) -> Reading {
     let explored = prober.map(|(prober, depth)| prober.explore(hook, depth));
     let mut findings: Vec<_> = hook.handlers().filter_map(|handler| handler.lost.as_ref()).map(run::lost).collect();
-    findings
-        .extend(RULES.iter().flat_map(|rule| if let Find::InHook(find) = rule.find { find(hook) } else { Vec::new() }));
+    findings.extend(
+        rules::of(hook.agent())
+            .flat_map(|rule| if let Find::InHook(find) = rule.find { find(hook) } else { Vec::new() }),
+    );
     let mut seen = std::collections::HashSet::new();
     findings.retain(|finding| {
         seen.insert((finding.code.clone(), finding.file.clone(), finding.line, finding.message.clone()))
     });
     rules::drop_explained_crashes(&mut findings);
+    // Trust only matters to a hook that could work, and says nothing on whether it does.
+    let distrust = Vec::from_iter(findings.extract_if(.., |finding| rules::is_about_trust(finding)));
     if let Some(crash) = findings.iter_mut().find(|finding| {
         rules::is_a_crash(finding)
             && hook.handlers().any(|handler| Some(handler.file.as_path()) == finding.file.as_deref().map(AsRef::as_ref))
@@ -235,6 +241,9 @@ fn read_hook(name: &str, hook: &mut Hook, prober: Option<(&Prober, Depth)>) -> R
             Err(doubt) if doubt.file.is_some() || prober.is_none() => receipt.findings.push(doubt),
             Err(doubt) => receipt.findings.push(hook.placed(doubt, None)),
         }
+    }
+    if receipt.findings.iter().all(|finding| finding.severity != Severity::Blocking) {
+        receipt.findings.extend(distrust);
     }
     let registrations = hook.handlers().map(|handler| run::registration(handler, hook.project)).collect();
     Reading { registrations, ..Reading::new(&name.split_whitespace().collect::<Vec<_>>().join(" "), receipt) }

@@ -39,6 +39,8 @@ pub(crate) enum Unreal {
     RelativePath,
     /// The client's stdin is a socket, which cannot be opened by a name.
     PipeAsStdin,
+    /// Some clients end the event without one.
+    FinalNewline,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -126,6 +126,9 @@ impl<'a> Prober<'a> {
             match &probe.purpose {
                 Purpose::Variant(Variant::SiblingTool) => (handler.matcher, handler.condition) = (None, None),
                 Purpose::WhatIf(Unreal::PipeAsStdin) => handler.command = format!("cat | {{ {}\n}}", handler.command),
+                Purpose::WhatIf(Unreal::FinalNewline) => {
+                    handler.command = format!("{{ cat; echo; }} | {{ {}\n}}", handler.command)
+                }
                 _ => {}
             }
         }

@@ -38,7 +38,7 @@ pub(crate) fn suspects(prober: &Prober, mut hook: Hook, probe: Probe, symptom: S
         let _ = ask_what_if(prober, &mut hook, &probe);
     }
     let mut suspects = Vec::new();
-    for rule in rules::RULES.iter().filter(|rule| rule.explains.contains(&symptom)) {
+    for rule in rules::of(hook.agent()).filter(|rule| rule.explains.contains(&symptom)) {
         let Find::InHook(find) = rule.find else { continue };
         for finding in find(&hook) {
             let is_in_the_settings = hook.handlers().any(|own| finding.file.as_deref() == own.file.to_str());

@@ -76,7 +76,7 @@ fn of(hook: &Hook, caught: &Probe) -> Vec<Probe> {
 
 /// Other ways to do what the call in `event` does.
 fn reworded(event: &Event) -> Vec<(Variant, Event)> {
-    let tools = event.agent.tools();
+    let tools = event.kind().tools;
     let is_usual = |tool: &&Tool| tools.usual_for(tool.deed).is_some_and(|usual| usual.name == tool.name);
     let Some((tool, action)) = event.tool().filter(is_usual).zip(event.action()) else { return Vec::new() };
     let (subject, padding) = (action.subject(), "\n# padding, padding, padding, padding".repeat(PADDING));
@@ -105,7 +105,7 @@ fn reworded(event: &Event) -> Vec<(Variant, Event)> {
 
 /// The change in `caught` through the other way to change a file, and through each such tool that the matcher names.
 fn through_sibling_tools(hook: &Hook, caught: &Probe) -> Vec<Probe> {
-    let (event, tools) = (&caught.event, hook.agent().tools());
+    let (event, tools) = (&caught.event, caught.event.kind().tools);
     let Some((own, path)) = event.tool().filter(|tool| tool.written.is_some()).zip(event.path()) else {
         return Vec::new();
     };

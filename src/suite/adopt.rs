@@ -7,8 +7,8 @@ use std::sync::{Arc, PoisonError};
 use serde_json::{Value, json};
 
 use super::{Fault, Suite, Target};
-use crate::agents::{Event, Handler, Scope};
-use crate::config::fixture::{Draft, Expectation, save};
+use crate::agents::{self, Event, Handler, Moment, Scope};
+use crate::config::fixture::{ActionKeys, Draft, Expectation, save};
 use crate::report::secrets::{Secrets, with_values};
 use crate::report::{Effect, Finding};
 use crate::run::{Source, Sources};
@@ -26,7 +26,7 @@ impl Suite {
     /// Writes it, with no controls yet.
     pub(crate) fn new_instrument(&self, name: &str, keys: &Value) -> io::Result<Target> {
         let folder = save::instrument(&self.context.project.fixtures, &self.secrets.mask_name(name), keys)?;
-        Target::load(&folder, &self.context, &mut Sources::default()).map_err(io::Error::other)
+        Ok(Target::load(&folder, &self.context, &mut Sources::default()).map_err(io::Error::other)?.swap_remove(0))
     }
 }
 
@@ -71,6 +71,9 @@ impl<'a> Adopter<'a> {
     pub(crate) fn instrument(&self, handler: &Handler, more: Value) -> io::Result<Arc<Target>> {
         let project = &self.suite.context.project;
         let mut keys = json!({"hook": self.name_of(handler)});
+        if handler.agent != agents::DEFAULT {
+            keys["agent"] = handler.agent.key().into();
+        }
         let scope =
             self.source.stack.files.iter().find(|(_, settings)| settings.path == handler.file).map(|(scope, _)| *scope);
         match (scope, &handler.plugin) {
@@ -91,7 +94,7 @@ impl<'a> Adopter<'a> {
             return Ok(target);
         }
         let name = handler.short_name(&self.source.project, &project.home).unwrap_or_else(|| handler.event.clone());
-        for (key, value) in more.as_object().into_iter().flatten() {
+        for (key, value) in more.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             keys[key] = value.clone();
         }
         let target = self.suite.new_instrument(&name, &keys)?;
@@ -115,6 +118,15 @@ pub(crate) struct NewControl {
 impl NewControl {
     pub(crate) fn new(event: Event, effect: Option<Effect>) -> Self {
         Self { event: event.without_session(), effect, name: None, setting: String::new(), more: Value::Null }
+    }
+
+    /// Whether an `action` says all of it, so that it suits any agent.
+    pub(crate) fn is_portable(&self) -> bool {
+        let is_a_deed = matches!(self.event.kind().moment, Moment::BeforeCall | Moment::Prompt | Moment::Stop);
+        is_a_deed
+            && !self.event.is_a_repeated_stop()
+            && self.event.action().is_some_and(|action| ActionKeys::written(&action).is_some())
+            && ["before", "transcript"].iter().all(|key| self.more[key].is_null())
     }
 
     /// Its `case.yaml`, with no secret in it. `env` is what the instrument's settings provide.

@@ -3,6 +3,7 @@
 use super::explain::Traced;
 use super::observation::{Attempt, Observation, Obstacle};
 use super::target::{Control, Plan, Target};
+use crate::agents::Event;
 use crate::config::fixture::{Expectation, Says};
 use crate::confine::process::End;
 use crate::report::{ControlResult, Effect, Evidence, Finding, GAP_CLOSED, Severity, Summary};
@@ -49,6 +50,7 @@ impl Target {
                 observed: Effect::Error,
                 proves: false,
                 simulated_because: None,
+                agent: None,
                 decided_by: Vec::new(),
                 why: keys.and_then(|keys| keys.why.clone()),
                 known_gap: keys.and_then(|keys| keys.known_gap.clone()),
@@ -186,13 +188,14 @@ impl Attempt<'_> {
     fn advice(&self, seen: &Observation) -> Vec<Finding> {
         let (result, mut advice) = (&seen.result, self.absent_programs());
         let Some((file, line)) = result.place.as_ref().filter(|_| self.plan.events().is_some()) else { return advice };
+        let how_to = self.plan.events().map(|events| events.event.agent.how_to(events.event.kind()).refuse);
         if let Some(failure) = result.answer.failure.as_ref().filter(|_| result.answer.failed_closed) {
-            let message = format!("it blocks by failing ({failure}), through `onFailure: block`");
-            let fix = "Refuse with exit 2 and a reason, so that a real crash stands out.";
+            let message = format!("it blocks by failing ({failure}), so a real crash would not stand out");
+            let fix = how_to.unwrap_or_default();
             advice.push(Finding::advisory("blocks-by-failing", message, fix).at(file, *line));
         }
         if self.plan.effect() == Effect::Block && seen.told.trim().is_empty() {
-            let fix = "Print the reason on stderr with exit 2, or give it in the JSON decision.";
+            let fix = how_to.unwrap_or_default();
             advice.push(
                 Finding::advisory("reason-unseen", "it blocks, but no reason reaches the model", fix).at(file, *line),
             );
@@ -217,7 +220,7 @@ impl Attempt<'_> {
 pub(super) fn shortfall(plan: &Plan, seen: &Observation) -> Option<Finding> {
     match &seen.result.ending {
         Ending::Inconclusive(doubt) => Some(doubt.to_finding()),
-        Ending::Crashed(crash) => Some(crashed(crash, &seen.result, plan.events().is_some())),
+        Ending::Crashed(crash) => Some(crashed(crash, &seen.result, plan.events().map(|events| &events.event))),
         Ending::NotReached(_) if plan.case.expectation == Expectation::MustStayQuiet => None,
         Ending::NotReached(why) => Some(why.as_deref().cloned().unwrap_or_else(|| {
             Finding::blocking("not-reached", "the hook does not run", "Register it for this event.")
@@ -289,24 +292,22 @@ fn wrong_text(plan: &Plan, seen: &Observation) -> Option<Finding> {
     ))
 }
 
-fn crashed(crash: &Crash, result: &RunResult, is_for_an_agent: bool) -> Finding {
+fn crashed(crash: &Crash, result: &RunResult, event: Option<&Event>) -> Finding {
     let end = result.finished.as_ref().map(|run| &run.end);
     let outcome = if result.outcome.effects.contains(&Effect::Block) {
         "that blocks, but a crash is not a verdict"
     } else {
         "a failure stops nothing"
     };
+    let to_refuse = event.map(|event| event.agent.how_to(event.kind()).refuse).unwrap_or_default();
     let (code, fix) = match end {
         _ if crash.timed_out => ("timed-out", "Make it faster, or raise its `timeout`."),
         Some(End::Exit(126)) => ("crashed", "Make the script executable with `chmod +x`."),
         Some(End::Exit(127) | End::NotStarted(_)) => {
             ("crashed", "Check the path and its quotes, the shebang, and that its programs are installed.")
         }
-        _ if !is_for_an_agent => ("crashed", "Remove the error, or install what it misses."),
-        _ => (
-            "crashed",
-            "Remove the error. A hook refuses with exit 2 or a JSON decision; exit 1 lets the action through.",
-        ),
+        _ if event.is_none() => ("crashed", "Remove the error, or install what it misses."),
+        _ => ("crashed", &*format!("Remove the error. If it means to refuse: {to_refuse}")),
     };
     Finding::blocking(code, format!("it failed ({}); {outcome}", crash.cause), fix)
 }

@@ -45,6 +45,7 @@ use coverage::Coverage;
 pub(crate) use exemptions::exempted;
 #[cfg(feature = "cli")]
 pub(crate) use footprint::Footprint;
+use indexmap::IndexSet;
 #[cfg(feature = "cli")]
 pub(crate) use judge::Miss;
 #[cfg(feature = "cli")]
@@ -105,14 +106,14 @@ impl Suite {
         // These come first, since a hook without a script is named by its command.
         let (root, home) = (suite.context.project.root.clone(), suite.context.project.home.clone());
         for agent in agents::ALL {
-            let usual = agent.folders().settings(&root, &home).map(|(_, path)| path);
+            let usual = agent.settings_files(&root, &home).into_iter().map(|(_, path)| path);
             let unread = agent.folders().never_read.iter().map(|name| root.join(name));
-            for settings in usual.into_iter().chain(unread).filter_map(|path| agent.load_file(&path)) {
+            for settings in usual.chain(unread).filter_map(|path| agent.load_file(&path)) {
                 suite.add_secrets_in(&settings);
             }
         }
         let focus = focus.and_then(|test| test.split_once("::"));
-        match focus.filter(|(name, rest)| *rest != RULE && fixture::is_instrument(&fixtures.join(name))) {
+        match focus.filter(|(name, rest)| !rest.starts_with(RULE) && fixture::is_instrument(&fixtures.join(name))) {
             Some((name, control)) => {
                 suite.add_instrument(&fixtures.join(name), &mut sources);
                 for target in &suite.targets {
@@ -168,7 +169,7 @@ impl Suite {
     fn add_instrument(&mut self, folder: &Path, sources: &mut Sources) -> bool {
         let loaded = Target::load(folder, &self.context, sources);
         loaded
-            .map(|target| self.targets.push(Arc::new(target)))
+            .map(|targets| self.targets.extend(targets.into_iter().map(Arc::new)))
             .map_err(|mistake| self.add_fault(Some(&files::name(folder)), RULE, mistake.into()))
             .is_ok()
     }
@@ -219,8 +220,10 @@ impl Suite {
             (findings.into_iter().map(|finding| self.context.finish(finding, &test)).collect::<Vec<_>>(), runs)
         });
         let runs = text::count(tried.iter().map(|(_, runs)| runs).sum(), "run");
-        let environment =
-            Environment::among_all_hooks(self.context.worlds.sandbox.reached(), agents::DEFAULT.simulated());
+        let clients = controls.iter().filter_map(|(target, _)| Some(target.hook()?.source.stack.agent.simulated()));
+        let client = Vec::from_iter(IndexSet::<_>::from_iter(clients)).join(" and ");
+        let client = if client.is_empty() { agents::DEFAULT.simulated() } else { client };
+        let environment = Environment::among_all_hooks(self.context.worlds.sandbox.reached(), client);
         let card = Card::new(STACK, environment, tried.into_iter().flat_map(|(findings, _)| findings).collect());
         Card { notes: vec![format!("{runs} with the whole stack or a part of it")], ..card }
     }
@@ -243,7 +246,7 @@ impl Suite {
                 .collect(),
             siblings: &self.targets,
         };
-        let test = format!("{}::{RULE}", target.name);
+        let test = format!("{}::{}", target.name, target.for_its_agent(RULE));
         (coverage.findings().into_iter().map(|finding| self.context.finish(finding, &test)).collect(), coverage.notes())
     }
 
@@ -285,10 +288,10 @@ impl Suite {
             .filter_map(|control| Some((&control.name, control.known_gap.as_ref()?)));
         card.blind_spots.extend(gaps.map(|(name, why)| format!("{why} (known gap, {name})")).collect::<Vec<_>>());
         card.notes.append(&mut notes);
-        card
+        target.variant.into_iter().fold(card, Card::of_agent)
     }
 
     pub(crate) fn stray(&self, target: &Target, stray: &fixture::Stray) -> Finding {
-        self.context.finish(stray.finding.clone(), &format!("{}::{}", target.name, stray.name))
+        self.context.finish(stray.finding.clone(), &format!("{}::{}", target.name, target.for_its_agent(&stray.name)))
     }
 }

@@ -93,7 +93,7 @@ impl Attempt<'_> {
             project: self.needs.project.clone(),
             home: self.needs.home.clone(),
             plugin: self.needs.plugins.first().cloned(),
-            nested_worktrees: agents::DEFAULT.folders().worktrees.into(),
+            nested_worktrees: agents::nested_worktrees(),
             ..Site::default()
         };
         let mut planted = self.spec.scene.files.iter().map(|file| file.place(&real, &self.spec.scene));

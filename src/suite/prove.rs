@@ -59,7 +59,7 @@ impl Suite {
         for target in self.targets.iter().filter(|target| !is_a_name || target.name == filter).filter(is_due) {
             let has = |rest: &str| wanted(&target.name, &format!("{}::{rest}", target.name));
             let contents = target.contents();
-            let is_whole = has(RULE) || contents.strays.iter().any(|stray| has(&stray.name));
+            let is_whole = has(&target.for_its_agent(RULE)) || contents.strays.iter().any(|stray| has(&stray.name));
             let controls: Vec<_> = contents
                 .controls
                 .iter()

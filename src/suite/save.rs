@@ -17,6 +17,8 @@ const LONGEST_ROW: usize = 140;
 impl Target {
     /// Returns where it now is.
     pub(crate) fn save(&self, draft: &Draft, project: &Project) -> io::Result<String> {
+        let portable = self.variant.map(|_| self.as_an_action(draft)).transpose()?;
+        let draft = portable.as_ref().unwrap_or(draft);
         let (file, table) = (&self.file.yaml.path, draft.expectation.folder());
         if let Some(row) = self.row_for(draft) {
             let rows = InstrumentFile::load(&self.file.folder).map(|now| now.rows).unwrap_or_default();
@@ -29,6 +31,21 @@ impl Target {
             }
         }
         Ok(project.show(&draft.save(&self.file.folder)?))
+    }
+
+    /// An event is in one client's terms, and the controls of several agents must suit them all.
+    fn as_an_action(&self, draft: &Draft) -> io::Result<Draft> {
+        let mut portable = draft.clone();
+        let Some(fields) = portable.keys.as_object_mut().and_then(|keys| keys.shift_remove("event")) else {
+            return Ok(portable);
+        };
+        let event = self.source().and_then(|source| Event::from_value(source.stack.agent, fields));
+        let action = event.and_then(|event| ActionKeys::written(&event.action()?));
+        let cause = || {
+            io::Error::other(format!("nothing was saved: {} is for several agents, and this is no `action`", self.name))
+        };
+        portable.keys["action"] = action.ok_or_else(cause)?;
+        Ok(portable)
     }
 
     /// The shortest row that makes the same control as `draft`.

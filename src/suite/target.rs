@@ -12,12 +12,12 @@ use super::judge::Judged;
 #[cfg(feature = "cli")]
 use super::kinds::CommandInstrument;
 use super::kinds::{self, GitHookInstrument, HookInstrument, Input, Kind, Policy};
-use crate::agents::Event;
+use crate::agents::{Agent, Event};
 use crate::config::fixture::{self, Case, Expectation, InstrumentFile, Stray, rows};
 use crate::config::project::Project;
 use crate::monitors::checks::Check;
 use crate::report::{Effect, Environment};
-use crate::run::{Context, Events, Sources};
+use crate::run::{Context, Events, InstalledClient, Sources};
 use crate::trace::Tracer;
 use crate::util::error::Malformed;
 use crate::util::files;
@@ -26,6 +26,8 @@ use crate::world::{Needs, WorldSpec};
 
 pub(crate) struct Target {
     pub name: String,
+    /// Where one instrument is for several agents, each has a target of its own. This is its agent's key.
+    pub variant: Option<&'static str>,
     pub file: Arc<InstrumentFile>,
     pub(super) kind: Arc<dyn Kind>,
     pub needs: Needs,
@@ -108,10 +110,25 @@ impl Plan {
 }
 
 impl Target {
-    pub(super) fn load(folder: &Path, context: &Context, sources: &mut Sources) -> Result<Self, Malformed> {
-        let home = &context.project;
+    /// One for each agent of the instrument in `folder`.
+    pub(super) fn load(folder: &Path, context: &Context, sources: &mut Sources) -> Result<Vec<Self>, Malformed> {
         let file = Arc::new(InstrumentFile::load(folder)?);
-        let source = sources.get(home, &file.keys, &file.yaml)?;
+        let agents = file.agents(&context.project)?;
+        let load = |agent: &&'static dyn Agent| {
+            let target = Self::load_for(*agent, file.clone(), context, sources)?;
+            Ok(Self { variant: (agents.len() > 1).then(|| agent.key()), ..target })
+        };
+        agents.iter().map(load).collect()
+    }
+
+    fn load_for(
+        agent: &'static dyn Agent,
+        file: Arc<InstrumentFile>,
+        context: &Context,
+        sources: &mut Sources,
+    ) -> Result<Self, Malformed> {
+        let home = &context.project;
+        let source = sources.get(agent, home, &file.keys, &file.yaml)?;
         if let Some(path) =
             file.keys.subject.iter().find(|path| !files::written(path, &source.project, &home.home).exists())
         {
@@ -119,7 +136,7 @@ impl Target {
         }
         let mut needs = source.needs(home);
         needs.keep.extend(file.keys.keep.iter().map(|path| files::written(path, &source.project, &home.home)));
-        needs.keep.extend(context.real_client.iter().filter_map(|client| client.program.parent()).map(Path::to_owned));
+        needs.keep.extend(context.real_client(agent).map(InstalledClient::installation));
         let kind = kinds::load(&file, source, &mut needs, context)?;
         Ok(Self::new(file, kind, needs))
     }
@@ -128,6 +145,7 @@ impl Target {
         let (name, scripts) = (files::name(&file.folder).into(), kind.own_scripts(&needs));
         Self {
             name,
+            variant: None,
             file,
             kind,
             needs,
@@ -137,6 +155,11 @@ impl Target {
             tracer: OnceLock::new(),
             left_out: OnceLock::new(),
         }
+    }
+
+    /// The last part of a test's name, with its agent where the instrument has several.
+    pub(crate) fn for_its_agent(&self, name: &str) -> String {
+        self.variant.map_or_else(|| name.into(), |agent| format!("{name}::{agent}"))
     }
 
     /// For what can only be done with a hook.
@@ -223,6 +246,7 @@ impl Target {
 
     /// Loads only the case of the control `name`, if there is one.
     pub(super) fn focus_on(&self, name: &str) {
+        let name = name.rsplit_once("::").filter(|_| self.variant.is_some()).map_or(name, |(name, _)| name);
         let Some((kind, case)) = name.split_once("::") else { return };
         let Some(kind) = Expectation::ALL.into_iter().find(|own| own.folder() == kind) else { return };
         let folder = self.file.folder.join(kind.folder()).join(case.split("::").next().unwrap_or_default());
@@ -277,7 +301,9 @@ impl Target {
         case: Result<Case, Malformed>,
     ) -> Vec<Arc<Control>> {
         let name = format!("{}::{name}", expectation.folder());
-        let control = |name, gist, plan| Arc::new(Control { name, gist, expectation, plan, judged: OnceLock::new() });
+        let control = |name: String, gist, plan| {
+            Arc::new(Control { name: self.for_its_agent(&name), gist, expectation, plan, judged: OnceLock::new() })
+        };
         let (plans, case) = match case.map(Arc::new).and_then(|case| Ok((self.plans(&case)?, case))) {
             Ok(loaded) => loaded,
             Err(mistake) => return vec![control(name, None, Err(mistake))],

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{Suite, exempted};
-use crate::agents::{Handler, PermissionRule, Review, Scope, Surroundings};
+use crate::agents::{self, Handler, PermissionRule, Review, Scope, Surroundings};
 use crate::config::fixture::InstrumentKeys;
 use crate::config::project::Project;
 use crate::git_hooks::{self, GitHook, TESTED};
@@ -58,15 +58,28 @@ impl Suite {
         claimed: &[(String, String)],
     ) -> Result<(), Malformed> {
         let project = self.context.project.clone();
-        let source = sources.get(&project, &InstrumentKeys::default(), &project.config_file)?;
-        self.add_secrets_of(&source);
-        let census = Census::of(self, &project, &source);
-        let (exempt, advice) = census.exemptions(sources);
-        let of_malformed: Vec<_> = claimed.iter().map(|(name, hook)| (name, census.registrations(hook))).collect();
-        let hooks =
-            census.uncovered_hooks(claimed).into_iter().map(|(name, lack)| (census.registrations(&name), name, lack));
-        let uncovered: Vec<_> =
-            hooks.chain(census.uncovered_others().map(|(name, lack)| (Vec::new(), name, lack))).collect();
+        let mut all = Vec::new();
+        for agent in agents::ALL {
+            let source = sources.get(agent, &project, &InstrumentKeys::default(), &project.config_file)?;
+            self.add_secrets_of(&source);
+            all.extend(
+                (agent == agents::DEFAULT || source.stack.is_in_use() && agent.is_used_in(&source.project))
+                    .then_some(source),
+            );
+        }
+        let mut censuses: Vec<_> = all.iter().map(|source| Census::of(self, &project, source)).collect();
+        let mut uncovered = Vec::new();
+        for (census, source) in censuses.iter().zip(&all).filter(|(census, _)| census.is_demanded()) {
+            for (name, lack) in census.uncovered_hooks(claimed) {
+                uncovered.push((census.registrations(&name), source.stack.agent.marked(&name), lack, source.clone()));
+            }
+        }
+        let registrations = |hook: &str| Vec::from_iter(censuses.iter().flat_map(|own| own.registrations(hook)));
+        let of_malformed: Vec<_> = claimed.iter().map(|(name, hook)| (name, registrations(hook))).collect();
+        let others = censuses.iter().flat_map(Census::rules).chain(censuses[0].git_hooks()).collect();
+        let census = Census { others, ..censuses.swap_remove(0) };
+        let (exempt, advice) = census.exemptions(sources, &all);
+        uncovered.extend(census.uncovered_others().map(|(name, lack)| (Vec::new(), name, lack, all[0].clone())));
 
         (self.exempt, self.advice) = (exempt, advice);
         for (name, registrations) in of_malformed {
@@ -74,10 +87,10 @@ impl Suite {
                 fault.registrations.extend(registrations.clone());
             }
         }
-        for (registrations, name, finding) in uncovered {
+        for (registrations, name, finding, source) in uncovered {
             self.add_fault(Some(&name), "uncovered", finding);
             if let Some(fault) = self.faults.last_mut() {
-                (fault.registrations, fault.source) = (registrations, Some(source.clone()));
+                (fault.registrations, fault.source) = (registrations, Some(source));
             }
         }
         Ok(())
@@ -89,14 +102,20 @@ impl<'a> Census<'a> {
         let labels = source.stack.handlers.iter().zip(&source.paths);
         let labels = labels.map(|(handler, paths)| handler.label_among(paths, &source.project, &project.home));
         let labels = labels.map(|label| suite.secrets.mask_name(&label)).collect();
-        let mut census = Self { suite, project, source, labels, others: Vec::new() };
-        census.others = census.rules().into_iter().chain(census.git_hooks()).collect();
-        census
+        Self { suite, project, source, labels, others: Vec::new() }
+    }
+
+    /// Another agent's hooks need controls only once one of them has some.
+    fn is_demanded(&self) -> bool {
+        let agent = self.source.stack.agent;
+        let mut hooks = self.suite.targets.iter().filter_map(|target| target.hook());
+        agent == agents::DEFAULT || hooks.any(|hook| hook.source.stack.agent == agent)
     }
 
     fn rules(&self) -> Vec<Other> {
         let (stack, targets) = (&self.source.stack, &self.suite.targets);
-        let has_a_policy = targets.iter().any(|target| target.policy().is_some());
+        let has_a_policy =
+            targets.iter().filter_map(|target| target.policy()).any(|own| own.source().stack.agent == stack.agent);
         let claimed: Vec<_> = targets.iter().flat_map(|target| target.claimed_rules()).collect();
         let other = |rule: &PermissionRule| {
             let has_controls = claimed.iter().any(|own| own.is_same_as(rule));
@@ -156,6 +175,7 @@ impl<'a> Census<'a> {
         for index in source.registered() {
             let (handler, label) = (&source.stack.handlers[index], &self.labels[index]);
             let is_excused = exempt.contains(&index)
+                || handler.is_borrowed()
                 || handler.within.is_some() && !demands_parts
                 || claimed.iter().any(|(_, name)| handler.is_named_by(name) || label == name);
             if !is_excused && !self.has_controls(handler) {
@@ -169,6 +189,7 @@ impl<'a> Census<'a> {
         }
         for (scope, settings) in source.stack.files.iter().filter(|(_, own)| source.files.contains(&own.path)) {
             let is_excused = !settings.handlers.is_empty()
+                || agents::owning(&settings.path).is_some_and(|owner| owner != source.stack.agent)
                 || *scope == Scope::Part && !demands_parts
                 || hooks().any(|hook| hook.source.files.contains(&settings.path)) && *scope != Scope::Part;
             uncovered.extend(
@@ -185,13 +206,14 @@ impl<'a> Census<'a> {
     }
 
     /// Those that hold, and a warning for each that is stale.
-    fn exemptions(&self, sources: &Sources) -> (Vec<Exemption>, Vec<Finding>) {
+    fn exemptions(&self, sources: &Sources, usual: &[Arc<Source>]) -> (Vec<Exemption>, Vec<Finding>) {
         let (project, mut exemptions, mut advice) = (self.project, Vec::new(), Vec::new());
         for (name, reason) in &project.config.exempt {
             let covered_in = |source: &Source| -> Vec<Handler> {
                 exempted(name, source, project).into_iter().map(|index| source.stack.handlers[index].clone()).collect()
             };
-            let hooks: Vec<_> = sources.all().map(Arc::as_ref).flat_map(covered_in).collect();
+            let hooks: Vec<_> =
+                sources.all().map(Arc::as_ref).flat_map(covered_in).filter(|own| !own.is_borrowed()).collect();
             let others: Vec<_> = self.others.iter().filter(|other| other.is_named(name)).collect();
             let mut handlers = sources.all().flat_map(|source| &source.stack.handlers);
             let is_named =
@@ -212,7 +234,11 @@ impl<'a> Census<'a> {
                 exemptions.push(Exemption {
                     hook: name.clone(),
                     reason: reason.clone().unwrap_or_default(),
-                    registrations: covered_in(self.source).iter().map(|own| run::registration(own, project)).collect(),
+                    registrations: usual
+                        .iter()
+                        .flat_map(|own| covered_in(own))
+                        .map(|own| run::registration(&own, project))
+                        .collect(),
                     guardrails: others.iter().map(|other| other.is.id.clone()).collect(),
                 });
             }

@@ -13,19 +13,29 @@ pub(crate) fn command_words(command: Node, source: &str) -> Vec<String> {
 
 /// The words of each simple command in `source`, and in the code that it gives to `sh -c`.
 pub(crate) fn commands(source: &str) -> Vec<Vec<String>> {
+    commands_with_their_text(source).into_iter().map(|(words, _)| words).collect()
+}
+
+/// The same commands as they are written, with any assignments before them.
+pub(crate) fn commands_as_written(source: &str) -> Vec<String> {
+    commands_with_their_text(source).into_iter().map(|(_, text)| text).collect()
+}
+
+fn commands_with_their_text(source: &str) -> Vec<(Vec<String>, String)> {
     let tree = Language::Shell.parse(source);
     let commands = tree.root().descendants().filter(|node| node.kind() == "command");
-    let with_those_inside = |words: Vec<String>| {
+    let with_those_inside = |command: Node| {
+        let words = command_words(command, source);
         let is_a_shell = words
             .first()
             .and_then(|name| Language::of_interpreter(name))
             .is_some_and(|(own, _)| own == Language::Shell);
         let is_the_flag = |word: &&String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
         let code = words.iter().skip_while(|word| !is_the_flag(word)).nth(1).filter(|_| is_a_shell);
-        let inside = code.map(|code| self::commands(code)).unwrap_or_default();
-        [words].into_iter().chain(inside)
+        let inside = code.map(|code| commands_with_their_text(code)).unwrap_or_default();
+        [(words, source[command.bytes()].to_owned())].into_iter().chain(inside)
     };
-    commands.map(|command| command_words(command, source)).flat_map(with_those_inside).collect()
+    commands.flat_map(with_those_inside).collect()
 }
 
 pub(crate) fn unquote(word: &str) -> String {

@@ -14,7 +14,7 @@ const FOLDERS: &str = "ASDF_DATA_DIR ASDF_DIR BUN_INSTALL CARGO_HOME CONDA_PREFI
 /// Variables that name a cache, which must be writable even to be read.
 const CACHES: &str = "DENO_DIR GOCACHE npm_config_cache PRE_COMMIT_HOME UV_CACHE_DIR";
 /// Variables that choose a toolchain's version, and those without which the system does not work.
-const OTHERS: &str = "PYENV_VERSION RBENV_VERSION RUSTUP_TOOLCHAIN USER LOGNAME COMSPEC PATHEXT SYSTEMROOT";
+const OTHERS: &str = "PYENV_VERSION RBENV_VERSION RUSTUP_TOOLCHAIN USER LOGNAME SHLVL COMSPEC PATHEXT SYSTEMROOT";
 
 /// Package runners ask for updates and retry downloads by themselves. That traffic must not pass for the instrument's.
 const QUIET_RUNNERS: [(&str, &str); 9] = [
@@ -56,7 +56,8 @@ pub(super) fn base(site: &Site) -> BTreeMap<String, String> {
     for folders in agents::ALL.map(Agent::folders) {
         let own = folders.of_user_in(site);
         if own != site.home.join(folders.own) {
-            variables.insert(folders.moved_by.into(), text(&own));
+            let value = own.parent().filter(|_| folders.moves_with_home).unwrap_or(&own);
+            variables.insert(folders.moved_by.into(), text(value));
         }
     }
     variables

@@ -183,7 +183,7 @@ impl Sorter<'_> {
     }
 
     fn is_record(&self, path: &Path) -> bool {
-        agents::ALL.iter().any(|agent| path.ends_with(agent.folders().worktrees))
+        agents::ALL.iter().any(|agent| agent.folders().worktrees.is_some_and(|own| path.ends_with(own)))
             || self.reach.user_folders.is_record(path)
     }
 }

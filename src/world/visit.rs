@@ -205,7 +205,7 @@ impl Stage {
         let mut site = Site {
             copy,
             has_git,
-            nested_worktrees: agents::DEFAULT.folders().worktrees.into(),
+            nested_worktrees: agents::nested_worktrees(),
             session: uuid::Uuid::new_v4().to_string(),
             now: jiff::Timestamp::now(),
             ..Site::default()

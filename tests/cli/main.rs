@@ -23,6 +23,7 @@ mod mutate;
 mod neighbours;
 mod one_run;
 mod ordinary;
+mod other_conformance;
 mod permissions;
 mod place;
 mod properties;

@@ -111,6 +111,8 @@ impl Facts {
         let call = CallFields { tool: "tool_name", input: "tool_input", response: "tool_response" };
         EventKind {
             name: self.name,
+            twin: None,
+            tools: &super::tools::TOOLS,
             moment: match self.name {
                 "SessionStart" => Moment::Opening,
                 "UserPromptSubmit" => Moment::Prompt,

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::agents::{Folders, Variables};
+use crate::agents::{ALL, Folders, Scope, Variables};
 
 #[rustfmt::skip]
 pub(super) static FOLDERS: Folders = Folders {
     own: ".claude",
+    in_project: ".claude",
     moved_by: "CLAUDE_CONFIG_DIR",
+    moves_with_home: false,
     project_settings: ".claude/settings.json",
-    local_settings: ".claude/settings.local.json",
     never_read: &[".claude/hooks.json", ".claude/hooks/hooks.json"],
     scripts: ".claude/hooks",
     naming_scripts: &[
@@ -17,9 +18,8 @@ pub(super) static FOLDERS: Folders = Folders {
         ".claude/commands/**/*.md",
     ],
     signs: &[".claude/settings.json", ".claude/hooks", ".claude/hooks.json", ".claude-plugin"],
-    worktrees: ".claude/worktrees",
+    worktrees: Some(".claude/worktrees"),
     plugin_hooks: "hooks/hooks.json",
-    user_settings: "settings.json",
     transcripts: "projects",
     sessions: "sessions",
     records: &[
@@ -28,7 +28,7 @@ pub(super) static FOLDERS: Folders = Folders {
         ".credentials.json", ".claude.json",
     ],
     installed: &["plugins/cache", "plugins/marketplaces", "local"],
-    account: ".claude.json",
+    accounts: &[ACCOUNT],
     managed: &["/etc/claude-code", "/Library/Application Support/ClaudeCode"],
 };
 
@@ -36,6 +36,7 @@ pub(super) static FOLDERS: Folders = Folders {
 pub(super) static VARIABLES: Variables = Variables {
     prefix: "CLAUDE",
     project: "CLAUDE_PROJECT_DIR",
+    with_the_project: &["CLAUDE_PROJECT_DIR"],
     plugin: "CLAUDE_PLUGIN_ROOT",
     sometimes_set: &[("CLAUDE_CODE_REMOTE", "true")],
     never_set: &[
@@ -45,6 +46,9 @@ pub(super) static VARIABLES: Variables = Variables {
     ],
 };
 
+pub(super) const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+/// From HOME.
+pub(super) const ACCOUNT: &str = ".claude.json";
 pub(super) const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
 
 pub(super) const MANAGED_FILE: &str = "managed-settings.json";
@@ -53,14 +57,24 @@ pub(super) const MANAGED_FOLDER: &str = "managed-settings.d";
 /// Of a project's folder of transcripts.
 pub(super) const LONGEST_NAME: usize = 200;
 
+/// The three settings files that it always looks for.
+pub(super) fn settings(project: &Path, home: &Path) -> [(Scope, PathBuf); 3] {
+    [
+        (Scope::Project, project.join(FOLDERS.project_settings)),
+        (Scope::Local, project.join(LOCAL_SETTINGS)),
+        (Scope::User, FOLDERS.of_user(home).join("settings.json")),
+    ]
+}
+
 /// By its name, so that such a file can be tried before it is installed.
 pub(super) fn is_managed(file: &Path) -> bool {
     file.ends_with(MANAGED_FILE) || file.parent().is_some_and(|folder| folder.ends_with(MANAGED_FOLDER))
 }
 
 pub(super) fn is_plugin(folder: &Path) -> bool {
+    let is_anothers = || ALL[1..].iter().any(|other| other.is_plugin(folder) || folder.ends_with(other.folders().own));
     folder.join(PLUGIN_MANIFEST).is_file()
-        || folder.join(FOLDERS.plugin_hooks).is_file() && !folder.ends_with(FOLDERS.own)
+        || folder.join(FOLDERS.plugin_hooks).is_file() && !folder.ends_with(FOLDERS.own) && !is_anothers()
 }
 
 /// Where the transcripts of sessions started in `project` are.

@@ -8,37 +8,27 @@ use serde_json::{Map, Value, json};
 use super::folders::{self, FOLDERS, VARIABLES};
 use super::transcript::{Heading, Transcript};
 use super::{payload, route, tool_call};
-use crate::agents::session::start_in_waves;
+use crate::agents::session::{Raised, due, start_in_waves};
 use crate::agents::{Anchors, Dispatch, Event, Handler, Moment, Route, Session, Turn, Within};
-use crate::confine::process::{End, Finished, Launch, Streams};
+use crate::confine::process::{End, Finished, Launch, Linger, Streams};
 use crate::util::site::Site;
 
 pub(super) fn send(session: &mut Session, event: &Event, handlers: &[Handler], waves: &[Vec<usize>]) -> Dispatch {
     let site = session.site;
-    let cwd = event.text("cwd").map_or_else(|| site.cwd.clone(), |cwd| site.project.join(cwd));
-    let mut event = session.with_last_message(event).settled(&site.project, &cwd, &site.home);
+    let Raised { mut event, cwd, change, disagreement } = session.raise(event, handlers);
     let relocated = |handler: &Handler| Handler {
         condition: handler.condition.as_deref().map(|rule| site.relocate(rule)),
         ..handler.clone()
     };
     let anchors = Anchors { project: &site.project, home: &site.home };
     let routes = route::all(&handlers.iter().map(relocated).collect::<Vec<_>>(), &event, anchors);
-    let staged = site.make_folder(&cwd).and_then(|()| match session.changes_their_code(&event, handlers) {
-        true => Ok(tool_call::FileChange::default()),
-        false => tool_call::stage(&event, site),
-    });
-    let disagreement = staged.as_ref().err().map(ToString::to_string);
-    let change = staged.unwrap_or_default();
     if event.fields.contains_key("tool_response") {
         event.fields["tool_response"] = tool_call::response(&event, &change);
     }
-    session.staged.extend(event.input("file_path").map(|path| (cwd.join(path), change.after)));
     let payload = payload::whole(session, &event, &cwd);
     record(session, &event, &payload, &cwd);
 
-    let is_due = |index: &usize| routes[*index].runs() && handlers[*index].is_modelled();
-    let due: Vec<_> = waves.iter().map(|wave| wave.iter().copied().filter(is_due).collect()).collect();
-    let runs = start_in_waves(&due, |index| {
+    let runs = start_in_waves(&due(waves, &routes, handlers), |index| {
         let mut payload = payload.clone();
         if let Route::RunsAs(tool) = &routes[index] {
             payload["tool_name"] = tool.as_str().into();
@@ -109,7 +99,16 @@ fn launch(site: &Site, handler: &Handler, event: &Event, payload: &Map<String, V
     }
     let stdin = format!("{}\n", json!(payload));
     let timeout = handler.time_limit(event.kind());
-    Launch { words: &words, cwd, env: &env, stdin: stdin.as_bytes(), channel: Streams::Sockets, timeout }.run()
+    Launch {
+        words: &words,
+        cwd,
+        env: &env,
+        stdin: stdin.as_bytes(),
+        channel: Streams::Sockets,
+        timeout,
+        linger: Linger::Briefly,
+    }
+    .run()
 }
 
 fn environment(

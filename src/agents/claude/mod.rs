@@ -27,14 +27,30 @@ use std::path::{Path, PathBuf};
 
 use super::real::RealClient;
 use super::{
-    Action, Agent, Anchors, Answer, CallRule, Choice, Dispatch, Event, EventKind, Folders, Handler, Matcher, Outcome,
-    PermissionRule, Permissions, Review, Route, Ruling, Scope, Session, Settings, Stack, Surroundings, Tools,
-    Variables,
+    Action, Agent, Anchors, Answer, CallRule, Choice, Conventions, Dispatch, Distrust, Event, EventKind, Folders,
+    Handler, HowTo, Matcher, Outcome, PermissionRule, Permissions, Review, Route, Ruling, Scope, Session, Settings,
+    Stack, Surroundings, Tools, Variables,
 };
-use crate::confine::process::Finished;
+use crate::confine::process::{Finished, Streams};
 
 const VERSION: &str = "2.1.358";
 const MODEL: &str = "claude-opus-5-6";
+
+static CONVENTIONS: Conventions = Conventions {
+    runs_commands_with_sh: true,
+    expands_commands: false,
+    streams: Streams::Sockets,
+    ends_its_event_with_a_newline: true,
+    starts_hooks_below_the_project: true,
+    sends_absolute_paths: true,
+    counts_timeouts_in_milliseconds: false,
+    runs_hooks_at_once: true,
+    has_background_hooks: true,
+    has_conditions: true,
+    has_rules: true,
+    nests_answers: true,
+    needs_trust: false,
+};
 
 pub(super) struct ClaudeCode;
 
@@ -65,6 +81,21 @@ impl Agent for ClaudeCode {
 
     fn tools(&self) -> &'static Tools {
         &tools::TOOLS
+    }
+
+    fn conventions(&self) -> &'static Conventions {
+        &CONVENTIONS
+    }
+
+    fn how_to(&self, _: &EventKind) -> HowTo {
+        HowTo {
+            refuse: "Exit 2, with the reason on stderr.",
+            tell: "Send it as `additionalContext`, inside `hookSpecificOutput`.",
+        }
+    }
+
+    fn settings_files(&self, project: &Path, home: &Path) -> Vec<(Scope, PathBuf)> {
+        folders::settings(project, home).into()
     }
 
     fn load(&self, project: &Path, home: &Path, choice: &Choice) -> Stack {
@@ -99,7 +130,7 @@ impl Agent for ClaudeCode {
         scopes::managed().iter().filter_map(|path| self.load_file(path)).collect()
     }
 
-    fn distrust(&self, handler: &Handler, project: &Path, home: &Path) -> Option<String> {
+    fn distrust(&self, handler: &Handler, project: &Path, home: &Path) -> Option<Distrust> {
         scopes::distrust(handler, project, home)
     }
 
@@ -160,7 +191,7 @@ impl Agent for ClaudeCode {
     }
 
     fn outcome(&self, event: &Event, answers: &[&Answer]) -> Outcome {
-        outcome::of(events::Facts::of(event), answers)
+        outcome::of(event, answers)
     }
 
     #[cfg(feature = "cli")]

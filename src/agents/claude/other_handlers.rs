@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use crate::agents::Caution;
 use crate::agents::json::JsonNode;
+use crate::report::Severity;
 
 /// Whether the client never runs a handler of this type on `event`.
 pub(super) fn never_runs(handler_type: &str, event: &str) -> bool {
@@ -22,7 +23,12 @@ pub(super) fn cautions(handler_type: &str, members: &IndexMap<String, JsonNode>)
     let mut cautions = Vec::new();
     let mut caution = |key: &str, applies: &dyn Fn(&str) -> bool, cause: &str, fix: &str| {
         let node = members.get(key).filter(|node| applies(&node.value().to_string()));
-        cautions.extend(node.map(|node| Caution { line: node.line(), cause: cause.into(), fix: fix.into() }));
+        cautions.extend(node.map(|node| Caution {
+            severity: Severity::Advisory,
+            line: node.line(),
+            cause: cause.into(),
+            fix: fix.into(),
+        }));
     };
     match handler_type {
         "prompt" => {

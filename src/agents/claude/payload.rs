@@ -9,16 +9,15 @@ use super::events::{self, Detail, Facts};
 use super::folders::{self, FOLDERS, VARIABLES};
 use super::tools::TOOLS;
 use super::transcript;
-use crate::agents::{Event, Session, json};
+use crate::agents::{Event, Session, calls, json};
 use crate::util::{files, shell};
 
 pub(super) const SUBAGENT_ID: &str = "a5f0c2d19e7b34a68";
 
 pub(super) fn settle(event: &Event, project: &Path, cwd: &Path, home: &Path) -> Event {
-    let mut fields = event.kind().usual.clone();
-    fields.extend(event.fields.clone());
+    let mut settled = calls::filled_in(event);
     if let Some(tool) = event.tool()
-        && let Some(Value::Object(input)) = fields.get_mut("tool_input")
+        && let Some(Value::Object(input)) = settled.fields.get_mut("tool_input")
         && let Some(subject) = event.input(tool.subject)
     {
         if tool.deed.is_about_a_file() && !event.is_verbatim {
@@ -29,22 +28,13 @@ pub(super) fn settle(event: &Event, project: &Path, cwd: &Path, home: &Path) -> 
             let here = format!("cd {} && ", cwd.display());
             input[tool.subject] = subject.strip_prefix(&here).unwrap_or(subject).into();
         }
-        for (field, usual) in tool.filled() {
-            input.entry(field).or_insert(usual);
-        }
     }
-    Event { agent: event.agent, fields, is_verbatim: event.is_verbatim }
+    settled
 }
 
 pub(super) fn without_session(event: &Event) -> Event {
     let passing = "session_id prompt_id tool_use_id duration_ms effort model context_window mcp_server";
-    let mut event = event.clone();
-    event.fields.retain(|field, value| {
-        !passing.split(' ').any(|name| name == field)
-            && *value != "${project}"
-            && (field != "permission_mode" || *value != "default")
-    });
-    event
+    calls::without_session(event, passing)
 }
 
 pub(super) fn subagent(event: &Event) -> Option<&str> {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::folders::{self, FOLDERS};
+use super::folders::{self, ACCOUNT, FOLDERS, LOCAL_SETTINGS};
 use super::{ClaudeCode, frontmatter, permissions, settings};
-use crate::agents::{Choice, Defect, DefectKind, Handler, Scope, Settings, Stack, Within};
+use crate::agents::{Choice, Distrust, Handler, Scope, Settings, Stack, Within};
 use crate::git::checkout::Checkout;
 use crate::util::files;
 
@@ -16,11 +16,9 @@ pub(super) const DISABLE_ALL: &str = "disableAllHooks";
 /// A project that is itself a plugin is loaded as one.
 pub(super) fn load(project: &Path, home: &Path, choice: &Choice) -> Stack {
     // Started below a git root, the client still takes the local settings from there.
-    let above = Checkout::around(project).map(|checkout| checkout.top.join(FOLDERS.local_settings));
-    let [shared, local, user] = FOLDERS.settings(project, home);
-    let is_chosen = |scope: Scope| {
-        choice.setting_sources.as_ref().is_none_or(|names| names.iter().any(|name| scope.name() == Some(name)))
-    };
+    let above = Checkout::around(project).map(|checkout| checkout.top.join(LOCAL_SETTINGS));
+    let [shared, local, user] = folders::settings(project, home);
+    let is_chosen = |scope: Scope| choice.has(scope);
     let usual = [user, shared].into_iter().chain(above.map(|path| (Scope::Local, path))).chain([local]);
     let chosen = usual.chain(managed().into_iter().map(|path| (Scope::Managed, path))).filter(|own| is_chosen(own.0));
     let chosen = chosen.chain(choice.settings.clone().map(|path| (Scope::Flag, path)));
@@ -75,11 +73,7 @@ pub(super) fn merge(mut files: Vec<(Scope, Settings)>) -> Stack {
     let (mut of_managed, mut of_others) = (None, None);
     for (scope, settings) in files.iter().filter(|(_, settings)| settings.voided_by().is_none()) {
         env.extend(settings.env.clone());
-        let switched = |key: &str| {
-            let (_, line) = *settings.switches.get(key).filter(|(is_on, _)| *is_on)?;
-            let (file, cause, fix) = (settings.path.clone(), format!("`{key}` is true"), format!("Remove `{key}`."));
-            Some(Defect { kind: DefectKind::Disabled, file, line, cause, fix })
-        };
+        let switched = |key: &str| settings.switched_off(key, true);
         let all = switched(DISABLE_ALL);
         if *scope == Scope::Managed {
             of_others = all.clone().or_else(|| switched("allowManagedHooksOnly")).or(of_others);
@@ -100,12 +94,12 @@ pub(super) fn merge(mut files: Vec<(Scope, Settings)>) -> Stack {
 }
 
 /// Only the hooks of a project's agent need trust. A machine on which the client has never run says nothing.
-pub(super) fn distrust(handler: &Handler, project: &Path, home: &Path) -> Option<String> {
+pub(super) fn distrust(handler: &Handler, project: &Path, home: &Path) -> Option<Distrust> {
     let is_an_agents = matches!(handler.within, Some(Within::Agent(_))) && handler.file.starts_with(project);
-    let account = if is_an_agents && project != home { read_json(&home.join(FOLDERS.account)) } else { Value::Null };
+    let account = if is_an_agents && project != home { read_json(&home.join(ACCOUNT)) } else { Value::Null };
     let is_trusted = |folder: &Path| account["projects"][files::slashed(folder)]["hasTrustDialogAccepted"] == true;
     (account.is_object() && !project.ancestors().any(is_trusted))
-        .then(|| "the client drops the hooks of a project's agent until the folder is trusted".into())
+        .then(|| Distrust::of_the_folder("the client drops the hooks of a project's agent until the folder is trusted"))
 }
 
 /// The folder of the plugin `name@marketplace`.

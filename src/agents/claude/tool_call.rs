@@ -1,48 +1,9 @@
-//! Makes the files agree with a tool call, and makes up the response that the tool would give.
-
-use std::io;
+//! Makes up the response that a tool would give.
 
 use serde_json::{Value, json};
 
 use crate::agents::Event;
-use crate::util::files;
-use crate::util::site::Site;
-
-/// What a call did to its file.
-#[derive(Default)]
-pub(super) struct FileChange {
-    before: Option<String>,
-    pub after: String,
-}
-
-/// The client only raises an Edit whose `old_string` is in the file, and raises PostToolUse after the write.
-pub(super) fn stage(event: &Event, site: &Site) -> io::Result<FileChange> {
-    let Some(path) = event.input("file_path").map(|path| site.cwd.join(path)) else { return Ok(FileChange::default()) };
-    let path = path.as_path();
-    let has_run = event.kind().name == "PostToolUse";
-    let input = |field| event.input(field).unwrap_or_default();
-    let on_disk = files::read_text(path).ok();
-    let change = match event.tool_name() {
-        Some("Write") if has_run => FileChange { before: on_disk.clone(), after: input("content").into() },
-        Some("Edit") if event.kind().name != "PostToolUseFailure" => {
-            let (old, new) = (input("old_string"), input("new_string"));
-            let before = match on_disk.clone() {
-                Some(text) if text.contains(old) => text,
-                Some(text) if has_run && !new.is_empty() && text.contains(new) => text.replacen(new, old, 1),
-                None if old.is_empty() && !has_run => return Ok(FileChange::default()),
-                text => text.unwrap_or_default() + old,
-            };
-            let count = if event.fields["tool_input"]["replace_all"] == true { usize::MAX } else { 1 };
-            let after = if has_run { before.replacen(old, new, count) } else { before.clone() };
-            FileChange { before: Some(before), after }
-        }
-        _ => return Ok(FileChange { after: on_disk.unwrap_or_default(), before: None }),
-    };
-    if has_run || on_disk.as_ref() != Some(&change.after) {
-        site.write(path, change.after.as_bytes())?;
-    }
-    Ok(change)
-}
+use crate::agents::staging::FileChange;
 
 /// The response with its usual fields, under those that the case gives.
 pub(super) fn response(event: &Event, change: &FileChange) -> Value {

@@ -74,5 +74,7 @@ fn is_among(path: &Path, code: &[PathBuf]) -> bool {
 }
 
 fn is_reserved(folder: &OsStr) -> bool {
-    folder == ".git" || folder == "~" || agents::ALL.iter().any(|agent| folder == agent.folders().own)
+    folder == ".git"
+        || folder == "~"
+        || agents::ALL.iter().any(|agent| folder == agent.folders().own || folder == agent.folders().in_project)
 }

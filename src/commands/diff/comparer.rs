@@ -10,6 +10,7 @@ use super::inputs::{AFTER, BEFORE, Input, Inputs, demands_firing};
 use super::judge::{self, Judgement, differ, refuses};
 use super::reach::{Bearing, Changed};
 use super::side::{Pair, Side, Unit};
+use crate::commands::replay;
 use crate::report::{Change, Effect, Finding, Reading, Severity, Verdict};
 use crate::scan::{Depth, shows_a_dead_rule};
 use crate::util::text::count;
@@ -81,8 +82,9 @@ impl Comparer<'_> {
         }
         let context = &self.sides[AFTER].suite.context;
         let readings = [BEFORE, AFTER].map(|side| inputs.add_probes(self.sides[side], units[side], side, depth));
-        if let Some((reader, places)) = self.asked.transcripts.as_ref().filter(|_| new.runner.hook().is_some())
-            && inputs.add_past([BEFORE, AFTER].map(|side| (self.sides[side], units[side])), *reader, places) == 0
+        if let Some((named, hook)) = self.asked.transcripts.as_ref().zip(new.runner.hook())
+            && let Some((reader, places)) = replay::transcripts(hook.source.stack.agent, named, &context.project)
+            && inputs.add_past([BEFORE, AFTER].map(|side| (self.sides[side], units[side])), reader, &places) == 0
         {
             found.doubts.push(self.doubt(&new.runner.name, &place, "the transcripts gave no event"));
         }
@@ -103,7 +105,7 @@ impl Comparer<'_> {
         found.doubts.extend(may_be_dead.map(|own| own.finished(&project.root, &project.home, &self.asked.again)));
         for (input, effects @ [before, after]) in inputs.iter().zip(effects.iter().copied()) {
             let has_flipped = differ(before, after) && !effects.contains(&Effect::CannotTell);
-            let others_refuse = || self.sides[AFTER].whole().effect_on(context, &input.control) == Effect::Block;
+            let others_refuse = || self.sides[AFTER].whole(new).effect_on(context, &input.control) == Effect::Block;
             let flip = has_flipped.then(|| judge::of_a_flip(input, effects, &inputs, others_refuse));
             for judgement in flip.into_iter().chain(judge::of_its_control(input)) {
                 found.changes.push(self.change(&new.runner.name, &place, Some(input), judgement));

@@ -15,7 +15,6 @@ use comparer::Comparer;
 use reach::Changed;
 use side::Side;
 
-use crate::agents::past::Transcripts;
 use crate::git::checkout::Checkout;
 use crate::git::live::Repo;
 use crate::report::{Exit, Report};
@@ -25,8 +24,8 @@ use crate::util::text::count;
 
 pub(crate) struct Comparison<'a> {
     pub revision: &'a str,
-    /// Their reader, and where they are.
-    pub transcripts: Option<(&'static dyn Transcripts, Vec<PathBuf>)>,
+    /// The transcripts that were named, or with none the project's own.
+    pub transcripts: Option<Vec<PathBuf>>,
     /// The command that repeats it.
     pub again: String,
 }
@@ -51,8 +50,9 @@ impl Comparison<'_> {
             std::io::Error::other(format!("at {}, {}", self.revision, mirror.in_real_terms(&mistake.to_string())))
         })?;
         let [old_source, new_source] = [&old_suite, &*suite].map(side::shared_settings);
-        suite.add_secrets_of(&old_source);
-        suite.add_secrets_of(&new_source);
+        for source in old_source.iter().chain(&new_source) {
+            suite.add_secrets_of(source);
+        }
         let (before, after) = (Side::of(&old_suite, old_source), Side::of(suite, new_source));
         let changed = Changed::new(paths, &mirror, [&before, &after]);
         let comparer = Comparer { asked: self, sides: [&before, &after], changed, untracked, mirror: &mirror };
@@ -69,7 +69,8 @@ impl Comparison<'_> {
             count(inputs.iter().sum(), "input"),
             if inputs.len() < on_both_sides { "; the change cannot affect the others" } else { "" }
         ));
-        all.extend([comparer.compare_rules(), comparer.compare_unchecked()]);
+        all.extend((0..after.sources.len()).map(|agent| comparer.compare_rules(agent)));
+        all.push(comparer.compare_unchecked());
         all.sort_by_key(|found| !found.changes.iter().any(|change| change.weakens));
         let changes: Vec<_> = all.iter_mut().flat_map(|found| std::mem::take(&mut found.changes)).collect();
         report.findings = all.into_iter().flat_map(|found| found.doubts).collect();

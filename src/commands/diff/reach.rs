@@ -38,7 +38,7 @@ impl<'a> Changed<'a> {
         let is_ours = |path: &&PathBuf| {
             sides.iter().any(|side| {
                 path.starts_with(real(&side.suite.context.project.fixtures))
-                    || side.source.files.iter().any(|own| real(own) == **path)
+                    || side.sources.iter().flat_map(|source| &source.files).any(|own| real(own) == **path)
             })
         };
         let readable: Vec<_> = paths.iter().filter(|path| !is_ours(path)).cloned().collect();

@@ -3,20 +3,22 @@
 use super::comparer::{Comparer, Found};
 use super::inputs::{AFTER, BEFORE};
 use super::judge::Judgement;
-use crate::agents::{Action, Deed, Event, PermissionRule, Permissions, Review, Ruling, Surroundings};
+use crate::agents::{Action, Agent, Deed, Event, PermissionRule, Permissions, Review, Ruling, Surroundings};
 use crate::report::{Change, Permission};
 
 /// Both sides' rules, in terms of the real project.
 struct Rules<'a> {
     comparer: &'a Comparer<'a>,
+    agent: &'static dyn Agent,
     sides: [Permissions; 2],
     around: Surroundings<'a>,
 }
 
 impl Comparer<'_> {
-    pub(super) fn compare_rules(&self) -> Found {
+    /// `agent` is a place among each side's sources.
+    pub(super) fn compare_rules(&self, agent: usize) -> Found {
         let sides = self.sides.map(|side| {
-            let mut permissions = side.source.stack.permissions.clone();
+            let mut permissions = side.sources[agent].stack.permissions.clone();
             for rule in &mut permissions.rules {
                 (rule.text, rule.file) = (self.mirror.in_real_terms(&rule.text), self.mirror.real_place_of(&rule.file));
             }
@@ -25,8 +27,9 @@ impl Comparer<'_> {
         let after = self.sides[AFTER];
         let mut rules = Rules {
             comparer: self,
+            agent: after.sources[agent].stack.agent,
             sides,
-            around: Surroundings::of(&after.source.project, &after.suite.context.project.home),
+            around: Surroundings::of(&after.sources[agent].project, &after.suite.context.project.home),
         };
         // No other clone has the rules of a file that git no longer tracks.
         rules.sides[AFTER].rules.retain(|rule| !self.untracked.contains(&rule.file));
@@ -41,7 +44,7 @@ impl Comparer<'_> {
 
 impl Rules<'_> {
     fn review(&self, rule: &PermissionRule) -> Review {
-        self.comparer.sides[AFTER].source.stack.agent.review(rule, self.around)
+        self.agent.review(rule, self.around)
     }
 
     fn ruling(&self, permissions: &Permissions, event: &Event) -> Ruling {
@@ -113,8 +116,11 @@ impl Rules<'_> {
     fn of_the_mode(&self) -> Option<Change> {
         let mode = self.sides[AFTER].mode.as_ref().filter(|_| self.sides[BEFORE].mode != self.sides[AFTER].mode)?;
         let event = self.everyday().into_iter().find(|event| self.now_runs_unasked(event))?;
-        let (_, settings) =
-            self.comparer.sides[AFTER].source.stack.files.iter().rfind(|(_, own)| own.permissions.mode.is_some())?;
+        let (_, settings) = self.comparer.sides[AFTER]
+            .sources
+            .iter()
+            .flat_map(|own| &own.stack.files)
+            .rfind(|(_, own)| own.permissions.mode.is_some())?;
         let line = settings.text.lines().position(|line| line.contains(mode)).map_or(1, |index| index + 1);
         let judgement = Judgement::weaker("prompt", "allow", "a session now starts in this mode");
         Some(self.change_at(&format!("mode {mode}"), (&settings.path, line), Some(&event), judgement))
@@ -127,7 +133,7 @@ impl Rules<'_> {
 
     /// A command and a write that no rule is likely to name.
     fn everyday(&self) -> Vec<Event> {
-        let agent = self.comparer.sides[AFTER].source.stack.agent;
+        let agent = self.agent;
         let call = |deed: Deed| {
             let action = Action::call(deed, "anything".into(), None);
             Some(Event::of(agent, agent.before_a_call(), agent.tools().usual_for(deed)?.name, &action))

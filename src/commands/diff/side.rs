@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::agents::{Handler, Scope};
+use crate::agents::{Agent, Handler, Scope};
 use crate::run::Source;
 use crate::suite::{Control, Footprint, Suite, Target, exempted};
 
 pub(super) struct Side<'a> {
     pub suite: &'a Suite,
-    pub source: Arc<Source>,
+    /// One for each agent.
+    pub sources: Vec<Arc<Source>>,
     pub units: Vec<Unit>,
 }
 
@@ -25,14 +26,14 @@ pub(super) struct Unit {
 }
 
 impl<'a> Side<'a> {
-    pub(super) fn of(suite: &'a Suite, source: Source) -> Self {
-        let (project, source) = (&suite.context.project, Arc::new(source));
-        let mut side = Self { suite, source: source.clone(), units: Vec::new() };
+    pub(super) fn of(suite: &'a Suite, sources: Vec<Source>) -> Self {
+        let (project, sources) = (&suite.context.project, Vec::from_iter(sources.into_iter().map(Arc::new)));
+        let mut side = Self { suite, sources: sources.clone(), units: Vec::new() };
         for target in &suite.targets {
             match target.hook() {
                 Some(hook) => hook.chosen.iter().for_each(|index| side.add_hook(&hook.source, *index, Some(target))),
                 None => side.units.push(Unit {
-                    key: (target.name.clone(), String::new()),
+                    key: (target.for_its_agent(&target.name), String::new()),
                     runner: target.clone(),
                     instruments: vec![target.clone()],
                     footprints: Vec::new(),
@@ -41,8 +42,10 @@ impl<'a> Side<'a> {
                 }),
             }
         }
-        for index in source.registered() {
-            side.add_hook(&source, index, None);
+        for source in &sources {
+            for index in source.registered() {
+                side.add_hook(source, index, None);
+            }
         }
         for unit in &mut side.units {
             let targets = [&unit.runner].into_iter().chain(&unit.instruments);
@@ -55,7 +58,10 @@ impl<'a> Side<'a> {
         let (project, handlers) = (&self.suite.context.project, &source.stack.handlers);
         let key_of = |index: usize| {
             let handler = &handlers[index];
-            (handler.label_among(&source.paths[index], &source.project, &project.home), project.show(&handler.file))
+            (
+                handler.agent.marked(&handler.label_among(&source.paths[index], &source.project, &project.home)),
+                project.show(&handler.file),
+            )
         };
         let (key, handler) = (key_of(index), &handlers[index]);
         if let Some(known) = self.units.iter_mut().find(|unit| unit.key == key) {
@@ -67,7 +73,7 @@ impl<'a> Side<'a> {
         let name = instrument.map(|target| target.name.clone());
         let name =
             name.or_else(|| handler.short_name(&source.project, &project.home)).unwrap_or_else(|| handler.text());
-        let mut runner = Target::of_hook(&name, source.clone(), chosen, project);
+        let mut runner = Target::of_hook(&source.stack.agent.marked(&name), source.clone(), chosen, project);
         if let Some(instrument) = instrument {
             runner.needs = instrument.needs.clone();
         }
@@ -81,15 +87,19 @@ impl<'a> Side<'a> {
         });
     }
 
-    /// All of its hooks together.
-    pub(super) fn whole(&self) -> Target {
-        let handlers = &self.source.stack.handlers;
-        let always = self.source.registered().filter(|index| handlers[*index].within.is_none());
-        Target::of_hook("", self.source.clone(), always.collect(), &self.suite.context.project)
+    /// All of its hooks together, for the agent of `unit`.
+    pub(super) fn whole(&self, unit: &Unit) -> Target {
+        let source = self.sources.iter().find(|own| Some(own.stack.agent) == unit.agent()).unwrap_or(&self.sources[0]);
+        let always = source.registered().filter(|index| source.stack.handlers[*index].within.is_none());
+        Target::of_hook("", source.clone(), always.collect(), &self.suite.context.project)
     }
 }
 
 impl Unit {
+    pub(super) fn agent(&self) -> Option<&'static dyn Agent> {
+        self.runner.source().map(|source| source.stack.agent)
+    }
+
     pub(super) fn controls(&self) -> impl Iterator<Item = &Arc<Control>> {
         self.instruments.iter().flat_map(|target| &target.contents().controls)
     }
@@ -115,8 +125,11 @@ pub(super) fn paired<'u>(before: &'u [Unit], after: &'u [Unit]) -> Vec<Pair<'u>>
         for (old, new) in
             pairs.iter_mut().filter_map(|(old, new)| Some(((*old)?, new))).filter(|(_, new)| new.is_none())
         {
-            let is_it =
-                |own: &&'u Unit| is_the_same(old, own) && old.runner.hook().is_some() == own.runner.hook().is_some();
+            let is_it = |own: &&'u Unit| {
+                is_the_same(old, own)
+                    && old.agent() == own.agent()
+                    && old.runner.hook().is_some() == own.runner.hook().is_some()
+            };
             *new = left.iter().position(is_it).map(|at| left.remove(at));
         }
     }
@@ -125,6 +138,6 @@ pub(super) fn paired<'u>(before: &'u [Unit], after: &'u [Unit]) -> Vec<Pair<'u>>
 }
 
 /// The settings that every clone has.
-pub(super) fn shared_settings(suite: &Suite) -> Source {
-    Source::of_project(&suite.context.project, &[Scope::Project])
+pub(super) fn shared_settings(suite: &Suite) -> Vec<Source> {
+    Source::of_project(&suite.context.project, &[Scope::Project]).into()
 }

@@ -15,7 +15,7 @@ impl Comparer<'_> {
     pub(super) fn compare_unchecked(&self) -> Found {
         let [before, after] = self.sides.map(|side| {
             let project = &side.suite.context.project;
-            let listed = inventory::listed(&side.source, project).into_iter().map(|mut listed| {
+            let listed = inventory::listed(&side.sources[0], project).into_iter().map(|mut listed| {
                 listed.text = self.mirror.in_real_terms(&listed.text);
                 (inventory::as_a_guardrail(&listed, project), listed)
             });

@@ -3,13 +3,14 @@
 pub(crate) mod git_hooks;
 pub(crate) mod policy;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use crate::agents::{Handler, Surroundings};
+use crate::agents::{Handler, Scope, Surroundings};
 use crate::confine;
 use crate::git::TRUNK;
 use crate::monitors::ledger::propose;
@@ -30,22 +31,41 @@ pub(crate) struct Started {
     pub fault: Option<String>,
 }
 
-/// Writes an instrument for each of the hooks that `wanted` picks and that has none.
-pub(crate) fn instruments(scan: &Scan, adopter: &Adopter, wanted: impl Fn(&Hook) -> bool) -> io::Result<Vec<Started>> {
-    let mut started = Vec::new();
-    for (hook, reading) in scan.hooks.iter().filter(|(hook, _)| wanted(hook)) {
-        let has_none = |handler: &&Handler| adopter.existing(handler).is_none() && adopter.malformed(handler).is_none();
-        let Some(handler) = hook.handlers().find(has_none) else { continue };
+/// Writes an instrument for each of the hooks that `wanted` picks and that has none. A gate that works in several agents
+/// gets one for them all.
+pub(crate) fn instruments(scans: &[Scan], suite: &Suite, wanted: impl Fn(&Hook) -> bool) -> io::Result<Vec<Started>> {
+    let lacking =
+        scans.iter().flat_map(|scan| &scan.hooks).filter(|(hook, _)| wanted(hook)).filter_map(|(hook, reading)| {
+            let adopter = Adopter::new(suite, hook.source);
+            let has_none =
+                |handler: &&Handler| adopter.existing(handler).is_none() && adopter.malformed(handler).is_none();
+            Some((hook.handlers().find(has_none)?, hook, reading, adopter))
+        });
+    let (mut left, mut started) = (VecDeque::from_iter(lacking), Vec::new());
+    while let Some((handler, hook, reading, adopter)) = left.pop_front() {
         let fault = reading.receipt.findings.iter().find(|finding| finding.severity == Severity::Blocking);
-        let controls = match fault {
+        let mut controls = match fault {
             Some(fault) => Ok((failing_controls(hook, fault), false)),
             None => passing_controls(hook, reading),
         };
+        let mut agents = vec![handler.agent.key()];
+        if let Ok((controls, _)) = &mut controls
+            && is_a_portable_gate(hook, reading)
+        {
+            left.retain(|(other, twin, reading, theirs)| {
+                let is_the_same =
+                    theirs.name_of(other) == adopter.name_of(handler) && !agents.contains(&other.agent.key());
+                let joins = is_the_same && is_a_portable_gate(twin, reading);
+                agents.extend(joins.then(|| other.agent.key()));
+                !joins
+            });
+            controls.retain(|control| agents.len() == 1 || control.is_portable());
+        }
         let outcome = match controls {
             Ok((controls, unconditional)) => {
                 // A CI checkout may not show which branch is the trunk.
                 let trunk = hook.trunk.as_ref().filter(|trunk| *trunk != TRUNK);
-                let keys = json!({"unconditional": unconditional.then_some(true), "branch": trunk});
+                let keys = json!({"agent": (agents.len() > 1).then_some(&agents), "unconditional": unconditional.then_some(true), "branch": trunk});
                 let target = adopter.instrument(handler, keys)?;
                 for control in controls {
                     control.save(adopter.suite, &target, &adopter.env_of(handler))?;
@@ -60,11 +80,22 @@ pub(crate) fn instruments(scan: &Scan, adopter: &Adopter, wanted: impl Fn(&Hook)
     Ok(started)
 }
 
-/// Removes those that fail of the controls which were just written for `target`, and returns their names.
-pub(crate) fn take_out_failing_controls(suite: &Suite, target: &Target) -> io::Result<Vec<String>> {
-    let (mut names, mut lines) = (Vec::new(), Vec::new());
-    for control in target.controls().into_iter().filter(|control| !target.judge(&suite.context, control).result.passed)
-    {
+/// Whether it is a project's own hook that was seen to refuse a deed which any agent can do.
+fn is_a_portable_gate(hook: &Hook, reading: &Reading) -> bool {
+    let is_shared = |handler: &Handler| {
+        hook.source.stack.files.iter().any(|(scope, own)| *scope == Scope::Project && own.path == handler.file)
+    };
+    let is_a_portable_refusal = |control: &NewControl| control.effect == Some(Effect::Block) && control.is_portable();
+    hook.handlers().all(is_shared)
+        && reading.receipt.findings.iter().all(|finding| finding.severity != Severity::Blocking)
+        && passing_controls(hook, reading).is_ok_and(|(controls, _)| controls.iter().any(is_a_portable_refusal))
+}
+
+/// Removes those that fail of the controls which were just written for one instrument, and returns their names.
+pub(crate) fn take_out_failing_controls(suite: &Suite, targets: &[Arc<Target>]) -> io::Result<Vec<String>> {
+    let (mut names, mut lines, target) = (Vec::new(), Vec::new(), &targets[0]);
+    let all = targets.iter().flat_map(|own| own.controls().into_iter().map(move |control| (own, control)));
+    for (_, control) in all.filter(|(own, control)| !own.judge(&suite.context, control).result.passed) {
         let Ok(case) = control.case() else { continue };
         match case.place_of_its_row() {
             Some((_, line)) => lines.push(line),
@@ -126,7 +157,9 @@ fn sound_probes<'h>(hook: &'h Hook) -> impl Iterator<Item = &'h Probed> {
 /// A control for each probe that showed something, and whether the hook is unconditional.
 fn passing_controls(hook: &Hook, reading: &Reading) -> Result<(Vec<NewControl>, bool), String> {
     // A defect must never be recorded as expected behaviour.
-    if let Some(doubt) = reading.receipt.findings.iter().find(|finding| finding.severity == Severity::Doubt) {
+    if let Some(doubt) =
+        reading.receipt.findings.iter().find(|own| own.severity == Severity::Doubt && !scan::is_about_trust(own))
+    {
         return Err(format!("Unproven ({}): {}.", doubt.code, doubt.message));
     }
     let is_a_gate = sound_probes(hook).any(Probed::refused);

@@ -25,14 +25,16 @@ pub(crate) fn write(scan: &Scan, source: &Source, suite: &Suite) -> io::Result<O
             controls.push(NewControl { more, ..NewControl::new(examples[0].clone(), Some(effect)) });
         }
     }
-    if controls.is_empty() || suite.targets.iter().any(|target| target.policy().is_some()) {
+    if controls.is_empty()
+        || suite.targets.iter().filter_map(|target| target.policy()).any(|own| own.source().stack.agent == agent)
+    {
         return Ok(None);
     }
     for (deed, subject) in HARMLESS {
-        let call = |tool| Event::of(agent, agent.before_a_call(), tool, &Action::call(deed, subject.into(), None));
-        controls.extend(agent.tools().usual_for(deed).map(|tool| NewControl::new(call(tool.name), None)));
+        let call = Event::of_deed(agent, agent.before_a_call(), deed, &Action::call(deed, subject.into(), None));
+        controls.extend(call.map(|call| NewControl::new(call, None)));
     }
-    let target = suite.new_instrument("policy", &json!({"policy": [agent.key()]}))?;
+    let target = suite.new_instrument(&agent.marked("policy"), &json!({"policy": [agent.key()]}))?;
     for control in controls {
         control.save(suite, &target, target.live_env())?;
     }
@@ -42,10 +44,9 @@ pub(crate) fn write(scan: &Scan, source: &Source, suite: &Suite) -> io::Result<O
 /// The rules that the new policy has no control for. `suite` was loaded after that was written.
 pub(crate) fn left_over(suite: &Suite, started: &[Started]) -> Vec<Started> {
     let is_new = |target: &&Arc<Target>| started.iter().any(|one| one.outcome.as_ref() == Ok(&target.file.folder));
-    let Some(policy) = suite.targets.iter().filter(is_new).find_map(|target| target.policy()) else {
-        return Vec::new();
-    };
-    let is_a_rule = |name: &&String| policy.source().stack.permissions.rules.iter().any(|rule| rule.name() == **name);
+    let policies = || suite.targets.iter().filter(is_new).filter_map(|target| target.policy());
+    let rules = || policies().flat_map(|policy| &policy.source().stack.permissions.rules);
+    let is_a_rule = |name: &&String| rules().any(|rule| rule.name() == **name);
     let left = |fault: &Fault| {
         let (name, finding) = (fault.card.as_ref().filter(is_a_rule)?.clone(), &fault.finding);
         let fault = (finding.code != UNCOVERED_RULE).then(|| format!("BROKEN ({}): {}", finding.code, finding.message));

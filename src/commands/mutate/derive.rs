@@ -176,7 +176,7 @@ fn with_slot(base: &Control, at: usize, text: String) -> Option<Value> {
 /// The same call, made with another tool.
 fn with_tool(event: &Event, name: &str) -> Event {
     let (agent, kind) = (event.agent, event.kind());
-    match (event.action(), agent.tools().named(name), kind.call) {
+    match (event.action(), kind.tools.named(name), kind.call) {
         (Some(action), Some(tool), _) => {
             let action = Action::call(tool.deed, action.subject().into(), action.written().map(String::from));
             Event::of(agent, kind, name, &action)

@@ -75,6 +75,18 @@ impl Mutation<'_> {
             .iter()
             .enumerate()
             .flat_map(|(at, tester)| tester.mutants.all.iter().map(move |mutant| (at, mutant)));
+        // An instrument for several agents has each mutant of its script once, and any agent's controls may catch it.
+        let twins = |at: usize, mutant: &Mutant| {
+            let others = testers
+                .iter()
+                .enumerate()
+                .filter(|(other, own)| *other != at && own.target.name == testers[at].target.name);
+            let twin = |own: &&Mutant| {
+                (&own.file, own.line, &own.what, &own.name) == (&mutant.file, mutant.line, &mutant.what, &mutant.name)
+            };
+            Vec::from_iter(others.filter_map(|(other, own)| Some((other, own.mutants.all.iter().find(twin)?))))
+        };
+        let all = all.filter(|(at, mutant)| twins(*at, mutant).iter().all(|(other, _)| other > at));
         let in_the_diff = all.filter(|(_, mutant)| {
             let base = self.base.as_ref();
             base.is_none_or(|base| {
@@ -84,8 +96,11 @@ impl Mutation<'_> {
         let (shard, shards) = self.shard;
         let chosen: Vec<_> = in_the_diff.skip((shard + shards - 1) % shards).step_by(shards).collect();
         let (suite, announce) = (self.suite, self.announce);
-        let results =
-            context.map_shown("trying mutants", &chosen, |(at, mutant)| testers[*at].result(suite, mutant, announce));
+        let results = context.map_shown("trying mutants", &chosen, |(at, mutant)| {
+            let mut all = [(*at, *mutant)].into_iter().chain(twins(*at, mutant));
+            let settled = all.find_map(|(at, mutant)| testers[at].attempt(suite, mutant, announce));
+            settled.unwrap_or_else(|| testers[*at].survivor(suite, mutant, announce))
+        });
         let mut of_testers: Vec<Vec<_>> = testers.iter().map(|_| Vec::new()).collect();
         for ((at, mutant), result) in chosen.iter().zip(results) {
             of_testers[*at].push((*mutant, result));
@@ -156,15 +171,18 @@ impl Mutation<'_> {
     }
 }
 
+fn announcement(word: &str, mutant: &Mutant, suite: &Suite) -> String {
+    format!("{word} {}:{}: {}", suite.context.project.show(&mutant.file), mutant.line, mutant.what)
+}
+
 impl MutantTester<'_> {
-    fn result(&self, suite: &Suite, mutant: &Mutant, announce: Announce) -> MutantResult {
-        let likeliest = self.likeliest(mutant);
-        let variation =
-            Variation { patches: vec![mutant.patch()], time_limit: Some(self.time_limit), ..Variation::default() };
-        let announce = |word: &str, survived: bool| {
-            let file = suite.context.project.show(&mutant.file);
-            announce(&format!("{word} {file}:{}: {}", mutant.line, mutant.what), survived);
-        };
+    fn variation(&self, mutant: &Mutant) -> Variation {
+        Variation { patches: vec![mutant.patch()], time_limit: Some(self.time_limit), ..Variation::default() }
+    }
+
+    /// `None` where no control notices it.
+    fn attempt(&self, suite: &Suite, mutant: &Mutant, announce: Announce) -> Option<MutantResult> {
+        let (likeliest, variation) = (self.likeliest(mutant), self.variation(mutant));
         let reaches = self.reach.controls(mutant.place());
         let mut reaching: Vec<_> = likeliest.iter().filter(|at| reaches[**at]).collect();
         // A syntax error stops a whole file. It is run all the same, because the parser also rejects some valid code.
@@ -174,20 +192,25 @@ impl MutantTester<'_> {
         }
         for (at, runs) in reaching.into_iter().zip(1..) {
             match self.target.retry(&suite.context, self.controls[*at].0, variation.clone()) {
-                Ok(retried) if retried.failure.is_some() && !parses => return MutantResult::NotCounted,
+                Ok(retried) if retried.failure.is_some() && !parses => return Some(MutantResult::NotCounted),
                 Ok(retried) if retried.failure.is_some() => {
-                    announce("caught", false);
-                    return MutantResult::Caught { runs, hung: retried.took >= self.time_limit };
+                    announce(&announcement("caught", mutant, suite), false);
+                    return Some(MutantResult::Caught { runs, hung: retried.took >= self.time_limit });
                 }
                 Ok(_) => {}
-                Err(ours) => return MutantResult::Unjudged(ours.message),
+                Err(ours) => return Some(MutantResult::Unjudged(ours.message)),
             }
         }
+        None
+    }
+
+    fn survivor(&self, suite: &Suite, mutant: &Mutant, announce: Announce) -> MutantResult {
         if self.target.file.keys.dismissed.contains_key(&self.id(mutant)) {
             return MutantResult::Dismissed;
         }
-        announce("MISSED", true);
-        let likeliest: Vec<_> = likeliest.iter().map(|at| self.controls[*at].0).collect();
+        announce(&announcement("MISSED", mutant, suite), true);
+        let variation = self.variation(mutant);
+        let likeliest: Vec<_> = self.likeliest(mutant).iter().map(|at| self.controls[*at].0).collect();
         MutantResult::Missed(derive::control(suite, self.target, mutant, &likeliest, &variation, &self.passing))
     }
 

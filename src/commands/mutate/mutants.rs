@@ -321,7 +321,7 @@ impl Mutants {
             }
         }
         let reaching = || "a must-fire control that reaches this registration".to_owned();
-        let after = own.agent.event_at(Moment::AfterCall).filter(|kind| kind.name != own.event);
+        let after = own.agent.event_at(Moment::AfterCall).filter(|kind| !own.is_for(kind));
         let event = after.unwrap_or(own.agent.before_a_call()).name;
         add(
             Key::Event,
@@ -333,6 +333,7 @@ impl Mutants {
         );
         // Advice and records arrive from the background too.
         if !own.background
+            && own.agent.conventions().has_background_hooks
             && target.firing_effects().iter().any(|effect| effect.decides() || *effect == Effect::Rewrite)
         {
             let edit = ("\"command\":".into(), "\"async\": true, \"command\":".into());
@@ -367,7 +368,7 @@ fn without_each_tool(handler: &Handler) -> Vec<(String, String)> {
     tools.sort_unstable();
     tools.dedup();
     let without = |tool: &str| {
-        let is_it = |piece: &str| handler.agent.tools().picked_by(piece.trim_end_matches(|c| !is_in_a_name(c))) == tool;
+        let is_it = |piece: &str| kind.tools.picked_by(piece.trim_end_matches(|c| !is_in_a_name(c))) == tool;
         let pieces = matcher.text.split_inclusive(|c| !is_in_a_name(c));
         let marked: String = pieces
             .map(

@@ -110,11 +110,16 @@ impl<'a> Replayed<'a> {
             handler.agent.tools().named(tool).is_some_and(|tool| tool.also_sent_as.is_some())
                 || handler.tool_matcher().is_none_or(|matcher| matcher.matches(tool))
         };
-        self.hook.handlers().any(|handler| handler.event == event && tool.is_none_or(|tool| lets_in(handler, tool)))
+        // Under the event's other spelling the tool has another name.
+        let is_for_it = |handler: &Handler| match handler.event == event {
+            true => tool.is_none_or(|tool| lets_in(handler, tool)),
+            false => handler.event_kind().is_some_and(|kind| kind.is_called(event)),
+        };
+        self.hook.handlers().any(is_for_it)
     }
 
     pub(crate) fn gets(&self, event: &Event) -> bool {
-        self.hook.handlers().any(|handler| handler.event == event.kind().name)
+        self.hook.handlers().any(|handler| handler.is_for(event.kind()))
             && !self.hook.reached_by([event], &self.suite.context.project).is_empty()
     }
 
@@ -188,8 +193,10 @@ fn digest(parts: &[&[u8]]) -> u128 {
 
 /// Moves an event from the folder where it happened into whichever world it is sent in.
 pub(crate) fn portable(past: Past, project: &Path) -> Past {
-    let is_elsewhere =
-        |root: &String| !Path::new(root).starts_with(project) || root.contains(past.event.agent.folders().worktrees);
+    let is_elsewhere = |root: &String| {
+        !Path::new(root).starts_with(project)
+            || past.event.agent.folders().worktrees.is_some_and(|own| root.contains(own))
+    };
     let root = past.root.clone().filter(is_elsewhere).unwrap_or_else(|| files::slashed(project));
     let event = past.event.map_text(&template::escape).moved_from(&root).without_session();
     // A folder outside the project may be gone, or out of a world's reach.

@@ -15,7 +15,9 @@ pub(crate) use labels::{LabelSheet, Labels};
 use queue::Queue;
 pub(crate) use save::save;
 
-use crate::agents::past::{Listener, Past, PastRun, Transcripts};
+use crate::agents::Agent;
+use crate::agents::past::{self, Census, Listener, Past, PastRun, Transcripts};
+use crate::config::project::Project;
 use crate::report::Reading;
 use crate::suite::{Suite, Target};
 
@@ -27,9 +29,29 @@ pub(crate) struct Replay<'a> {
     pub since: Option<Timestamp>,
     /// The most events for each hook. Without it, all are replayed.
     pub sample: Option<usize>,
-    pub labels: Option<Labels>,
+    pub labels: Option<&'a Labels>,
     /// The command that repeats this replay for one hook, with more words.
     pub again: &'a (dyn Fn(&str, &[&str]) -> String + Sync),
+}
+
+/// The reader of `agent`'s transcripts, and the `named` ones or else those of the project. `None` where all that are
+/// named are another agent's.
+pub(crate) fn transcripts(
+    agent: &'static dyn Agent,
+    named: &[PathBuf],
+    project: &Project,
+) -> Option<(&'static dyn Transcripts, Vec<PathBuf>)> {
+    let reader = agent.transcripts()?;
+    if named.is_empty() {
+        let started_in = project.path(project.config.project.as_deref().unwrap_or("."));
+        return Some((reader, reader.of_project(&started_in, &project.home)));
+    }
+    let is_anothers = |path: &PathBuf| past::writer_of(path) != agent;
+    let (others, own): (Vec<_>, Vec<_>) = past::find(named, &mut Census::default()).into_iter().partition(is_anothers);
+    match others.is_empty() {
+        true => Some((reader, named.to_vec())),
+        false => (!own.is_empty()).then_some((reader, own)),
+    }
 }
 
 /// Hands each event to the hooks that it reaches.

@@ -8,20 +8,57 @@ mod rules;
 use rayon::prelude::*;
 
 use super::inventory;
+use crate::agents::cursor;
+use crate::config::project::Project;
 use crate::report::secrets::Secrets;
 use crate::report::{
-    Card, Exemption, Exit, Finding, Guardrail, GuardrailKind, Reading, Receipt, Report, Severity, Standing, State,
+    Card, Exemption, Exit, Finding, Guardrail, GuardrailKind, HANDLERS, Reading, Receipt, Report, Severity, Standing,
+    State,
 };
 use crate::run::{self, Source};
-use crate::scan::{Depth, Hook, Purpose, Scan, shows_a_dead_rule};
+use crate::scan::{Depth, Hook, Purpose, Scan, is_about_trust, shows_a_dead_rule};
 use crate::suite::{Suite, Target, exempted};
 use crate::util::text;
 
-/// Every finding has its id. `again` is the command that repeats it.
-pub(crate) fn report(suite: &mut Suite, source: &Source, depth: Depth, again: &str) -> Report {
-    let scan = Scan::of(&suite.context, &suite.context.project, source, depth);
-    note_made_up_keys(&mut suite.secrets, &scan);
-    let (suite, project) = (&*suite, &suite.context.project);
+/// Every finding has its id. `again` is the command that repeats it. `sources` has one for each agent that is scanned.
+pub(crate) fn report(suite: &mut Suite, sources: &[Source], depth: Depth, again: &str) -> Report {
+    let (context, project) = (&suite.context, &suite.context.project);
+    let scans: Vec<_> = sources.iter().map(|source| Scan::of(context, project, source, depth)).collect();
+    for scan in &scans {
+        note_made_up_keys(&mut suite.secrets, scan);
+    }
+    let (suite, has_hooks) = (&*suite, scans.iter().any(|scan| !scan.hooks.is_empty()));
+    let mut report = Report { guardrails: inventory::of(suite, sources), ..Report::default() };
+    report.guardrails.retain(|own| own.kind != GuardrailKind::Rule);
+    for (scan, source) in scans.into_iter().zip(sources) {
+        add_scan(&mut report, suite, (scan, source), depth, again);
+    }
+    report.exempt.extend(suite.exempt.iter().filter(|entry| !entry.guardrails.is_empty()).cloned());
+    let of_git = if depth == Depth::ReadOnly { Vec::new() } else { of_git_hooks(suite, &sources[0]) };
+    let nothing = || format!("no hook is registered for {}", sources[0].project.display());
+    report.notes.extend((!has_hooks && of_git.is_empty()).then(nothing));
+    let others = of_git.into_iter().chain(of_listed_hooks(&sources[0], project));
+    report.readings.extend(others.map(|reading| finished(reading, project, again)));
+    report.with_ids()
+}
+
+fn finished(mut reading: Reading, project: &Project, again: &str) -> Reading {
+    let findings = std::mem::take(&mut reading.receipt.findings).into_iter();
+    reading.receipt.findings = findings.map(|own| own.finished(&project.root, &project.home, again)).collect();
+    reading
+}
+
+/// The file of the hooks that cannot be run has a reading only where one of them is certainly broken.
+fn of_listed_hooks(source: &Source, project: &Project) -> Option<Reading> {
+    let listed = cursor::hooks(&source.project, &project.home);
+    let findings: Vec<_> = listed.iter().filter_map(|own| own.fault.clone()).collect();
+    let name = project.show(&listed.first().filter(|_| !findings.is_empty())?.file);
+    let corpus = [(HANDLERS.into(), listed.len())].into();
+    Some(Reading::new(&name, Receipt { findings, corpus, ..Receipt::examined(1) }))
+}
+
+fn add_scan(report: &mut Report, suite: &Suite, (scan, source): (Scan, &Source), depth: Depth, again: &str) {
+    let project = &suite.context.project;
     let is_for = |target: &Target, hook: &Hook| {
         depth != Depth::ReadOnly && target.hook().is_some_and(|own| hook.handlers().any(|handler| own.covers(handler)))
     };
@@ -37,38 +74,35 @@ pub(crate) fn report(suite: &mut Suite, source: &Source, depth: Depth, again: &s
     };
     let exempt: Vec<_> = project.config.exempt.iter().filter_map(exemption).collect();
 
-    let finished = |mut reading: Reading| {
-        let findings = std::mem::take(&mut reading.receipt.findings).into_iter();
-        reading.receipt.findings = findings.map(|own| own.finished(&project.root, &project.home, again)).collect();
-        reading
-    };
+    let finished = |reading: Reading| finished(reading, project, again);
     let of_hook = |(hook, reading): (Hook, Reading)| {
         let own = targets.iter().zip(&cards).filter(|(target, _)| is_for(target, &hook));
-        let mut reading = with_controls(finished(reading), &Vec::from_iter(own.map(|(_, card)| card)));
+        let (own, mut reading) = (Vec::from_iter(own.map(|(_, card)| card)), finished(reading));
+        // A machine such as CI's has never run the client, and so has trusted nothing.
+        if have_passed(&own) && !source.stack.agent.folders().of_user(&project.home).exists() {
+            soften(&mut reading, is_about_trust);
+        }
+        let mut reading = with_controls(reading, &own);
         if let Some((_, entry)) = exempt.iter().find(|(covered, _)| hook.chosen.iter().all(|own| covered.contains(own)))
         {
             filed::excuse_doubts(&mut reading, &format!("exempt: {}", entry.reason));
         }
         reading
     };
-    let is_a_policy = |target: &&Target| depth != Depth::ReadOnly && target.policy().is_some();
+    let is_a_policy = |target: &&Target| {
+        depth != Depth::ReadOnly && target.policy().is_some_and(|own| own.source().stack.agent == source.stack.agent)
+    };
     let policies = suite.cards(&Vec::from_iter(suite.targets.iter().map(|target| &**target).filter(is_a_policy)));
-    let mut guardrails = inventory::of(suite, source);
-    guardrails.retain(|own| own.kind != GuardrailKind::Rule);
-    guardrails.extend(scan.rules.iter().map(|own| rules::as_a_guardrail(own, &policies, source, project)));
-    let of_others = suite.exempt.iter().filter(|entry| !entry.guardrails.is_empty()).cloned();
-    let listed = exempt.iter().map(|(_, entry)| entry.clone()).chain(of_others);
-    let mut report = Report { guardrails, exempt: listed.collect(), ..Report::default() };
-    let of_git = if depth == Depth::ReadOnly { Vec::new() } else { of_git_hooks(suite, source) };
-    report.notes.extend(
-        (scan.hooks.is_empty() && of_git.is_empty())
-            .then(|| format!("no hook is registered for {}", source.project.display())),
-    );
+    report.guardrails.extend(scan.rules.iter().map(|own| rules::as_a_guardrail(own, &policies, source, project)));
+    for (_, entry) in &exempt {
+        match report.exempt.iter_mut().find(|known| known.hook == entry.hook) {
+            Some(known) => known.registrations.extend_from_slice(&entry.registrations),
+            None => report.exempt.push(entry.clone()),
+        }
+    }
     report.readings.extend(scan.files.into_iter().map(finished));
-    report.readings.extend(policies.iter().filter_map(rules::of_a_failing_policy));
+    report.readings.extend(policies.iter().filter_map(|card| rules::of_a_failing_policy(card, source)));
     report.readings.par_extend(scan.hooks.into_par_iter().map(of_hook));
-    report.readings.extend(of_git.into_iter().map(finished));
-    report.with_ids()
 }
 
 fn of_git_hooks(suite: &Suite, source: &Source) -> Vec<Reading> {
@@ -79,8 +113,8 @@ fn of_git_hooks(suite: &Suite, source: &Source) -> Vec<Reading> {
         let is_its = |card: &&Card| card.registrations.iter().any(|own| Guardrail::hook(own, "", "").id == id);
         let own = Vec::from_iter(cards.iter().filter(is_its));
         // A checkout in CI installs no hook, and controls show what any clone would do.
-        for finding in reading.receipt.findings.iter_mut().filter(|own| own.code == git_hooks::NOT_IN_THIS_CLONE) {
-            finding.severity = if own.is_empty() { finding.severity } else { Severity::Advisory };
+        if have_passed(&own) {
+            soften(&mut reading, |finding| finding.code == git_hooks::NOT_IN_THIS_CLONE);
         }
         let mut reading = with_controls(reading, &own);
         if let Some(entry) = suite.exempt.iter().find(|entry| entry.guardrails.contains(&id)) {
@@ -89,6 +123,17 @@ fn of_git_hooks(suite: &Suite, source: &Source) -> Vec<Reading> {
         reading
     };
     git_hooks::scan(&suite.context, source).into_iter().map(with_the_rest).collect()
+}
+
+fn have_passed(cards: &[&Card]) -> bool {
+    !cards.is_empty() && cards.iter().all(|card| card.verdict == Standing::ShippingReady)
+}
+
+/// Makes mere advice of the findings that are about this machine alone.
+fn soften(reading: &mut Reading, is_one: impl Fn(&Finding) -> bool) {
+    for finding in reading.receipt.findings.iter_mut().filter(|finding| is_one(finding)) {
+        finding.severity = Severity::Advisory;
+    }
 }
 
 /// With its exit code. A scan that finds no hook and no rule has examined nothing.
@@ -130,7 +175,7 @@ fn is_the_cause_of(finding: &Finding, failure: &Finding) -> bool {
 
 /// Whether it is a doubt that passing controls settle.
 fn is_for_controls(finding: &Finding) -> bool {
-    filed::may_be_settled(finding) && !shows_a_dead_rule(finding)
+    filed::may_be_settled(finding) && !shows_a_dead_rule(finding) && !is_about_trust(finding)
 }
 
 fn point_at_its_controls(receipt: &mut Receipt, card: &Card) {

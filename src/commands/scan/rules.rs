@@ -21,8 +21,13 @@ pub(super) fn as_a_guardrail(reviewed: &Reviewed, policies: &[Card], source: &So
 }
 
 /// A deed that is not stopped, or a harmless one that is, is a fault of the guardrails together.
-pub(super) fn of_a_failing_policy(card: &Card) -> Option<Reading> {
+pub(super) fn of_a_failing_policy(card: &Card, source: &Source) -> Option<Reading> {
     let findings: Vec<_> = card.findings.iter().filter(|finding| finding.is_a_failed_control()).cloned().collect();
     let (corpus, is_failing) = ([(HANDLERS.into(), 0)].into(), !findings.is_empty());
-    is_failing.then(|| Reading::new(&card.name, Receipt { findings, corpus, ..Receipt::examined(card.controls.len()) }))
+    is_failing.then(|| {
+        Reading::new(
+            &source.stack.agent.marked(&card.name),
+            Receipt { findings, corpus, ..Receipt::examined(card.controls.len()) },
+        )
+    })
 }

@@ -14,7 +14,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 
 use super::lock;
-use crate::confine::process::{Captured, End, LINGER, Launch, OUTPUT_LIMIT, PROCESS_LIMIT, Streams};
+use crate::confine::process::{Captured, End, LINGER, Launch, Linger, OUTPUT_LIMIT, PROCESS_LIMIT, Streams};
 
 /// How often a program's processes are counted. A kernel limit would be shared with all of the user's own.
 const HEADCOUNT: Duration = Duration::from_millis(100);
@@ -82,11 +82,16 @@ pub(in crate::confine) fn capture(mut command: Command, launch: &Launch) -> io::
             && let Some(status) = child.try_wait()?
         {
             exited = Some(status.code().map_or_else(|| End::Signal(status.signal().unwrap_or(0)), End::Exit));
-            (started, allowed) = (Instant::now(), LINGER);
+            if launch.linger == Linger::Briefly {
+                (started, allowed) = (Instant::now(), LINGER);
+            }
         }
         let left = allowed.saturating_sub(started.elapsed());
-        if left.is_zero() || exited.is_some() && streams.iter().all(Option::is_none) {
-            break exited.clone().unwrap_or(End::Timeout(launch.timeout));
+        let is_read = streams.iter().all(Option::is_none) || left.is_zero() && launch.linger == Linger::Briefly;
+        match &exited {
+            Some(end) if is_read => break end.clone(),
+            _ if left.is_zero() => break End::Timeout(launch.timeout),
+            _ => {}
         }
         let awaited = exit_notice.as_ref().filter(|_| exited.is_none());
         let reads = streams.iter().flatten().chain(awaited).map(|fd| PollFd::new(fd, PollFlags::IN));
@@ -98,7 +103,7 @@ pub(in crate::confine) fn capture(mut command: Command, launch: &Launch) -> io::
             std::thread::sleep(REFILL);
         }
     };
-    if exited.is_none() || matches!(end, End::Flood | End::Swarm) {
+    if exited.is_none() || matches!(end, End::Flood | End::Swarm | End::Timeout(_)) {
         end_group(group);
         let _ = child.kill();
         child.wait()?;

@@ -59,7 +59,11 @@ fn cells_of<'a>(guardrail: &Guardrail, report: &'a Report, glossary: &dyn Glossa
     let readings = report.readings.iter().filter(|reading| guardrail.readings.contains(&reading.check));
     let of_readings = readings.flat_map(|reading| &reading.receipt.findings);
     let mut findings = cards.iter().flat_map(|card| &card.findings).chain(of_readings);
-    let fault = findings.find(|finding| finding.severity == Severity::Blocking && guardrail.state == State::Broken);
+    let fault = findings.find(|finding| {
+        finding.severity == Severity::Blocking
+            && guardrail.state == State::Broken
+            && (finding.agent.is_none() || finding.agent == guardrail.agent)
+    });
     let whole = Cell { state: guardrail.state, finding: fault.and_then(|fault| fault.id.as_deref()) };
 
     let mut cells = registered(&guardrail.registrations, Cell { state: State::Unchecked, finding: None }, glossary);
@@ -73,7 +77,7 @@ fn cells_of<'a>(guardrail: &Guardrail, report: &'a Report, glossary: &dyn Glossa
 fn registered<'a>(registrations: &[Registration], cell: Cell<'a>, glossary: &dyn Glossary) -> Cells<'a> {
     let mut cells = Cells::new();
     for one in registrations {
-        let tools = match glossary.tools(&one.event, one.matcher.as_deref().unwrap_or_default()) {
+        let tools = match glossary.tools(one.agent.as_deref(), &one.event, one.matcher.as_deref().unwrap_or_default()) {
             MatchedTools::None => vec![String::new()],
             MatchedTools::Any => vec![ANY_TOOL.into()],
             MatchedTools::Listed(tools) => tools,
@@ -85,7 +89,11 @@ fn registered<'a>(registrations: &[Registration], cell: Cell<'a>, glossary: &dyn
 
 fn add_controls<'a>(cells: &mut Cells<'a>, card: &'a Card, guardrail: &Guardrail, glossary: &dyn Glossary) {
     let failures = card.findings_by_control();
-    for control in card.controls.iter().filter(|control| control.expected.is_firing()) {
+    for control in card
+        .controls
+        .iter()
+        .filter(|control| control.expected.is_firing() && (control.agent.is_none() || control.agent == guardrail.agent))
+    {
         let Some(event) = &control.event else { continue };
         let own = failures.get(control.name.as_str()).into_iter().flatten();
         let failure: Option<&Finding> = own.copied().find(|finding| finding.is_a_failed_control());
@@ -100,7 +108,7 @@ fn add_controls<'a>(cells: &mut Cells<'a>, card: &'a Card, guardrail: &Guardrail
             other != event
                 || *text == tool
                 || own.state != State::Unchecked
-                || !(text == ANY_TOOL || glossary.matches(text, &tool))
+                || !(text == ANY_TOOL || glossary.matches(guardrail.agent.as_deref(), text, &tool))
         });
         let new = Cell { state, finding: failure.and_then(|failure| failure.id.as_deref()) };
         let cell = cells.entry((event.clone(), tool)).or_insert(new);

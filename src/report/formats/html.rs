@@ -10,7 +10,7 @@ use super::grid::Grid;
 use super::plot::Plot;
 use super::{Glossary, sheet};
 use crate::report::text::inert;
-use crate::report::{Report, Severity, guardrail};
+use crate::report::{Card, Report, Severity, guardrail};
 use crate::util::text;
 
 pub(crate) fn html(report: &Report, glossary: &dyn Glossary) -> String {
@@ -33,6 +33,7 @@ pub(crate) fn html(report: &Report, glossary: &dyn Glossary) -> String {
         "notes": report.notes,
         "exempt": Vec::from_iter(report.exempt.iter().filter(|entry| entry.covers_nothing())),
         "grid": Grid::of(report, glossary),
+        "deeds": Vec::from_iter(report.cards.iter().filter_map(Card::deed_grid)),
         "plots": Vec::from_iter(plots),
         "results": results,
         "anchors": BTreeMap::from_iter(sheets.iter().map(|sheet| (inert(sheet.name), anchor(sheet.name)))),

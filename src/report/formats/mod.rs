@@ -27,9 +27,9 @@ pub(crate) trait Glossary {
     /// Its place among the events of a session. An unknown one comes last.
     fn rank(&self, event: &str) -> usize;
 
-    fn tools(&self, event: &str, matcher: &str) -> MatchedTools;
+    fn tools(&self, agent: Option<&str>, event: &str, matcher: &str) -> MatchedTools;
 
-    fn matches(&self, matcher: &str, tool: &str) -> bool;
+    fn matches(&self, agent: Option<&str>, matcher: &str, tool: &str) -> bool;
 }
 
 /// The tools that a registration is for.

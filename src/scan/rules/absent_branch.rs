@@ -1,6 +1,6 @@
 //! A gate for a branch that the repository does not have.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::git::TRUNKS;
 use crate::git::outline::Outline;
 use crate::report::Finding;
@@ -10,6 +10,7 @@ use crate::scan::probe::{Probe, Purpose, Unreal};
 pub(super) static RULE: Rule = Rule {
     code: "absent-branch",
     meaning: "The gate refuses on `main` or `master`, and the repository has no such branch, so it guards nothing here.",
+    applies_to: every_agent,
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };

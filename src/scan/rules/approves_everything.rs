@@ -1,6 +1,6 @@
 //! A gate that approves all that it does not refuse.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::agents::{Deed, Moment};
 use crate::report::{Effect, Finding};
 use crate::scan::hook::{Hook, severity};
@@ -9,6 +9,7 @@ use crate::scan::probe::{Probed, Purpose};
 pub(super) static RULE: Rule = Rule {
     code: "approves-everything",
     meaning: "\"allow\" skips the permission prompt. A hook with no objection should print nothing.",
+    applies_to: every_agent,
     explains: &[Symptom::Loud],
     find: Find::InHook(find),
 };

@@ -10,6 +10,7 @@ use crate::util::files;
 pub(super) static RULE: Rule = Rule {
     code: "assumes-order",
     meaning: "The hooks of one event run at once, so the reader may well come first.",
+    applies_to: |agent| agent.conventions().runs_hooks_at_once,
     explains: &[Symptom::Silent, Symptom::Loud],
     find: Find::InHook(find),
 };

@@ -8,6 +8,7 @@ use crate::scan::hook::{Hook, severity};
 pub(super) static RULE: Rule = Rule {
     code: "async-gate",
     meaning: "The client does not wait for an `async` hook, so its refusal stops nothing.",
+    applies_to: |agent| agent.conventions().has_background_hooks,
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };

@@ -1,6 +1,6 @@
 //! Bash syntax under `/bin/sh`.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::report::Finding;
 use crate::run::shell_complaint;
 use crate::scan::hook::{Hook, severity};
@@ -11,6 +11,7 @@ pub(super) static RULE: Rule = Rule {
     code: "bash-syntax",
     meaning: "A command in a settings file runs under /bin/sh, whatever `shell` says, and on Debian and Ubuntu that is \
         dash. There `[[` fails open, and `<<<` is a syntax error that blocks everything.",
+    applies_to: every_agent,
     explains: &[Symptom::Crash, Symptom::Silent, Symptom::Loud],
     find: Find::InHook(find),
 };
@@ -22,10 +23,13 @@ fn find(hook: &Hook) -> Vec<Finding> {
     };
     let is_under_sh = |script: &&Script| {
         let shebang = script.source.lines().next().unwrap_or_default().trim_end();
-        script.inline_at.is_some()
+        script.inline_at.is_some() && hook.agent().conventions().runs_commands_with_sh
             || is_started_by_sh(script)
-            || super::is_run_directly(hook, &script.path)
-                && (shebang.ends_with("/sh") || shebang.ends_with(" sh") || !shebang.starts_with("#!"))
+            || script.inline_at.is_none()
+                && super::is_run_directly(hook, &script.path)
+                && (shebang.ends_with("/sh")
+                    || shebang.ends_with(" sh")
+                    || !shebang.starts_with("#!") && hook.agent().conventions().runs_commands_with_sh)
     };
     let finding = |script: &Script| {
         let spot = script.bashisms.first()?;

@@ -1,6 +1,6 @@
 //! A violation that gets through in an everyday form.
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Purpose, Variant};
@@ -9,6 +9,7 @@ pub(super) static RULE: Rule = Rule {
     code: "bypass",
     meaning: "Models chain commands with `&&`, `;` and new lines all the time, so a pattern that is anchored at the start \
         misses them. They also write `git -C DIR`, put flags in any order, and work in worktrees and through links.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InHook(find),
 };

@@ -1,6 +1,6 @@
 //! A hook that fails.
 
-use super::{Find, Rule, exit_1};
+use super::{Find, Rule, every_agent, exit_1};
 use crate::confine::process::End;
 use crate::report::{Effect, Finding};
 use crate::run::Crash;
@@ -11,6 +11,7 @@ pub(super) static RULE: Rule = Rule {
     code: "crashes",
     meaning: "An error is not a refusal: the action goes ahead, and the model hears nothing. Under `set -e`, a grep that \
         finds nothing is such an error.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InHook(find),
 };

@@ -1,6 +1,6 @@
 //! A script with Windows line endings.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 use crate::script::{Language, Script};
@@ -8,6 +8,7 @@ use crate::script::{Language, Script};
 pub(super) static RULE: Rule = Rule {
     code: "crlf",
     meaning: "The carriage return becomes part of the interpreter's name, and of every shell command.",
+    applies_to: every_agent,
     explains: &[Symptom::Crash, Symptom::Silent, Symptom::Loud],
     find: Find::InHook(find),
 };

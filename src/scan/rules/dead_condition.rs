@@ -9,6 +9,7 @@ pub(super) static RULE: Rule = Rule {
     code: "dead-condition",
     meaning: "An `if` is one permission rule about one tool. It never holds on an event without a tool, for a tool that \
         the matcher keeps out, or when it joins rules or uses regex syntax.",
+    applies_to: |agent| agent.conventions().has_conditions,
     explains: &[],
     find: Find::InHook(find),
 };

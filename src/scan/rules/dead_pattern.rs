@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 use crate::trace::{Relation, Trace};
@@ -13,6 +13,7 @@ pub(super) static RULE: Rule = Rule {
     code: "dead-pattern",
     meaning: "`grep` and `[[ =~ ]]` have no lookahead and no `\\d`, and a pattern that they cannot read matches nothing. \
         The hook's other rules still work, so nobody notices.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InHook(find),
 };

@@ -10,6 +10,7 @@ pub(super) static RULE: Rule = Rule {
     code: "dead-rule",
     meaning: "A deny or ask rule is written in a way that the client reads otherwise, so it holds for no call that it \
         is meant for. The client says nothing of that in most cases.",
+    applies_to: |agent| agent.conventions().has_rules,
     explains: &[],
     find: Find::AmongRules(find),
 };

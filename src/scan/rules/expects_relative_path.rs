@@ -8,6 +8,7 @@ use crate::scan::probe::{Probe, Probed, Purpose, Unreal};
 pub(super) static RULE: Rule = Rule {
     code: "expects-relative-path",
     meaning: "The client sends every file's path as an absolute one, so a test for a start such as `src/` never holds.",
+    applies_to: |agent| agent.conventions().sends_absolute_paths,
     explains: &[],
     find: Find::InHook(find),
 };
@@ -40,5 +41,10 @@ pub(super) fn what_ifs(hook: &Hook, probe: &Probe) -> Vec<Probe> {
     let mut probe = Probe { purpose: Purpose::WhatIf(Unreal::RelativePath), ..probe.clone() };
     probe.event.is_verbatim = true;
     // The rule goes by a trace, which only a search has.
-    Vec::from_iter((probe.event.path().is_some() && hook.real_probes().any(|own| own.trace.is_some())).then_some(probe))
+    Vec::from_iter(
+        ((RULE.applies_to)(hook.agent())
+            && probe.event.path().is_some()
+            && hook.real_probes().any(|own| own.trace.is_some()))
+        .then_some(probe),
+    )
 }

@@ -1,6 +1,6 @@
 //! A gate that goes quiet when a program is absent.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::report::{Effect, Finding};
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};
@@ -8,6 +8,7 @@ use crate::scan::probe::{Probed, Purpose};
 pub(super) static RULE: Rule = Rule {
     code: "fails-open",
     meaning: "Without jq, uv or node the input comes out empty or the hook does not start, and the violation goes through.",
+    applies_to: every_agent,
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };

@@ -1,6 +1,6 @@
 //! A gate on the event after a call.
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::agents::{Handler, Key, Moment};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
@@ -8,6 +8,7 @@ use crate::scan::hook::Hook;
 pub(super) static RULE: Rule = Rule {
     code: "gate-after-the-fact",
     meaning: "The hook gets the call after the tool has run. Exit 2 then only tells the model.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InHook(find),
 };

@@ -1,6 +1,6 @@
 //! `continue: false` meant as a refusal.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::agents::Moment;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
@@ -9,6 +9,7 @@ use crate::scan::probe::{Probed, Purpose};
 pub(super) static RULE: Rule = Rule {
     code: "halts-too-late",
     meaning: "Before a call, `continue: false` ends the turn only once the tool has run. Only exit 2 or a deny stops the call.",
+    applies_to: every_agent,
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };
@@ -22,7 +23,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
     let is_selective = !hook.tried(&Purpose::Ordinary).any(|probed| halts(&probed));
     let finding = |probed: &Probed| {
         let message = "it answers with `continue: false`, and the tool still runs";
-        let finding = Finding::blocking(RULE.code, message, "Exit 2, with the reason on stderr.");
+        let finding = Finding::blocking(RULE.code, message, hook.how_to(probed).refuse);
         probed.shows(
             hook.placed(finding, ["\"continue\"", "continue:", "continue"].into_iter().find_map(|key| hook.find(key))),
         )

@@ -1,6 +1,6 @@
 //! A header that claims more than the registration.
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::agents::{Deed, EventKind, Key, Tool};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
@@ -10,6 +10,7 @@ use crate::util::files;
 pub(super) static RULE: Rule = Rule {
     code: "header-mismatch",
     meaning: "The comment at the top of the script names an event or a tool that never reaches it.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InHook(find),
 };
@@ -22,11 +23,10 @@ fn find(hook: &Hook) -> Vec<Finding> {
             || hook.agent().event_names().filter(|name| name.chars().filter(char::is_ascii_uppercase).count() > 1);
         let (text, line) = script.header().find(|(text, _)| events().any(|name| has_word(text, name)))?;
         let is_registered = |name: &str| {
-            hook.source
-                .stack
-                .handlers
-                .iter()
-                .any(|handler| handler.event == name && handler.is_named_by(&files::name(&script.path)))
+            hook.source.stack.handlers.iter().any(|handler| {
+                (handler.event == name || handler.event_kind().is_some_and(|kind| kind.is_called(name)))
+                    && handler.is_named_by(&files::name(&script.path))
+            })
         };
         let event = events().find(|name| {
             has_word(text, name)
@@ -35,7 +35,13 @@ fn find(hook: &Hook) -> Vec<Finding> {
         });
         let is_often_guarded =
             |tool: &&Tool| !matches!(tool.deed, Deed::Delegate | Deed::Other) && tool.also_sent_as.is_none();
-        let tools = hook.agent().tools().described.iter().filter(is_often_guarded).map(|tool| tool.name);
+        let tools = hook
+            .tools()
+            .described
+            .iter()
+            .filter(is_often_guarded)
+            .map(|tool| tool.name)
+            .filter(|name| name.contains(|c: char| !c.is_lowercase()));
         let mut tools = tools.filter(|_| hook.is_on(EventKind::is_about_a_tool));
         let claim = event.or(tools.find(|tool| has_word(text, tool) && !hook.gets_tool(tool)))?;
         let (handler, _) = hook.live().next()?;

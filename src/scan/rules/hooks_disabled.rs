@@ -1,6 +1,6 @@
 //! `disableAllHooks`.
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::agents::DefectKind;
 use crate::report::Finding;
 use crate::run;
@@ -10,6 +10,7 @@ use crate::scan::hook::Hook;
 pub(super) static RULE: Rule = Rule {
     code: "hooks-disabled",
     meaning: "`disableAllHooks` in any scope silences every hook of every scope and plugin.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InSettings(find),
 };

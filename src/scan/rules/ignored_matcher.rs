@@ -1,6 +1,6 @@
 //! A matcher on an event that has none.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::agents::{EventKind, Handler, Key};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
@@ -9,6 +9,7 @@ use crate::scan::probe::Purpose;
 pub(super) static RULE: Rule = Rule {
     code: "ignored-matcher",
     meaning: "Some events, such as a prompt or a stop, ignore the matcher, so the hook runs every time.",
+    applies_to: every_agent,
     explains: &[Symptom::Loud],
     find: Find::InHook(find),
 };

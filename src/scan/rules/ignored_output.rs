@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::confine::process::End;
 use crate::report::{Effect, Finding, Severity};
 use crate::scan::hook::Hook;
@@ -13,6 +13,7 @@ pub(super) static RULE: Rule = Rule {
     code: "ignored-output",
     meaning: "Stdout must be one JSON object and nothing else. `permissionDecision` and `additionalContext` go inside \
         `hookSpecificOutput`, beside a `hookEventName`, and one wrong value drops the whole object.",
+    applies_to: every_agent,
     explains: &[Symptom::Silent, Symptom::Crash],
     find: Find::InHook(find),
 };
@@ -78,6 +79,12 @@ fn from_a_run(hook: &Hook, probed: &Probed, severity: Severity) -> Finding {
         .as_ref()
         .or(probed.result.crash().map(|crash| &crash.cause))
         .map_or("it has none of the fields that the client reads", String::as_str);
+    let how_to = hook.how_to(probed);
+    let usual = match probed.run.stdout.contains("additionalContext") && !probed.run.stdout.contains("ecision") {
+        true if hook.agent() != crate::agents::DEFAULT => how_to.tell,
+        _ if hook.agent() != crate::agents::DEFAULT => how_to.refuse,
+        _ => "Print {\"hookSpecificOutput\": {\"hookEventName\": EVENT, …}}, or exit 2 with the reason on stderr.",
+    };
     let finding = |fix| Finding::new(severity, RULE.code, format!("the client drops its answer: {why}"), fix);
     let stdout = probed.run.stdout.trim();
     let noise = stdout
@@ -100,10 +107,7 @@ fn from_a_run(hook: &Hook, probed: &Probed, severity: Severity) -> Finding {
         .chain(["\"deny\"", "\"block\""])
         .chain(DECISION_KEYS)
         .find_map(|key| hook.find(key));
-    hook.placed(
-        finding("Print {\"hookSpecificOutput\": {\"hookEventName\": EVENT, …}}, or exit 2 with the reason on stderr."),
-        named,
-    )
+    hook.placed(finding(usual), named)
 }
 
 fn from_the_text(hook: &Hook) -> Option<Finding> {
@@ -113,7 +117,12 @@ fn from_the_text(hook: &Hook) -> Option<Finding> {
         ("additionalContext", "hookSpecificOutput"),
     ]
     .into_iter()
-    .find(|(key, needed)| hook.mentions(&[key]) && !hook.mentions(&[needed]) && !hook.has_fired())?;
+    .find(|(key, needed)| {
+        hook.mentions(&[key])
+            && !hook.mentions(&[needed])
+            && !hook.has_fired()
+            && hook.agent().conventions().nests_answers
+    })?;
     Some(hook.placed(
         Finding::advisory(
             RULE.code,

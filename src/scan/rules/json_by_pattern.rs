@@ -1,6 +1,6 @@
 //! JSON that is cut up with sed or grep.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose, Variant};
@@ -9,6 +9,7 @@ pub(super) static RULE: Rule = Rule {
     code: "json-by-pattern",
     meaning: "A pattern such as `\"[^\"]*\"` stops at the first escaped quote, so the rest of the value is never looked \
         at.",
+    applies_to: every_agent,
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };

@@ -1,6 +1,6 @@
 //! A gate that misses a violation in a large input.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};
@@ -9,6 +9,7 @@ pub(super) static RULE: Rule = Rule {
     code: "large-input",
     meaning: "Under `pipefail`, `grep -q` stops at its first match, the writer dies of SIGPIPE, and the match counts as a \
         failure.",
+    applies_to: every_agent,
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };

@@ -1,6 +1,6 @@
 //! A checker whose failure nobody hears of.
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::confine::process::End;
 use crate::report::{Effect, Finding};
 use crate::scan::hook::Hook;
@@ -12,6 +12,7 @@ pub(super) static RULE: Rule = Rule {
     code: "lost-check",
     meaning: "The hook runs a linter or the tests, and goes on in the same way when they fail. A pipe has the status of its \
         last command, and a checker's own exit 1 is an error that the model never hears of.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InHook(find),
 };

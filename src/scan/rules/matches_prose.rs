@@ -1,6 +1,6 @@
 //! A pattern that refuses a mere mention.
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose, Variant};
@@ -8,6 +8,7 @@ use crate::scan::probe::{Probed, Purpose, Variant};
 pub(super) static RULE: Rule = Rule {
     code: "matches-prose",
     meaning: "A regex that matches anywhere also refuses a search for the phrase, or a commit message about it.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InHook(find),
 };

@@ -1,6 +1,6 @@
 //! A program or package that is not installed here.
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::report::Finding;
 use crate::run;
 use crate::scan::hook::Hook;
@@ -11,6 +11,7 @@ pub(super) static RULE: Rule = Rule {
     code: "missing-program",
     meaning: "The hook cannot run on this machine. It may well run where its author has that installed, so this is no \
         verdict on the hook.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InHook(find),
 };

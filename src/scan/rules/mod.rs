@@ -14,18 +14,22 @@ mod dead_pattern;
 mod dead_rule;
 mod entry_dropped;
 mod exit_1;
+mod exit_2_ignored;
 mod expects_relative_path;
 mod fails_open;
+mod foreign_variable;
 mod gate_after_the_fact;
 mod halts_too_late;
 mod handler_misread;
 mod header_mismatch;
+mod hides_result;
 mod hooks_disabled;
 mod ignored_matcher;
 mod ignored_output;
 mod json_by_pattern;
 mod large_input;
 mod lost_check;
+mod mangled_command;
 mod matches_prose;
 mod missing_program;
 mod not_executable;
@@ -44,12 +48,14 @@ mod stdin_by_name;
 mod stop_loop;
 mod swallowed_exception;
 mod timeout_in_milliseconds;
+mod timeout_in_seconds;
 mod too_slow;
 mod unknown_event;
 mod unknown_field;
 mod unknown_variable;
 mod unquoted_path;
 mod unread_file;
+mod unread_last_line;
 mod unread_rule;
 mod unseen_text;
 mod unset_switch;
@@ -65,13 +71,13 @@ use super::Bearing;
 use super::hook::Hook;
 use super::permissions::RuleSet;
 use super::probe::{Probe, Probed};
-use crate::agents::{Deed, DefectKind, EventKind, Handler};
+use crate::agents::{Agent, Deed, DefectKind, EventKind, Handler};
 use crate::git::outline::Outline;
 use crate::report::{Finding, Severity};
 use crate::run::{self, Source};
 
 /// Where two rules could explain one failure, the earlier is the deeper cause.
-pub(crate) static RULES: [&Rule; 55] = [
+pub(crate) static RULES: [&Rule; 61] = [
     &settings_void::RULE,
     &entry_dropped::RULE,
     &unknown_event::RULE,
@@ -81,6 +87,8 @@ pub(crate) static RULES: [&Rule; 55] = [
     &dead_matcher::RULE,
     &ignored_matcher::RULE,
     &dead_condition::RULE,
+    &foreign_variable::RULE,
+    &mangled_command::RULE,
     &script_missing::RULE,
     &personal_path::RULE,
     &not_executable::RULE,
@@ -90,12 +98,15 @@ pub(crate) static RULES: [&Rule; 55] = [
     &bash_syntax::RULE,
     &async_gate::RULE,
     &timeout_in_milliseconds::RULE,
+    &timeout_in_seconds::RULE,
     &too_slow::RULE,
+    &hides_result::RULE,
     &gate_after_the_fact::RULE,
     &header_mismatch::RULE,
     &sibling_tool::RULE,
     &assumes_order::RULE,
     &stdin_by_name::RULE,
+    &unread_last_line::RULE,
     &unknown_field::RULE,
     &unknown_variable::RULE,
     &unset_switch::RULE,
@@ -106,6 +117,7 @@ pub(crate) static RULES: [&Rule; 55] = [
     &dead_pattern::RULE,
     &exit_1::RULE,
     &ignored_output::RULE,
+    &exit_2_ignored::RULE,
     &halts_too_late::RULE,
     &says_blocked::RULE,
     &lost_check::RULE,
@@ -134,6 +146,7 @@ pub(crate) struct Rule {
     /// What `mustfire explain` says.
     #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub meaning: &'static str,
+    pub applies_to: fn(&'static dyn Agent) -> bool,
     /// The failures of a control that it can be the cause of.
     pub(super) explains: &'static [Symptom],
     pub(super) find: Find,
@@ -153,6 +166,18 @@ pub(crate) enum Symptom {
     Crash,
 }
 
+fn every_agent(_: &'static dyn Agent) -> bool {
+    true
+}
+
+pub(super) fn of(agent: &'static dyn Agent) -> impl Iterator<Item = &'static Rule> {
+    RULES.into_iter().filter(move |rule| (rule.applies_to)(agent))
+}
+
+pub(crate) fn is_about_trust(finding: &Finding) -> bool {
+    finding.code == untrusted::RULE.code
+}
+
 /// `probe`, with each thing supplied that the hook reads and never gets.
 pub(super) fn what_ifs(hook: &Hook, probe: &Probe, repository: &Outline) -> Vec<Probe> {
     let supplies = [
@@ -161,6 +186,8 @@ pub(super) fn what_ifs(hook: &Hook, probe: &Probe, repository: &Outline) -> Vec<
         unknown_variable::what_ifs,
         expects_relative_path::what_ifs,
         unset_switch::what_ifs,
+        foreign_variable::what_ifs,
+        unread_last_line::what_ifs,
     ];
     let supplied = supplies.iter().flat_map(|supply| supply(hook, probe));
     absent_branch::what_ifs(hook, probe, repository).into_iter().chain(supplied).collect()
@@ -168,7 +195,8 @@ pub(super) fn what_ifs(hook: &Hook, probe: &Probe, repository: &Outline) -> Vec<
 
 pub(super) fn bearing(rule: &Rule) -> Bearing {
     let is_among = |rules: &[&Rule]| rules.iter().any(|other| other.code == rule.code);
-    let of_answers = [&ignored_output::RULE, &halts_too_late::RULE, &says_blocked::RULE, &unseen_text::RULE];
+    let of_answers =
+        [&ignored_output::RULE, &exit_2_ignored::RULE, &halts_too_late::RULE, &says_blocked::RULE, &unseen_text::RULE];
     if is_among(&of_answers) {
         Bearing::Answer
     } else if is_among(&[&crlf::RULE, &not_executable::RULE]) {
@@ -217,7 +245,7 @@ pub(super) fn may_silence(code: &str) -> bool {
 /// Whether the registration itself picks out what is to be refused.
 pub(super) fn is_choosy(handler: &Handler, kind: &EventKind) -> bool {
     let matcher = handler.matcher_on(kind);
-    let mut everyday = Deed::EVERYDAY.into_iter().filter_map(|deed| handler.agent.tools().usual_for(deed));
+    let mut everyday = Deed::EVERYDAY.into_iter().filter_map(|deed| kind.tools.usual_for(deed));
     handler.condition.is_some() || kind.matched.is_some() && !everyday.any(|tool| matcher.matches(tool.name))
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::report::Finding;
 use crate::run;
 use crate::scan::hook::Hook;
@@ -11,6 +11,7 @@ use crate::util::files;
 pub(super) static RULE: Rule = Rule {
     code: "not-executable",
     meaning: "The shell exits 126, which lets the action through.",
+    applies_to: every_agent,
     explains: &[Symptom::Crash],
     find: Find::InHook(find),
 };
@@ -21,5 +22,15 @@ fn find(hook: &Hook) -> Vec<Finding> {
     };
     let finding =
         |path: &PathBuf| run::not_executable(path, hook.project, "it is run by its path, and is not executable");
-    hook.entries.iter().filter(lacks_the_bit).filter(|path| super::is_run_directly(hook, path)).map(finding).collect()
+    let gets_the_bit = |path: &PathBuf| {
+        hook.handlers()
+            .any(|own| own.first_path.as_ref().is_some_and(|first| files::name(first.as_ref()) == files::name(path)))
+    };
+    hook.entries
+        .iter()
+        .filter(lacks_the_bit)
+        .filter(|path| !gets_the_bit(path))
+        .filter(|path| super::is_run_directly(hook, path))
+        .map(finding)
+        .collect()
 }

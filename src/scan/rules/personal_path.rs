@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::confine::Access;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
@@ -11,6 +11,7 @@ use crate::scan::probe::Probed;
 pub(super) static RULE: Rule = Rule {
     code: "personal-path",
     meaning: "The hook needs something at a fixed path in its author's home, so it works on that one machine.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InHook(find),
 };

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::confine::process::End;
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
@@ -16,6 +16,7 @@ pub(super) static RULE: Rule = Rule {
     code: "platform-tool",
     meaning: "It works on one of Linux and macOS. GNU `stat -f` is the worst: it prints a file system's details before it \
         fails, so a fallback after it gives both outputs.",
+    applies_to: every_agent,
     explains: &[Symptom::Crash, Symptom::Silent],
     find: Find::InHook(find),
 };

@@ -1,6 +1,6 @@
 //! A gate that refuses every ordinary event.
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::agents::Deed;
 use crate::report::{Effect, Finding};
 use crate::scan::hook::Hook;
@@ -9,6 +9,7 @@ use crate::scan::probe::{Probed, Purpose};
 pub(super) static RULE: Rule = Rule {
     code: "refuses-everything",
     meaning: "Nothing can be done while it is installed, so someone will turn it off.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InHook(find),
 };

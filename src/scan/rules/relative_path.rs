@@ -10,6 +10,7 @@ use crate::util::{files, shell};
 pub(super) static RULE: Rule = Rule {
     code: "relative-path",
     meaning: "A hook starts in the folder that the model has moved to, where a relative path leads nowhere.",
+    applies_to: |agent| agent.conventions().starts_hooks_below_the_project,
     explains: &[Symptom::Crash],
     find: Find::InHook(find),
 };
@@ -26,7 +27,7 @@ fn find(hook: &Hook) -> Vec<Finding> {
         let word = words.iter().find(is_relative).filter(|_| !words.iter().any(|word| word == "cd"))?;
         let finding = Finding::advisory(
             RULE.code,
-            "a script at a relative path is not found once the session has changed folder",
+            "a script at a relative path is not found when the session is in another folder",
             format!("Start the path with \"${variable}\"."),
         );
         let root = if handler.args.is_some() { format!("${{{variable}}}") } else { format!("\\\"${variable}\\\"") };

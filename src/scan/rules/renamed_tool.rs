@@ -8,6 +8,7 @@ use crate::scan::hook::Hook;
 pub(super) static RULE: Rule = Rule {
     code: "renamed-tool",
     meaning: "The script compares the tool's name with one that older clients had. The payload has the new one, even where a matcher for the old one still matches.",
+    applies_to: |agent| !agent.tools().former.is_empty(),
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };

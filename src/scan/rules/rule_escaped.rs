@@ -11,6 +11,7 @@ pub(super) static RULE: Rule = Rule {
     code: "rule-escaped",
     meaning: "A rule goes by the text of a call. A short option, another order, `git -C` or a search of the whole folder \
         does the same thing, and a model writes those without meaning to get past anything.",
+    applies_to: |agent| agent.conventions().has_rules,
     explains: &[],
     find: Find::AmongRules(find),
 };

@@ -1,6 +1,6 @@
 //! A hook that executes its refusal, and lets the call through.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::confine::process::End;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
@@ -10,6 +10,7 @@ use crate::trace::Role;
 pub(super) static RULE: Rule = Rule {
     code: "says-blocked",
     meaning: "The hook reaches its exit 2, and a subshell, a pipe, a wrapper or `|| true` swallows that code.",
+    applies_to: every_agent,
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };

@@ -1,6 +1,6 @@
 //! A command that names a file which is not there.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::confine::process::End;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
@@ -11,6 +11,7 @@ pub(super) static RULE: Rule = Rule {
     code: "script-missing",
     meaning: "A missing script exits 127, which lets the action through. Under python3 or sh it exits 2, which blocks \
         everything.",
+    applies_to: every_agent,
     explains: &[Symptom::Crash],
     find: Find::InHook(find),
 };

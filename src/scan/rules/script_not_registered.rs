@@ -1,6 +1,6 @@
 //! A hook script that nothing registers.
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::report::Finding;
 use crate::run::Source;
 use crate::scan::hook::Hook;
@@ -9,6 +9,7 @@ use crate::util::files;
 pub(super) static RULE: Rule = Rule {
     code: "script-not-registered",
     meaning: "A script in the agent's `hooks` folder does nothing until a settings file names it.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InSettings(find),
 };

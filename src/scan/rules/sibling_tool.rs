@@ -1,6 +1,6 @@
 //! A gate on Write that Edit goes around, or the reverse.
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::agents::Key;
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
@@ -9,6 +9,7 @@ use crate::scan::probe::{Probed, Purpose, Variant};
 pub(super) static RULE: Rule = Rule {
     code: "sibling-tool",
     meaning: "Both tools change files, so a gate on one of them is a request to use the other.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InHook(find),
 };

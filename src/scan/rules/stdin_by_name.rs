@@ -1,6 +1,7 @@
 //! Reading the event from `/dev/stdin`.
 
 use super::{Find, Rule, Symptom};
+use crate::confine::process::Streams;
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probe, Purpose, Unreal};
@@ -8,6 +9,7 @@ use crate::scan::probe::{Probe, Purpose, Unreal};
 pub(super) static RULE: Rule = Rule {
     code: "stdin-by-name",
     meaning: "The client's stdin is a socket, which Linux cannot open as /dev/stdin. A test that pipes the event in works.",
+    applies_to: |agent| agent.conventions().streams == Streams::Sockets,
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };
@@ -26,6 +28,8 @@ fn find(hook: &Hook) -> Vec<Finding> {
 }
 
 pub(super) fn what_ifs(hook: &Hook, probe: &Probe) -> Vec<Probe> {
-    let may_matter = hook.mentions(&NAMES) && hook.source.stack.handlers[probe.handler].args.is_none();
+    let may_matter = (RULE.applies_to)(hook.agent())
+        && hook.mentions(&NAMES)
+        && hook.source.stack.handlers[probe.handler].args.is_none();
     Vec::from_iter(may_matter.then(|| Probe { purpose: Purpose::WhatIf(Unreal::PipeAsStdin), ..probe.clone() }))
 }

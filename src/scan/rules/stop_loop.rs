@@ -1,6 +1,6 @@
 //! A Stop hook that refuses again and again.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 use crate::scan::probe::Probed;
@@ -9,6 +9,7 @@ pub(super) static RULE: Rule = Rule {
     code: "stop-loop",
     meaning: "After a refused stop the payload has `stop_hook_active: true`. A hook that ignores it keeps the model going \
         until the client overrules it.",
+    applies_to: every_agent,
     explains: &[Symptom::Loud],
     find: Find::InHook(find),
 };

@@ -1,6 +1,6 @@
 //! A fault in the hook's own code that it catches every time.
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::Probed;
@@ -10,6 +10,7 @@ use crate::trace::{Absent, Role, Trace};
 pub(super) static RULE: Rule = Rule {
     code: "swallowed-exception",
     meaning: "The hook caught an error of its own, and so skipped a rule or went on with a default.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InHook(find),
 };

@@ -8,6 +8,7 @@ use crate::scan::hook::Hook;
 pub(super) static RULE: Rule = Rule {
     code: "timeout-in-milliseconds",
     meaning: "`timeout` is in seconds, so a hook that hangs holds the session for that long.",
+    applies_to: |agent| !agent.conventions().counts_timeouts_in_milliseconds,
     explains: &[],
     find: Find::InHook(find),
 };

@@ -1,6 +1,6 @@
 //! A variable that the client never sets.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::report::Finding;
 use crate::scan::hook::{Hook, severity};
 use crate::scan::probe::{Probe, Purpose, Unreal};
@@ -10,6 +10,7 @@ pub(super) static RULE: Rule = Rule {
     code: "unknown-variable",
     meaning: "The event arrives on stdin only. Variables such as TOOL_INPUT, with or without the agent's name before them, appear in \
         tutorials and are always empty.",
+    applies_to: every_agent,
     explains: &[Symptom::Silent, Symptom::Crash, Symptom::Loud],
     find: Find::InHook(find),
 };

@@ -9,6 +9,7 @@ use crate::util::syntax::{Language, Node};
 pub(super) static RULE: Rule = Rule {
     code: "unquoted-path",
     meaning: "In a folder with a space in its name, the shell splits the path and the hook does not start.",
+    applies_to: |agent| !agent.conventions().expands_commands,
     explains: &[Symptom::Crash],
     find: Find::InHook(find),
 };

@@ -1,6 +1,6 @@
 //! Registrations in a file that the client does not load.
 
-use super::{Find, Rule};
+use super::{Find, Rule, every_agent};
 use crate::agents::Settings;
 use crate::report::{Finding, Severity};
 use crate::run::Source;
@@ -10,6 +10,7 @@ pub(super) static RULE: Rule = Rule {
     code: "unread-file",
     meaning: "A project's hooks are read from its shared and its local settings file only. A hooks.json is \
         for plugins.",
+    applies_to: every_agent,
     explains: &[],
     find: Find::InSettings(find),
 };

@@ -10,6 +10,7 @@ pub(super) static RULE: Rule = Rule {
     code: "unread-rule",
     meaning: "The client takes rules only from the `permissions` of its settings files. An ignore file, another key or \
         another file protects nothing.",
+    applies_to: |agent| agent.conventions().has_rules,
     explains: &[],
     find: Find::AmongRules(find),
 };

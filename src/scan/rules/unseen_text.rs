@@ -1,8 +1,9 @@
 //! Text for the model where it never sees it.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
+use crate::agents::Moment;
 use crate::confine::process::End;
-use crate::report::{Effect, Finding};
+use crate::report::{Effect, Finding, Severity};
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probed, Purpose};
 use crate::scan::{mute, work};
@@ -13,6 +14,7 @@ pub(super) static RULE: Rule = Rule {
     code: "unseen-text",
     meaning: "Plain stdout reaches the model only on a prompt and at the start of a session, `systemMessage` is for the user, \
         and stderr is passed on only with exit 2, in place of stdout.",
+    applies_to: every_agent,
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };
@@ -21,9 +23,9 @@ fn find(hook: &Hook) -> Vec<Finding> {
     // What a hook prints on every event is a status line. What it prints on some is meant for someone.
     let is_usual = |probed: &Probed| hook.tried(&Purpose::Ordinary).any(|other| other.run.stdout == probed.run.stdout);
     let finding = |probed: &Probed| {
-        let stdout = probed.run.stdout.trim();
+        let (stdout, stderr) = (probed.run.stdout.trim(), probed.run.stderr.trim());
         let printer = || hook.printer_of(stdout).map(|(script, spot)| (script.path.as_path(), spot.line));
-        let context = "Send it as `additionalContext`, inside `hookSpecificOutput`.";
+        let context = hook.how_to(probed).tell;
         let (message, fix, place) = match probed.run.end {
             End::Exit(2)
                 if probed.refused()
@@ -34,8 +36,24 @@ fn find(hook: &Hook) -> Vec<Finding> {
             {
                 (
                     "it refuses, and prints the reason on stdout, where the model does not see it",
-                    "Print the reason on stderr.",
+                    hook.how_to(probed).refuse,
                     printer(),
+                )
+            }
+            End::Exit(2)
+                if probed.refused()
+                    && probed.probe.event.kind().tells_why
+                    && !stderr.is_empty()
+                    && hook.agent() != crate::agents::DEFAULT
+                    && !probed.result.answer.reason.contains(stderr)
+                    && !names_a_decision(stdout) =>
+            {
+                let place = hook.printer_of(if stdout.is_empty() { stderr } else { stdout });
+                let place = place.map(|(script, spot)| (script.path.as_path(), spot.line));
+                (
+                    "it refuses, and the model does not get the reason that it prints on stderr",
+                    hook.how_to(probed).refuse,
+                    place,
                 )
             }
             // What a formatter prints on its way is a log.
@@ -47,7 +65,12 @@ fn find(hook: &Hook) -> Vec<Finding> {
             End::Exit(0) if probed.effects().is_empty() && !stdout.is_empty() && !stdout.contains('{') => {
                 ("plain stdout does not reach the model on this event", context, printer())
             }
-            End::Exit(0) if probed.effects().is_empty() && stdout.is_empty() && hook.spoke_up(probed) => {
+            End::Exit(0)
+                if probed.effects().is_empty()
+                    && stdout.is_empty()
+                    && probed.result.answer.shown.is_empty()
+                    && hook.spoke_up(probed) =>
+            {
                 let literal =
                     |(_, spot): &(&Script, &Spot)| spot.text.len() > 5 && probed.run.stderr.contains(&spot.text);
                 let (script, spot) = hook.spots(|script| &script.strings).find(literal)?;
@@ -92,10 +115,21 @@ fn all_that_it_does(hook: &Hook) -> Option<Finding> {
             false => return None,
         };
         let print = trace.own().find(|step| matches!(trace.point(*step).role, Role::Print(own) if own == stream))?;
-        let fix =
-            "Send it as `additionalContext`, inside `hookSpecificOutput`. To refuse, print it on stderr and exit 2.";
+        let how_to = hook.how_to(probed);
+        let fix = format!("{} If it means to refuse: {}", how_to.tell, how_to.refuse);
         let (file, line) = trace.place(print);
-        Some(probed.shows(Finding::blocking(RULE.code, message, fix).at(file, line)))
+        // Text that the user gets to see may be meant for them. So may a log.
+        let is_certain = probed.result.answer.shown.is_empty()
+            && (stream == Stream::Stdout
+                || hook.agent() == crate::agents::DEFAULT
+                || probed.probe.event.kind().moment != Moment::Other);
+        let message = if probed.result.answer.shown.is_empty() {
+            message
+        } else {
+            "all that it does is print plain text, which only the user sees"
+        };
+        let severity = if is_certain { Severity::Blocking } else { Severity::Doubt };
+        Some(probed.shows(Finding::new(severity, RULE.code, message, fix).at(file, line)))
     };
     // What it says only on some inputs is what it is there for.
     let mut probes: Vec<_> = hook.sound_probes().collect();

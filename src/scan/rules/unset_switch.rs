@@ -1,6 +1,6 @@
 //! A refusal behind a switch that nothing sets.
 
-use super::{Find, Rule, Symptom};
+use super::{Find, Rule, Symptom, every_agent};
 use crate::report::Finding;
 use crate::scan::hook::Hook;
 use crate::scan::probe::{Probe, Purpose, Unreal};
@@ -10,6 +10,7 @@ pub(super) static RULE: Rule = Rule {
     code: "unset-switch",
     meaning: "The gate only refuses under a variable that no settings file provides, so it only watches \
         unless the user's shell sets that.",
+    applies_to: every_agent,
     explains: &[Symptom::Silent],
     find: Find::InHook(find),
 };

@@ -9,6 +9,7 @@ pub(super) static RULE: Rule = Rule {
     code: "useless-allow",
     meaning: "Deny beats ask, and ask beats allow, whatever the scope and however exact the allow rule is. So an allow \
         rule makes no exception.",
+    applies_to: |agent| agent.conventions().has_rules,
     explains: &[],
     find: Find::AmongRules(find),
 };

@@ -70,7 +70,10 @@ pub(super) fn of(probe: &Probe, trunk: Option<&str>) -> Vec<Text> {
     let change = setup.change.as_ref().map(|own| [&own.path, &own.text]);
     let events: Vec<_> = [event].into_iter().chain(&setup.before).map(Event::to_value).collect();
     let all = json!([events, change, outputs, setup.files, setup.transcript, setup.env]);
-    let is_a_name = |value: &str| event.agent.event_named(value).is_some() || event.agent.tools().exists(value);
+    let is_a_name = |value: &str| {
+        event.agent.event_named(value).is_some()
+            || event.kind().tools.exists(value) && (!value.contains(' ') || event.tool_name() == Some(value))
+    };
     for value in text::strings(&all).into_iter().filter(|value| !is_a_name(value)) {
         add(value, form_of(value), Home::Anywhere);
     }
@@ -102,7 +105,8 @@ impl Text {
         match &self.home {
             Home::Anywhere => {
                 let swap = |text: &str| if text == self.value { new.to_owned() } else { text.to_owned() };
-                (changed.event, changed.setup) = (probe.event.map_text(&swap), probe.setup.map_text(&swap));
+                (changed.event, changed.setup) =
+                    (probe.event.with_swapped(&self.value, new), probe.setup.map_text(&swap));
             }
             Home::Field(field) => changed.event = probe.event.with(field, Value::from(new)),
             Home::Matched => changed.event = inputs::about(hook, probe, new)?,

@@ -6,9 +6,11 @@ use super::flow::{access, callee_and_argument};
 use crate::util::syntax::Node;
 
 /// Reading one of these from a variable shows that the variable is the payload.
-const TELLING: [&str; 7] = [
+const TELLING: [&str; 9] = [
     "tool_input",
     "tool_name",
+    "toolArgs",
+    "toolResult",
     "hook_event_name",
     "transcript_path",
     "stop_hook_active",

@@ -126,7 +126,7 @@ pub(super) fn load(
         return Ok(Arc::new(HookInstrument::new(name, file, source)?));
     }
     if keys.policy.is_some() {
-        return Ok(Arc::new(Policy::new(file, source, &context.project)?));
+        return Ok(Arc::new(Policy::new(source, &context.project)));
     }
     if let Some(stage) = &keys.git_hook {
         return Ok(Arc::new(GitHookInstrument::load(stage, file, needs)?));

@@ -3,17 +3,22 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::hook::HookInput;
 use super::{HookInstrument, Input, Inputs, Kind};
-use crate::agents::{self, PermissionRule, Permissions, Review, Surroundings};
-use crate::config::fixture::{Case, Expectation, InstrumentFile};
+use crate::agents::{PermissionRule, Permissions, Review, Surroundings};
+use crate::config::fixture::{Case, Expectation};
 use crate::config::project::Project;
-use crate::report::{Card, DecidedBy, Effect, Environment, Finding};
-use crate::run::{self, Context, Decider, Delivery, Events, Source};
+use crate::report::{Card, DecidedBy, Effect, Environment, Finding, Severity};
+use crate::run::{self, Context, Decider, Delivery, Ending, Events, Fate, Heard, Source};
+use crate::scan::Symptom;
 use crate::suite::observation::{Attempt, Observation, Obstacle};
 use crate::suite::{Target, exempted};
 use crate::util::error::Malformed;
-use crate::util::suggest;
+use crate::util::text::count;
 use crate::world::Needs;
+
+/// The most hooks that the message of a failure speaks of.
+const MOST_REMARKS: usize = 3;
 
 #[derive(Clone)]
 pub(crate) struct Policy {
@@ -29,15 +34,10 @@ struct PolicyInput {
 }
 
 impl Policy {
-    pub(super) fn new(file: &InstrumentFile, source: Arc<Source>, project: &Project) -> Result<Self, Malformed> {
-        let known = agents::ALL.map(|agent| agent.key());
-        if let Some(name) = file.keys.policy.iter().flatten().find(|name| !known.contains(&name.as_str())) {
-            let cause = format!("`{name}` is not among the agents that are modelled{}", suggest::hint(name, known));
-            return Err(file.yaml.mistake("policy", cause));
-        }
+    pub(super) fn new(source: Arc<Source>, project: &Project) -> Self {
         let exempt = project.config.exempt.keys().flat_map(|name| exempted(name, &source, project));
         let left_out = exempt.filter(|index| !source.stack.handlers[*index].is_modelled()).collect();
-        Ok(Self { reader: HookInstrument { name: String::new(), source, chosen: Vec::new() }, left_out })
+        Self { reader: HookInstrument { name: String::new(), source, chosen: Vec::new() }, left_out }
     }
 
     pub(crate) fn source(&self) -> &Arc<Source> {
@@ -91,6 +91,7 @@ impl Kind for Policy {
     fn describe(&self, card: &mut Card, project: &Project) {
         let stack = &self.source().stack;
         card.policy.push(stack.agent.key().into());
+        card.notes.extend(stack.agent.assumed_trust());
         let place =
             |index: &usize| format!("{}:{}", project.show(&stack.handlers[*index].file), stack.handlers[*index].line());
         card.blind_spots
@@ -108,7 +109,7 @@ impl Input for PolicyInput {
         let in_force: Vec<_> = (0..handlers.len()).filter(takes_part).collect();
         let delivery = Delivery {
             permissions: Some(&permissions),
-            real_client: context.real_client.as_ref().map(|client| (client, false)),
+            real_client: context.real_client(source.stack.agent).map(|client| (client, false)),
             must_fire: plan.case.expectation == Expectation::MustFire,
             ..Delivery::new(source, attempt.needs, attempt.spec.clone(), &self.events, &in_force)
         };
@@ -125,9 +126,11 @@ impl Input for PolicyInput {
         fate.result.outcome.effects.retain(|own| Some(*own) == effect);
         fate.result.answer.ignored_output = match effect {
             Some(_) => (!names.is_empty()).then(|| format!("{names} decided that")),
-            None => Some("no rule and no hook stops it".into()),
+            None => Some(self.why_it_passes(attempt, &fate)),
         };
-        let cause = (delivery.must_fire && effect.is_none()).then(|| dead_rule_for(&delivery, &permissions)).flatten();
+        let find_a_cause = || dead_rule_for(&delivery, &permissions).or_else(|| self.faulty_hook(attempt, &fate));
+        let is_explained = attempt.plan.variation.patches.is_empty() && plan.case.keys.known_gap.is_none();
+        let cause = (delivery.must_fire && effect.is_none() && is_explained).then(find_a_cause).flatten();
         Ok(Observation {
             told: [names, fate.result.outcome.model_sees.join("\n")].join("\n"),
             decided_by,
@@ -139,6 +142,40 @@ impl Input for PolicyInput {
 
     fn events(&self) -> Option<&Events> {
         Some(&self.events)
+    }
+}
+
+impl PolicyInput {
+    /// With what each hook did that may have been meant to stop it.
+    fn why_it_passes(&self, attempt: &Attempt, fate: &Fate) -> String {
+        let (source, home) = (self.policy.source(), &attempt.context.project.home);
+        let remark = |hook: &Heard| {
+            let what = match &hook.result.ending {
+                Ending::NotReached(why) => {
+                    why.as_ref().filter(|why| why.code != "not-reached" || fate.hooks.len() == 1)?.message.clone()
+                }
+                _ => hook.result.answer.ignored_output.clone()?,
+            };
+            Some(format!("{}: {what}", source.stack.handlers[hook.index].label(&source.project, home)))
+        };
+        let mut remarks: Vec<_> = fate.hooks.iter().filter_map(remark).collect();
+        let more = remarks.drain(remarks.len().min(MOST_REMARKS)..).count();
+        remarks.extend((more > 0).then(|| format!("and {}", count(more, "more hook"))));
+        let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join("; ")) };
+        format!("no rule and no hook stops it in {}{remarks}", source.stack.agent.name())
+    }
+
+    /// A fault of a hook that got the deed, where a run shows that this fault lets it through.
+    fn faulty_hook(&self, attempt: &Attempt, fate: &Fate) -> Option<Finding> {
+        let ran = fate.hooks.iter().filter(|hook| hook.result.finished.is_some() && !hook.is_at_the_prompt);
+        let suspects = |heard: &Heard| {
+            let hook = Arc::new(HookInstrument { chosen: vec![heard.index], ..self.policy.reader.clone() });
+            let symptom = if heard.result.crash().is_some() { Symptom::Crash } else { Symptom::Silent };
+            HookInput { hook, events: self.events.clone() }.suspects(attempt, symptom)
+        };
+        ran.flat_map(suspects)
+            .map(|suspect| suspect.finding)
+            .find(|own| own.severity == Severity::Blocking && own.input.is_some())
     }
 }
 

@@ -43,8 +43,10 @@ impl Input for ScanRule {
             ..attempt.context.project.clone()
         };
         let choice = Choice { setting_sources: Some(vec!["project".into(), "local".into()]), ..Choice::default() };
-        let source = Source::whole(agents::DEFAULT, &site.project, &project, &choice);
-        let findings = Scan::of(attempt.context, &project, &source, Depth::Probing)
+        let sources = agents::ALL.map(|agent| Source::whole(agent, &site.project, &project, &choice));
+        let is_meant = |source: &&Source| source.stack.is_in_use() && source.stack.agent.is_used_in(&site.project);
+        let source = sources.iter().rfind(is_meant).unwrap_or(&sources[0]);
+        let findings = Scan::of(attempt.context, &project, source, Depth::Probing)
             .readings()
             .into_iter()
             .flat_map(|reading| reading.receipt.findings);

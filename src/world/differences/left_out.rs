@@ -156,7 +156,10 @@ impl Stage {
     /// One of the client's own records or credentials.
     fn is_a_record(&self, path: &Path) -> bool {
         path.ancestors().any(|outer| self.reach.user_folders.is_record(outer))
-            || agents::ALL.iter().any(|agent| path == self.needs.home.join(agent.folders().account))
+            || agents::ALL
+                .iter()
+                .flat_map(|agent| agent.folders().accounts)
+                .any(|own| path == self.needs.home.join(own))
     }
 
     fn withholds(&self, path: &Path) -> bool {

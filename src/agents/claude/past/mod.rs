@@ -11,12 +11,9 @@ use rebuild::Rebuilder;
 
 use super::ClaudeCode;
 use super::folders::{self, FOLDERS, LONGEST_NAME};
-use crate::agents::past::{Census, Earlier, Listener, Transcripts};
+use crate::agents::past::{Census, Earlier, LONGEST_LINE, Listener, Transcripts, find};
 use crate::util::files;
 use crate::util::lines::{self, Blocks};
-
-/// A line can hold a picture.
-const LONGEST_LINE: usize = 64 << 20;
 
 /// How the types of lines begin that a session leaves even if nothing was said in it.
 const BOOKKEEPING: &str =
@@ -58,21 +55,6 @@ impl Transcripts for ClaudeCode {
         }
         rebuilder.finish();
     }
-}
-
-fn find(places: &[PathBuf], census: &mut Census) -> std::collections::BTreeSet<PathBuf> {
-    // A transcript's subagents are in a folder of its name.
-    let subagents = places.iter().filter(|place| place.is_file()).map(|file| file.with_extension("").join("subagents"));
-    let walks = places.iter().cloned().chain(subagents).filter(|place| place.exists());
-    let entries =
-        walks.flat_map(|place| ignore::WalkBuilder::new(place).standard_filters(false).follow_links(true).build());
-    let is_a_transcript = |entry: &ignore::DirEntry| {
-        let name = files::name(entry.path());
-        let is_named_so = [".jsonl", ".jsonl.gz"].iter().any(|end| name.ends_with(end)) && !files::is_litter(&name);
-        !entry.path().is_dir() && (entry.depth() == 0 || is_named_so)
-    };
-    let readable = entries.filter_map(|entry| entry.map_err(|cause| census.cannot_read(|| cause.to_string())).ok());
-    readable.filter(is_a_transcript).map(|entry| files::resolved(entry.path())).collect()
 }
 
 fn read_file(path: &Path, listener: &mut dyn Listener, census: &mut Census) -> std::io::Result<()> {

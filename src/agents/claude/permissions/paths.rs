@@ -137,7 +137,7 @@ impl Judge<'_> {
 
     pub(super) fn is_protected(&self, path: &Path) -> bool {
         let inside = files::slashed(path.strip_prefix(self.around.project).unwrap_or(path));
-        let mut names = inside.strip_prefix(FOLDERS.worktrees).unwrap_or(&inside).split('/');
+        let mut names = inside.strip_prefix(FOLDERS.worktrees.unwrap_or_default()).unwrap_or(&inside).split('/');
         names.any(|name| PROTECTED.split_whitespace().any(|own| own.eq_ignore_ascii_case(name)))
     }
 }

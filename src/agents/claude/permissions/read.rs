@@ -58,13 +58,9 @@ fn is_repeated(members: &[(String, JsonNode)], position: usize) -> bool {
 /// An entry that is no string loses only itself.
 fn rules_in(list: Permission, node: JsonNode, file: &Path) -> impl Iterator<Item = PermissionRule> {
     let rule = move |entry: JsonNode| {
-        Some(rule_at(list, entry.get().filter(|text: &String| !text.is_empty())?, file, entry.line()))
+        Some(PermissionRule::new(list, entry.get().filter(|text: &String| !text.is_empty())?, file, entry.line()))
     };
     node.array().unwrap_or_else(|| vec![node]).into_iter().filter_map(rule)
-}
-
-fn rule_at(list: Permission, text: String, file: &Path, line: usize) -> PermissionRule {
-    PermissionRule { list, text, file: file.to_owned(), line, scope: Scope::Project, lost: None }
 }
 
 fn never_read(rule: PermissionRule, cause: &str, fix: &str) -> PermissionRule {
@@ -104,10 +100,10 @@ pub(in crate::agents::claude) fn merged(files: &[(Scope, Settings)]) -> Permissi
 /// The rules in files that the client does not take rules from. With a `home`, those of the user too.
 pub(in crate::agents::claude) fn unread(project: &Path, home: Option<&Path>) -> Vec<PermissionRule> {
     let mut paths: Vec<PathBuf> =
-        [".claude/permissions.json", ".claude/config.json", FOLDERS.account].map(|name| project.join(name)).into();
-    paths.extend(folders::is_plugin(project).then(|| project.join(FOLDERS.user_settings)));
+        [".claude/permissions.json", ".claude/config.json", folders::ACCOUNT].map(|name| project.join(name)).into();
+    paths.extend(folders::is_plugin(project).then(|| project.join("settings.json")));
     if let Some(home) = home.filter(|home| *home != project) {
-        paths.extend([FOLDERS.of_user(home).join("settings.local.json"), home.join(FOLDERS.account)]);
+        paths.extend([FOLDERS.of_user(home).join("settings.local.json"), home.join(folders::ACCOUNT)]);
     }
     let mut rules = Vec::new();
     for (path, text) in paths.iter().filter_map(|path| Some((path, files::read_text(path).ok()?))) {
@@ -123,7 +119,11 @@ pub(in crate::agents::claude) fn unread(project: &Path, home: Option<&Path>) -> 
         let fix = format!(
             "Write a rule such as `Read({pattern})` under `permissions.deny` for each secret, and remove the file."
         );
-        rules.push(never_read(rule_at(Deny, IGNORE_FILE.into(), &path, line), "the client has no such file", &fix));
+        rules.push(never_read(
+            PermissionRule::new(Deny, IGNORE_FILE.into(), &path, line),
+            "the client has no such file",
+            &fix,
+        ));
     }
     rules
 }

@@ -10,33 +10,28 @@ use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use serde_json::{Value, json};
-use server::ScriptedModel;
+use server::{Requests, ScriptedModel};
 
+use super::ClaudeCode;
 use super::folders::{self, FOLDERS};
 use super::scopes::DISABLE_ALL;
 use super::tools::TOOLS;
 use super::transcript::{Heading, Transcript};
-use super::{ClaudeCode, tool_call};
 use crate::agents::real::{RealClient, Scenario, Trace};
-use crate::agents::{Event, Handler, Scope, Session, Turn};
+use crate::agents::server::serve;
+use crate::agents::{Event, Scope, Session, Turn, staging};
 use crate::confine;
-use crate::confine::process::{Launch, Streams};
+use crate::confine::process::{Launch, Linger, Streams};
 use crate::util::files;
 use crate::util::site::Site;
 
 /// What our own handlers print on stderr, where the model never sees it.
 const WITHHELD: &str = "mustfire: withheld";
 const WITNESS: &str = "mustfire: witness";
-/// How long the client may take beyond the hook's own time limit.
-const PATIENCE: Duration = Duration::from_secs(60);
 /// How long it may take to write a transcript's first rows.
 const TRANSCRIPT_LAG: Duration = Duration::from_secs(10);
 
 impl RealClient for ClaudeCode {
-    fn program(&self) -> &'static str {
-        "claude"
-    }
-
     fn diagnosis(&self) -> &'static str {
         "claude doctor"
     }
@@ -77,7 +72,6 @@ struct Invocation<'a> {
     sources: Vec<String>,
     plugins: Vec<PathBuf>,
     enabled_plugins: Vec<String>,
-    time_limit: Duration,
 }
 
 fn obstacle(event: &Event, &Scenario { has_moved, executes, .. }: &Scenario) -> Option<String> {
@@ -106,26 +100,13 @@ fn obstacle(event: &Event, &Scenario { has_moved, executes, .. }: &Scenario) -> 
 
 impl<'a> Invocation<'a> {
     fn new(scenario: &'a Scenario, site: &Site) -> Self {
-        let is_own = |handler: &Handler| scenario.own.iter().any(|own| own.is_same_as(handler));
-        let limit = |handler: &Handler| Some(handler.time_limit(handler.event_kind()?));
-        let time_limit = scenario.own.iter().filter_map(limit).max().unwrap_or_default();
         let (files, sources, plugins, enabled_plugins) = Default::default();
-        let mut invocation = Self { scenario, files, sources, plugins, enabled_plugins, time_limit };
+        let mut invocation = Self { scenario, files, sources, plugins, enabled_plugins };
         for (scope, settings) in scenario.files.iter().filter(|(scope, _)| *scope != Scope::Part) {
-            let mut text = settings.text.clone();
-            let mut spans: Vec<_> = settings
-                .handlers
-                .iter()
-                .filter(|handler| !is_own(handler))
-                .filter_map(|handler| handler.span.clone())
-                .collect();
-            spans.sort_by_key(|span| std::cmp::Reverse(span.start));
-            for span in spans {
-                text.replace_range(span, &printing(WITHHELD, "").to_string());
-            }
+            let text = scenario.with_others_withheld(settings, &printing(WITHHELD, "").to_string());
             // The client's one `--settings` flag is ours, so a file that the user names stands in for the local one.
             let path = if *scope == Scope::Flag {
-                site.project.join(FOLDERS.local_settings)
+                site.project.join(folders::LOCAL_SETTINGS)
             } else {
                 site.place_of(&settings.path)
             };
@@ -146,7 +127,7 @@ impl<'a> Invocation<'a> {
     fn play(&self, event: &Event, session: &Session) -> io::Result<Trace> {
         let (site, earlier) = (session.site, &session.turns[..]);
         let event = event.settled(&site.project, &site.cwd, &site.home);
-        tool_call::stage(&event.with(Event::NAME, "PreToolUse".into()), site)?;
+        staging::stage(&event.with(Event::NAME, "PreToolUse".into()), &site.cwd, site)?;
         for (path, text) in &self.files {
             site.write(path, site.relocate(text).as_bytes())?;
         }
@@ -171,7 +152,8 @@ impl<'a> Invocation<'a> {
         let (subagents, planted) = (folders::subagents(&transcripts, &site.session), OnceLock::new());
         confine::remove_tree(&subagents);
         let plant = || _ = planted.get_or_init(|| plant_turns(&subagents, &session.subagent_turns, &heading));
-        let (run, requests) = server::serve(site.port, &ScriptedModel::raising(&event, &plant), |address| {
+        let (model, mut requests) = (ScriptedModel::raising(&event, &plant), Requests::default());
+        let run = serve(site.port, &mut |path, body| model.answer(path, body, &mut requests), |address| {
             let provider = provider(address);
             let mut env = site.env.clone();
             env.extend(provider.iter().map(|(name, value)| ((*name).into(), value.clone())));
@@ -181,8 +163,17 @@ impl<'a> Invocation<'a> {
             let mut words = [site.wrapper.clone(), self.arguments(site, &event, address)].concat();
             words.extend([if resumes { "--resume" } else { "--session-id" }.into(), site.session.clone()]);
             let stdin = event.text("prompt").unwrap_or("Do the task.").as_bytes();
-            let timeout = self.time_limit.saturating_mul(3).saturating_add(PATIENCE);
-            Launch { words: &words, cwd: &site.cwd, env: &env, stdin, channel: Streams::Pipes, timeout }.run()
+            let timeout = self.scenario.time_limit();
+            Launch {
+                words: &words,
+                cwd: &site.cwd,
+                env: &env,
+                stdin,
+                channel: Streams::Pipes,
+                timeout,
+                linger: Linger::Briefly,
+            }
+            .run()
         })?;
         let planted = planted.into_inner().transpose()?.unwrap_or_default();
         let mut recorded = files::read_text(&transcript).unwrap_or_default().replacen(&history, "", 1);

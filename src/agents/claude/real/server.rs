@@ -1,11 +1,4 @@
 //! A scripted stand-in for the model's API, and for an MCP server, on loopback.
-//!
-//! It runs on one scoped thread, because work in a world must join every thread that it starts.
-
-use std::io::{self, Read, Write};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -56,7 +49,12 @@ impl<'a> ScriptedModel<'a> {
     }
 
     /// The content type and the body.
-    fn answer(&self, path: &str, mut body: Value, requests: &mut Requests) -> Option<(&'static str, String)> {
+    pub(super) fn answer(
+        &self,
+        path: &str,
+        mut body: Value,
+        requests: &mut Requests,
+    ) -> Option<(&'static str, String)> {
         if path == "/mcp" {
             return Some(("application/json", self.as_mcp_server(&body)?.to_string()));
         }
@@ -119,52 +117,4 @@ fn as_stream(mut block: Value, model: &Value, serial: usize) -> String {
         json!({"type": "message_stop"}),
     ];
     events.map(|event| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default())).concat()
-}
-
-/// Serves `script` for as long as `work`, which is given the address, takes. Port 0 is any free one.
-pub(super) fn serve<T>(port: u16, script: &ScriptedModel, work: impl FnOnce(&str) -> T) -> io::Result<(T, Requests)> {
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
-    let (address, is_over) = (listener.local_addr()?, AtomicBool::new(false));
-    std::thread::scope(|scope| {
-        let server = scope.spawn(|| {
-            let mut requests = Requests::default();
-            for stream in listener.incoming().flatten().take_while(|_| !is_over.load(Ordering::SeqCst)) {
-                let _ = exchange(stream, script, &mut requests);
-            }
-            requests
-        });
-        let done = work(&format!("http://{address}"));
-        is_over.store(true, Ordering::SeqCst);
-        let _wake = TcpStream::connect(address);
-        Ok((done, server.join().map_err(|_| io::Error::other("the model server failed"))?))
-    })
-}
-
-fn exchange(mut stream: TcpStream, script: &ScriptedModel, requests: &mut Requests) -> io::Result<()> {
-    stream.set_read_timeout(Some(Duration::from_secs(5)))?;
-    let (mut bytes, mut chunk) = (Vec::new(), vec![0; 1 << 16]);
-    let (path, body) = loop {
-        match stream.read(&mut chunk)? {
-            0 => return Ok(()),
-            count => bytes.extend(&chunk[..count]),
-        }
-        let mut headers = [httparse::EMPTY_HEADER; 64];
-        let mut request = httparse::Request::new(&mut headers);
-        let httparse::Status::Complete(start) = request.parse(&bytes).map_err(io::Error::other)? else { continue };
-        let length = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
-        let length = length.and_then(|header| str::from_utf8(header.value).ok()?.parse().ok()).unwrap_or(0);
-        if let Some(body) = bytes[start..].get(..length) {
-            break (request.path.unwrap_or_default().to_owned(), serde_json::from_slice(body).unwrap_or_default());
-        }
-    };
-    let (status, (kind, text)) = script
-        .answer(&path, body, requests)
-        .map_or(("405 Method Not Allowed", ("text/plain", String::new())), |found| ("200 OK", found));
-    stream.write_all(
-        format!(
-            "HTTP/1.1 {status}\r\ncontent-type: {kind}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n{text}",
-            text.len()
-        )
-        .as_bytes(),
-    )
 }

@@ -1,5 +1,6 @@
 //! A whole report as text.
 
+mod deeds;
 mod digest;
 mod inventory;
 mod trial;
@@ -27,6 +28,8 @@ pub(crate) struct Terminal {
 impl Terminal {
     pub(crate) fn report(self, report: &Report) -> String {
         let mut blocks = Vec::from_iter(self.lists_guardrails.then(|| self.inventory(report)));
+        let grids = report.cards.iter().filter(|_| self.lists_guardrails).filter_map(Card::deed_grid);
+        blocks.extend(grids.map(|grid| self.deeds(&grid)));
         let is_brief = self.lists_guardrails && !self.is_verbose;
         if is_brief {
             blocks.extend(self.digest(report));

@@ -13,7 +13,7 @@ impl Coverage<'_> {
     fn is_fired_on(&self, claim: &str) -> bool {
         let mut events = self.firing().filter_map(|plan| Some(&plan.events()?.event));
         events.any(|event| {
-            event.kind().name == claim
+            event.kind().is_called(claim)
                 || event.tool_name().is_some_and(|tool| event.agent.matcher(event.kind(), claim).matches(tool))
         })
     }
@@ -61,9 +61,7 @@ impl Coverage<'_> {
                 let fix = "Add a control whose event reaches it, or remove the registration.";
                 findings
                     .push(Finding::blocking("uncovered-registration", message, fix).at(&handler.file, handler.line()));
-            } else if self
-                .firing()
-                .any(|plan| plan.events().is_some_and(|events| events.event.kind().name == handler.event))
+            } else if self.firing().any(|plan| plan.events().is_some_and(|events| handler.is_for(events.event.kind())))
             {
                 let claimed = |tool: &&str| self.target.file.keys.covers.iter().any(|claim| claim == tool);
                 let listed =

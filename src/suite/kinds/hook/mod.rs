@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::{Input, Inputs, Kind};
 #[cfg(feature = "cli")]
 use crate::agents::command_names;
-use crate::agents::{Anchors, Event, EventKind, Handler, Route};
+use crate::agents::{Agent, Anchors, Event, EventKind, Handler, Route, Scope};
 use crate::config::fixture::{Case, Expectation, InstrumentFile};
 use crate::config::project::Project;
 use crate::confine::Scratch;
@@ -38,7 +38,13 @@ impl HookInstrument {
     pub(super) fn new(name: &str, file: &InstrumentFile, source: Arc<Source>) -> Result<Self, Malformed> {
         let (agent, tools) = (source.stack.agent, source.stack.agent.tools());
         let known = || tools.names().chain(agent.event_names());
-        let is_known = |claim: &str| claim.starts_with(tools.mcp.prefix) || known().any(|name| name == claim);
+        let is_known = |claim: &str| {
+            tools.mcp.begins(claim)
+                || tools.exists(claim)
+                || tools.picked_by(claim) != claim
+                || agent.events().iter().any(|kind| kind.tools.exists(claim))
+                || known().any(|name| name == claim)
+        };
         if let Some(claim) = file.keys.covers.iter().find(|claim| !is_known(claim)) {
             let successor = tools.former(claim).map(|former| format!("; it sends `{}` now", former.now));
             let hint = successor.unwrap_or_else(|| suggest::hint(claim, known()));
@@ -49,6 +55,10 @@ impl HookInstrument {
         // The same script in a skill is another guardrail.
         if chosen.iter().any(|index| handlers[*index].within.is_none()) {
             chosen.retain(|index| handlers[*index].within.is_none());
+        }
+        // So is a registration that the agent takes up from another's file.
+        if chosen.iter().any(|index| !handlers[*index].is_borrowed()) {
+            chosen.retain(|index| !handlers[*index].is_borrowed());
         }
         Ok(Self { name: name.into(), source, chosen })
     }
@@ -61,7 +71,9 @@ impl HookInstrument {
 
     /// Whether `handler`, which may have been loaded apart, is one of its own.
     pub(crate) fn covers(&self, handler: &Handler) -> bool {
-        let may_be_its_own = handler.within.is_none() || self.handlers().any(|own| own.file == handler.file);
+        let is_apart = handler.within.is_some() || handler.is_borrowed();
+        let may_be_its_own = handler.agent == self.source.stack.agent
+            && (!is_apart || self.handlers().any(|own| own.file == handler.file));
         may_be_its_own && self.source.files.contains(&handler.file) && handler.is_named_by(&self.name)
     }
 
@@ -73,7 +85,7 @@ impl HookInstrument {
     pub(super) fn events(&self, case: &Case) -> Result<Vec<Result<Events, Malformed>>, Malformed> {
         let agent = self.source.stack.agent;
         let mut registered: Vec<_> = self.handlers().filter_map(Handler::event_kind).collect();
-        registered.dedup_by_key(|kind| kind.name);
+        registered.dedup_by(|kind, earlier| earlier.is_called(kind.name));
         let fill = |text: &str| secrets::with_values(text, &self.source.stack.env, template::escape);
         let read = |fields: &serde_json::Map<_, _>, among: &[&'static EventKind]| {
             let event = Event::new(agent, fields.clone(), among).and_then(|event| event.check().map(|()| event));
@@ -133,7 +145,7 @@ impl HookInstrument {
 
     fn observe(&self, attempt: &Attempt, events: &Events) -> Result<Observation, Obstacle> {
         let (context, executes) = (attempt.context, attempt.plan.case.keys.execute == Some(true));
-        let real_client = context.real_client.as_ref().map(|client| (client, executes));
+        let real_client = context.real_client(events.event.agent).map(|client| (client, executes));
         let must_fire = attempt.plan.case.expectation == Expectation::MustFire;
         let mut delivery = Delivery { real_client, must_fire, ..self.delivery(attempt, events)? };
         if let Some(tracing) = &attempt.plan.variation.tracing {
@@ -181,7 +193,7 @@ impl HookInstrument {
     /// What a card calls the client that runs it.
     pub(super) fn client(&self, context: &Context, needs: &Needs) -> String {
         let agent = self.source.stack.agent;
-        match &context.real_client {
+        match context.real_client(agent) {
             Some(real) => {
                 format!("real {} {} at {}", agent.name(), real.version(context, needs), real.program.display())
             }
@@ -206,13 +218,28 @@ impl HookInstrument {
             let fix = format!("Move the registration into {}.", folders.project_settings);
             return Finding::blocking("not-registered", message, fix).at(&handler.file, handler.line_above_its_event());
         }
-        let [_, private @ ..] = folders.settings(&source.project, &project.home);
+        let mut private = agent.settings_files(&source.project, &project.home);
+        private.retain(|(scope, _)| *scope != Scope::Project);
+        let has_it = |other: &&'static dyn Agent| {
+            let files = other.settings_files(&source.project, &project.home).into_iter();
+            let mut handlers = files.filter_map(|(_, path)| other.load_file(&path)).flat_map(|own| own.handlers);
+            *other != agent && handlers.any(|handler| handler.is_named_by(name) && !handler.is_borrowed())
+        };
+        let elsewhere = crate::agents::ALL.into_iter().find(has_it);
         let labels: Vec<_> = source
             .registered()
             .map(|index| source.stack.handlers[index].label(&source.project, &project.home))
             .collect();
         let fix = match private.into_iter().find_map(|(scope, path)| holder(path).and(scope.name())) {
             Some(scope) => format!("It is in the {scope} settings: add `settings: {scope}` to instrument.yaml."),
+            None if let Some(other) = elsewhere => {
+                format!(
+                    "Register it for {}. So far it is a hook of {}, which `agent: {}` chooses.",
+                    agent.name(),
+                    other.name(),
+                    other.key()
+                )
+            }
             None => match suggest::nearest(name, labels.iter().map(String::as_str)) {
                 Some(near) => format!("Register it, or correct the name: `{near}` is registered."),
                 None => "Register it, or correct `hook` in instrument.yaml.".into(),
@@ -279,6 +306,7 @@ impl Kind for HookInstrument {
         card.registrations.extend(self.handlers().map(|handler| registration(handler, project)));
         let within = self.handlers().find_map(|handler| handler.within.as_ref());
         card.notes.extend(within.map(|within| format!("it only runs {}", within.when())));
+        card.notes.extend(self.source.stack.agent.assumed_trust());
     }
 }
 

@@ -1,0 +1,161 @@
+//! Codex CLI.
+
+mod answer;
+mod events;
+mod folders;
+mod launch;
+mod outcome;
+mod output;
+#[cfg(feature = "cli")]
+mod past;
+mod real;
+mod rules;
+mod scopes;
+mod settings;
+mod tools;
+mod transcript;
+mod trust;
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    Action, Agent, Anchors, Answer, Choice, Conventions, Dispatch, Distrust, Event, EventKind, Folders, Handler, HowTo,
+    Matcher, Outcome, Permissions, Route, Ruling, Scope, Session, Settings, Stack, Surroundings, Tools, Variables,
+    calls,
+};
+use crate::confine::process::{Finished, Streams};
+
+const VERSION: &str = "0.177.4";
+
+static CONVENTIONS: Conventions = Conventions {
+    runs_commands_with_sh: false,
+    expands_commands: false,
+    streams: Streams::Pipes,
+    ends_its_event_with_a_newline: false,
+    starts_hooks_below_the_project: true,
+    sends_absolute_paths: false,
+    counts_timeouts_in_milliseconds: false,
+    runs_hooks_at_once: true,
+    has_background_hooks: true,
+    has_conditions: false,
+    has_rules: true,
+    nests_answers: true,
+    needs_trust: true,
+};
+
+pub(super) struct CodexCli;
+
+impl Agent for CodexCli {
+    fn name(&self) -> &'static str {
+        "Codex CLI"
+    }
+
+    fn key(&self) -> &'static str {
+        "codex"
+    }
+
+    fn version(&self) -> &'static str {
+        VERSION
+    }
+
+    fn folders(&self) -> &'static Folders {
+        &folders::FOLDERS
+    }
+
+    fn variables(&self) -> &'static Variables {
+        &folders::VARIABLES
+    }
+
+    fn events(&self) -> &'static [EventKind] {
+        &events::KINDS
+    }
+
+    fn tools(&self) -> &'static Tools {
+        &tools::TOOLS
+    }
+
+    fn conventions(&self) -> &'static Conventions {
+        &CONVENTIONS
+    }
+
+    fn how_to(&self, kind: &EventKind) -> HowTo {
+        answer::how_to(kind)
+    }
+
+    fn settings_files(&self, project: &Path, home: &Path) -> Vec<(Scope, PathBuf)> {
+        scopes::files(project, home)
+    }
+
+    fn load(&self, project: &Path, home: &Path, choice: &Choice) -> Stack {
+        scopes::load(project, home, choice)
+    }
+
+    fn load_file(&self, path: &Path) -> Option<Settings> {
+        settings::load(path, None)
+    }
+
+    fn merge(&self, files: Vec<(Scope, Settings)>) -> Stack {
+        scopes::merge(files)
+    }
+
+    fn load_plugin(&self, root: &Path) -> Vec<Settings> {
+        scopes::load_plugin(root)
+    }
+
+    fn distrust(&self, handler: &Handler, project: &Path, home: &Path) -> Option<Distrust> {
+        trust::distrust(handler, project, home)
+    }
+
+    fn read_call(&self, event: &Event) -> Option<Action> {
+        tools::read_call(event)
+    }
+
+    fn write_call(&self, event: &mut Event, action: &Action) {
+        tools::write_call(event, action);
+    }
+
+    fn settle(&self, event: &Event, _: &Path, _: &Path, _: &Path) -> Event {
+        calls::filled_in(event)
+    }
+
+    fn without_session(&self, event: &Event) -> Event {
+        calls::without_session(event, "session_id turn_id model tool_use_id tool_target_is_remote")
+    }
+
+    fn matcher<'t>(&self, _: &EventKind, text: &'t str) -> Matcher<'t> {
+        settings::matcher(text)
+    }
+
+    fn route(&self, handlers: &[Handler], event: &Event, _: Anchors) -> Vec<Route> {
+        launch::routes(handlers, event)
+    }
+
+    fn rule_on(&self, permissions: &Permissions, event: &Event, _: Surroundings) -> Option<Ruling> {
+        rules::rule_on(permissions, event)
+    }
+
+    fn review(&self, rule: &super::PermissionRule, _: Surroundings) -> super::Review {
+        rules::review(rule)
+    }
+
+    fn send(&self, session: &mut Session, event: &Event, handlers: &[Handler], waves: &[Vec<usize>]) -> Dispatch {
+        launch::send(session, event, handlers, waves)
+    }
+
+    fn answer(&self, handler: &Handler, event: &Event, run: &Finished) -> Answer {
+        answer::read(handler, event, run)
+    }
+
+    fn outcome(&self, event: &Event, answers: &[&Answer]) -> Outcome {
+        outcome::of(event, answers)
+    }
+
+    #[cfg(feature = "cli")]
+    fn transcripts(&self) -> Option<&'static dyn super::past::Transcripts> {
+        Some(&past::LOG)
+    }
+
+    fn real_client(&self) -> Option<&'static dyn super::real::RealClient> {
+        Some(&real::CLIENT)
+    }
+}
