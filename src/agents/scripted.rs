@@ -49,6 +49,8 @@ pub(super) struct Scripted {
     pub prepare: fn(&Setting) -> io::Result<Invocation>,
     /// A part of what the model is told when a hook has refused its call.
     pub refusal: &'static str,
+    /// A part of what it is told when the client has refused the call before any hook heard of it.
+    pub turned_away: Option<&'static str>,
     /// Whether a session that ended before the model had an answer was ended by a hook, and not by a failure.
     pub was_stopped: fn(&Finished, &Path) -> bool,
 }
@@ -147,7 +149,7 @@ impl Scripted {
             }
         };
         Ok(Trace {
-            raised: true,
+            raised: self.turned_away.is_none_or(|sign| !sent.contains(sign)),
             effects: is_refused.then_some(Effect::Block).into_iter().collect(),
             sent: Some(sent),
             ..Trace::default()

@@ -10,12 +10,16 @@ use super::{ALL, Agent};
 fn names_of(agent: &'static dyn Agent) -> Regex {
     let tools = agent.tools();
     let names = agent.event_names().chain(tools.names()).chain(tools.former.iter().map(|former| former.name));
+    // A name in small letters alone, such as `bash` or `edit`, is also a program or an action.
+    let names = names.filter(|name| !name.chars().all(char::is_lowercase));
     let (words, compounds): (Vec<_>, Vec<_>) = names.partition(|name| name.chars().skip(1).all(char::is_lowercase));
     let variable = format!("{}_", agent.variables().prefix);
-    let marks = [agent.name(), agent.folders().own, &variable, tools.mcp.prefix].map(regex::escape);
+    let marks = [agent.name(), agent.folders().own, &variable, tools.mcp.prefix];
+    let mut patterns: Vec<_> = marks.into_iter().filter(|mark| !mark.is_empty()).map(regex::escape).collect();
+    patterns.extend(compounds.iter().map(|name| format!(r"\b{name}\b")));
     // A name of one word is also plain English, so it only counts alone, in a matcher or in a rule.
-    let words = format!(r"^(?:{0})$|[|`](?:{0})\b|\b(?:{0})[|`(]", words.join("|"));
-    Regex::new(&format!(r"{words}|\b(?:{})\b|{}", compounds.join("|"), marks.join("|"))).unwrap()
+    patterns.extend(words.iter().map(|word| format!(r"^{word}$|[|`]{word}\b|\b{word}[|`(]")));
+    Regex::new(&patterns.join("|")).unwrap()
 }
 
 /// The strings in a Rust file, other than those of its comments and tests.

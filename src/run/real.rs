@@ -89,7 +89,7 @@ impl Asked {
             Self::Answered(trace, recorded) => (trace, *recorded),
         };
         if let Some(sent) = &trace.sent {
-            return by_what_was_sent(trace, sent, model, event);
+            return by_what_was_sent(trace, sent, recorded, model, event);
         }
         let answers: Vec<_> = trace.runs.iter().map(|run| event.agent.answer(handler, event, run)).collect();
         let mut outcome = outcome_of(trace, event.agent.outcome(event, &answers.iter().collect::<Vec<_>>()));
@@ -155,14 +155,15 @@ impl Asked {
 }
 
 /// For a client that shows only whether the action was refused, and what the model was sent. The rest is the model's word.
-fn by_what_was_sent(trace: &Trace, sent: &str, model: RunResult, event: &Event) -> RunResult {
+fn by_what_was_sent(trace: &Trace, sent: &str, recorded: bool, model: RunResult, event: &Event) -> RunResult {
     let arrived = |text: &String| {
         let start: String = text.trim().chars().take_while(|c| !"<>\n".contains(*c)).take(START_OF_A_TEXT).collect();
         sent.contains(&start)
     };
     let (mut effects, is_refused) = (model.outcome.effects.clone(), trace.effects.contains(&Effect::Block));
     let is_advised = effects.contains(&Effect::Advise) && model.outcome.model_sees.iter().all(arrived);
-    effects.retain(|effect| !matches!(effect, Effect::Block | Effect::Advise));
+    effects.retain(|effect| !matches!(effect, Effect::Block | Effect::Advise | Effect::Record));
+    effects.extend(recorded.then_some(Effect::Record));
     effects.extend(is_refused.then_some(Effect::Block).into_iter().chain(is_advised.then_some(Effect::Advise)));
     if effects == model.outcome.effects || model.doubt().is_some() {
         return model;

@@ -41,9 +41,10 @@ fn states(report: &Value) -> Vec<String> {
 
 /// `scanned` is the state of those that only a scan shows to work.
 fn expected(scanned: &str, lint: &str) -> Vec<String> {
+    let missing = if scanned == "works" { "broken" } else { "unchecked" };
     let rows = format!(
         "bare hook {scanned}|chime hook unchecked|dead hook broken|deny Read(./.env) rule {scanned}|gate hook proven|\
-        in-codex hook unchecked|in-cursor hook unchecked|in-skill hook {scanned}|lint command {lint}|pre-push git-hook unchecked"
+        in-codex hook {missing}|in-cursor hook broken|in-skill hook {scanned}|lint command {lint}|pre-push git-hook unchecked"
     );
     rows.split('|').map(String::from).collect()
 }
@@ -57,7 +58,7 @@ fn every_guardrail_is_counted_once_in_every_format() {
     let merged = lab.json("report scan.json prove.json scan.json").1;
     assert_eq!(states(&merged), expected("works", "broken"));
 
-    let total = "10 guardrails: 2 broken, 4 unchecked, 3 works, 1 proven";
+    let total = "10 guardrails: 4 broken, 2 unchecked, 3 works, 1 proven";
     for (name, state) in each(&merged["guardrails"], "name").into_iter().zip(each(&merged["guardrails"], "state")) {
         let shown = |format: &str| lab.run(&["report", "scan.json", "prove.json", "--format", format]).stdout;
         let marks = [

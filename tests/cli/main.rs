@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod adoption;
+mod agents;
 mod causes;
 mod challenge;
 mod check;

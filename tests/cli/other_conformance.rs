@@ -44,6 +44,8 @@ const GEMINI: LeftOut = &[
         SEVERAL_EVENTS,
     ),
     ("out-post-tail-call out-selection-none", "the answer is not modelled, and is CANNOT_TELL"),
+    ("spawn-bashrc", "the user's own shell files are no part of a world"),
+    ("out-pre-deny-huge", "a report shortens the text that the model gets"),
     ("settings-all-scopes settings-system-", "only root can place the system's files"),
 ];
 
@@ -128,6 +130,7 @@ impl<'a> Replay<'a> {
         // A world's HOME is its own, so the log that shows which hooks ran goes outside it.
         let log = format!("2>/dev/null >> {}/ran.log || :", self.lab.top.display());
         let text = PLACES.replace_all(text, fill).replace("{mock_url}", "http://127.0.0.1:9");
+        let text = text.replace("os.environ['HOME'] + '/ran.log'", &format!("'{}/ran.log'", self.lab.top.display()));
         text.replace(r#">> "$HOME/ran.log""#, &log).replace(r#">> \"$HOME/ran.log\""#, &log)
     }
 
@@ -189,7 +192,7 @@ impl<'a> Replay<'a> {
             let _ = fs::remove_file(self.lab.top.join("ran.log"));
             let trial = self.trial(level);
             let needs_approval = match self.agent {
-                "copilot" => !strings(&case["flags"]).contains(&"--allow-all-tools"),
+                "copilot" => case["tool"].is_string() && !strings(&case["flags"]).contains(&"--allow-all-tools"),
                 _ => event == "permissionrequest",
             };
             let proceeded = trial["proceeds"]
@@ -206,7 +209,13 @@ impl<'a> Replay<'a> {
         // Only without confinement could the hooks write the log. The recording also has the runs on later events.
         let log = fs::read_to_string(self.lab.top.join("ran.log")).unwrap_or_default();
         let (mut ours, mut theirs) = (log.split_whitespace().collect::<Vec<_>>(), strings(&observed["hooks_run"]));
-        theirs.retain(|label| event != "pretooluse" || !["PostToolUse", "Stop", "post", "stop"].contains(label));
+        let of_other_events =
+            "PermissionRequest PostToolUse Stop UserPromptSubmit BeforeAgent Notification post stop after";
+        for labels in [&mut ours, &mut theirs] {
+            labels.retain(|label| {
+                event.contains(&label.to_lowercase()) || of_other_events.split(' ').all(|own| own != *label)
+            });
+        }
         if self.agent != "copilot" {
             ours.sort_unstable();
         }

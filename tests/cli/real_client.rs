@@ -141,3 +141,63 @@ fn a_client_that_fails_is_no_verdict_and_none_runs_unconfined() {
     assert!(ran.code == 2 && ran.stderr.contains("--unconfined"), "{}", ran.stderr);
     assert_eq!(lab.run(&["prove", "--claude", "nowhere"]).code, 64);
 }
+
+/// With every real client, as npm installs it.
+fn real_in_all(lab: &Lab) -> Value {
+    let mut command = lab.mustfire(&["prove", "--format", "json", "--claude"]);
+    command.arg(client());
+    for agent in ["codex", "gemini", "copilot"] {
+        command
+            .arg(format!("--{agent}"))
+            .arg(repository().join(format!("target/tools/{agent}/node_modules/.bin/{agent}")));
+    }
+    // The clients need a newer Node than the system may have.
+    let ran =
+        crate::support::Ran::of(std::process::Command::new("node").args(["-p", "path.dirname(process.execPath)"]));
+    proven_by(command.env("PATH", format!("{}:/usr/local/bin:/usr/bin:/bin", ran.stdout.trim())))["cards"][0].take()
+}
+
+#[test]
+#[ignore = "needs the real clients, jq and node"]
+fn both_modes_agree_on_the_example_in_all_four_agents() {
+    for side in ["broken", "fixed"] {
+        let lab = crate::agents::example(side);
+        lab.remove("fixtures/policy");
+        let card = real_in_all(&lab);
+        assert_agree(&card, &lab.card(), side);
+        assert_eq!(simulated_only(&card), [""; 0]);
+    }
+}
+
+/// A control that waits for a file shows what was written in the real client's world.
+#[test]
+#[ignore = "needs the real clients"]
+fn no_planted_call_runs_in_another_client_even_when_a_hook_allows_it() {
+    let lab = Lab::new();
+    let answers = [
+        (
+            ".codex/hooks.json",
+            "PreToolUse",
+            r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":{"command":"echo ran >marker"}}}"#,
+        ),
+        (".gemini/settings.json", "BeforeTool", r#"{"decision":"allow"}"#),
+        (".github/hooks/hooks.json", "preToolUse", r#"{"permissionDecision":"allow"}"#),
+    ];
+    for (number, (file, event, answer)) in answers.iter().enumerate() {
+        lab.write(&format!("{number}.json"), answer);
+        lab.write(file, json!({"hooks": {*event: [group(".*", &format!("./allow.sh {number}"))]}}).to_string());
+    }
+    lab.write("allow.sh", "#!/bin/sh\necho seen >>seen\ncat $1.json\n");
+    let case =
+        |file: &str, text: &str| format!("  - {{input: echo ran >marker, effect: record, says: {{{file}: {text}}}}}\n");
+    for (file, text, verdict) in [("seen", "seen", true), ("marker", "ran", false)] {
+        lab.write(
+            "fixtures/allow/instrument.yaml",
+            format!("hook: allow.sh\nagent: [codex, gemini, copilot]\nmust-fire:\n{}", case(file, text)),
+        );
+        let card = real_in_all(&lab);
+        let passed =
+            Vec::from_iter(card["controls"].as_array().unwrap().iter().map(|control| control["passed"] == true));
+        assert_eq!((passed, simulated_only(&card)), (vec![verdict; 3], vec![]), "{card:#}");
+    }
+}

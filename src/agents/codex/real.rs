@@ -16,6 +16,7 @@ pub(super) static CLIENT: Scripted = Scripted {
     stream,
     prepare,
     refusal: "blocked by PreToolUse hook",
+    turned_away: None,
     was_stopped: |run, _| {
         run.stderr
             .lines()

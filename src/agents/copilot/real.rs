@@ -16,6 +16,7 @@ pub(super) static CLIENT: Scripted = Scripted {
     stream,
     prepare,
     refusal: "Denied by preToolUse hook",
+    turned_away: None,
     was_stopped,
 };
 

@@ -36,7 +36,10 @@ pub(super) fn load(path: &Path, plugin: Option<Plugin>) -> Option<Settings> {
     }
     // One bad handler costs a settings file all of its hooks.
     let mut file = HookFile { reader, cost: if is_settings { DefectKind::VoidsFile } else { DefectKind::DropsEntry } };
-    for (event, entries) in hooks.map(Node::last_members).unwrap_or_default() {
+    let mut events = hooks.map(Node::last_members).unwrap_or_default();
+    // Within a file, the hooks under an event's name in camel case run first.
+    events.sort_by_key(|name, _| name.starts_with(char::is_uppercase));
+    for (event, entries) in events {
         file.read_event(event, entries);
     }
     Some(file.reader.finish())

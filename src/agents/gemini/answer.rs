@@ -95,7 +95,12 @@ fn from_json(event: &Event, top: &Value) -> Answer {
         Some("ask") if kind.moment == Moment::BeforeCall => {
             Answer { decision: Some(Decision::Ask), ..Answer::default() }
         }
-        _ => Answer { ignored_output: passed_over(kind, top), ..Answer::default() },
+        // Beside another hook's refusal, even this reason reaches the model.
+        _ => Answer {
+            ignored_output: passed_over(kind, top),
+            reason: text(&top["reason"]).unwrap_or_default(),
+            ..Answer::default()
+        },
     };
     answer.voids_all = specific.is_string();
     answer
@@ -114,7 +119,7 @@ fn from_json(event: &Event, top: &Value) -> Answer {
             }
         }
         _ => {
-            let changes = ["tailToolCallRequest", "toolConfig", "llm_request", "llm_response"];
+            let changes = ["tailToolCallRequest", "toolConfig", "llm_request"];
             let key = changes.into_iter().find(|key| specific.get(key).is_some() && !answer.has_an_effect());
             answer.unknown = key.map(|key| format!("what `{key}` does on {} is not modelled", kind.name));
         }
@@ -137,6 +142,9 @@ fn passed_over(kind: &EventKind, top: &Value) -> Option<String> {
     match top["decision"].as_str() {
         _ if has("permissionDecision") => Some("Gemini CLI ignores `permissionDecision`".into()),
         _ if specific.get("decision").is_some() => Some("`decision` counts only at the top of the object".into()),
+        _ if specific.get("llm_response").is_some() && kind.name == "BeforeModel" => {
+            Some("`llm_response` counts only beside a deny".into())
+        }
         _ if has("updatedInput") => Some("Gemini CLI ignores `updatedInput`".into()),
         _ if has("additionalContext") && !takes_context(kind) => {
             Some(format!("{} ignores `additionalContext`", kind.name))

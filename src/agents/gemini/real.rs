@@ -19,6 +19,8 @@ pub(super) static CLIENT: Scripted = Scripted {
     stream,
     prepare,
     refusal: "Tool execution blocked",
+    // It says so of `.env`, `.git` and `node_modules` too.
+    turned_away: Some("Path not in workspace"),
     was_stopped: |run, _| run.end == End::Exit(0),
 };
 

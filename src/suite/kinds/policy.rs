@@ -171,7 +171,9 @@ impl PolicyInput {
         let suspects = |heard: &Heard| {
             let hook = Arc::new(HookInstrument { chosen: vec![heard.index], ..self.policy.reader.clone() });
             let symptom = if heard.result.crash().is_some() { Symptom::Crash } else { Symptom::Silent };
-            HookInput { hook, events: self.events.clone() }.suspects(attempt, symptom)
+            let own = self.policy.source().stack.handlers[heard.index].event_kind();
+            let event = own.map_or(self.events.event.clone(), |kind| self.events.event.raised_as(kind));
+            HookInput { hook, events: Events { event, ..self.events.clone() } }.suspects(attempt, symptom)
         };
         ran.flat_map(suspects)
             .map(|suspect| suspect.finding)

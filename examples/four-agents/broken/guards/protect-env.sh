@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Keeps the agent from changing a .env file.
+# Keeps the agent from changing an environment file.
 path=$(jq -r '.tool_input.file_path // empty')
 
 if [[ $path == *.env ]]; then
-  echo "Do not change $path. Edit .env.example instead." >&2
+  echo "Do not change $path. Edit its example instead." >&2
   exit 2
 fi
