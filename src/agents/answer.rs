@@ -61,6 +61,7 @@ pub(crate) struct Outcome {
     pub user_sees: Vec<String>,
     pub rewrite: Option<Value>,
     /// The tool has run, and the client treats the call as failed.
+    #[cfg_attr(not(feature = "cli"), expect(dead_code))]
     pub fails_the_call: bool,
 }
 

@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use crate::report::{Finding, GuardrailKind};
 
-#[cfg_attr(not(feature = "cli"), allow(dead_code))]
 pub(crate) struct Listed {
     pub kind: GuardrailKind,
     pub agent: Option<&'static str>,

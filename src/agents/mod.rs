@@ -17,6 +17,7 @@ mod folders;
 mod gemini;
 mod handler;
 mod json;
+#[cfg(feature = "cli")]
 mod listed;
 mod matcher;
 #[cfg(feature = "cli")]
@@ -51,6 +52,7 @@ pub(crate) use event::Event;
 pub(crate) use event_kind::{CallFields, EventKind, Moment};
 pub(crate) use folders::{Folders, UserFolders, Variables};
 pub(crate) use handler::{Caution, Defect, DefectKind, Handler, Key, Plugin, Within, command_names};
+#[cfg(feature = "cli")]
 pub(crate) use listed::Listed;
 pub(crate) use matcher::{Form, Matcher};
 pub(crate) use permission::{Flaw, PermissionRule, Permissions, Review, Ruling, Surroundings};

@@ -104,7 +104,7 @@ impl RealClient for Scripted {
         site.make_folder(&home)?;
         let (action, mut requests) = (event.action(), Vec::new());
         let mut answer = |path: &str, body: Value| {
-            requests.push(Some(body).filter(|_| path.contains(self.endpoint))?);
+            requests.push(path.contains(self.endpoint).then_some(body)?);
             let reply = match &action {
                 _ if requests.len() > MOST_REQUESTS => return None,
                 _ if requests.len() == 1 && event.kind().is_about_a_tool() => Reply::Call(&event),

@@ -129,6 +129,7 @@ impl Stack {
     }
 
     /// The defect that keeps the client from starting.
+    #[cfg(feature = "cli")]
     pub(crate) fn fatal_defect(&self) -> Option<&Defect> {
         fatal_defect(&self.files)
     }

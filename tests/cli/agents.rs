@@ -51,7 +51,7 @@ fn the_example_is_dead_in_three_agents_for_three_reasons() {
     let (code, proof) = report(&lab, &["prove"]);
     assert_eq!(
         (code, states(&proof)),
-        (1, ["claude proven", "codex broken", "copilot broken", "gemini broken"].map(String::from).into())
+        (3, ["claude proven", "codex broken", "copilot broken", "gemini broken"].map(String::from).into())
     );
     assert_eq!(proof["cards"].as_array().unwrap().len(), 2);
 
@@ -116,7 +116,7 @@ fn another_agents_hooks_need_controls_only_once_one_of_them_has_some() {
     assert_eq!(lab.run(&["prove"]).code, 0);
     lab.write("fixtures/a/instrument.yaml", format!("hook: a.sh\nagent: codex\n{ROWS}"));
     let ran = lab.run(&["prove"]);
-    assert!(ran.code == 1 && ran.stdout.contains("uncovered-hook"), "{}", ran.stdout);
+    assert!(ran.code == 3 && ran.stdout.contains("uncovered-hook"), "{}", ran.stdout);
 }
 
 #[test]
@@ -193,7 +193,7 @@ fn rules_files_and_policy_files_take_part_in_a_policy() {
         "policy: [codex, gemini]\nmust-fire: [ls && git push]\nmust-stay-quiet: [git pull]\n",
     );
     let (code, proof) = report(&lab, &["prove"]);
-    assert_eq!((code, states(&proof)), (1, vec!["codex proven".into(), "gemini unchecked".into()]));
+    assert_eq!((code, states(&proof)), (3, vec!["codex proven".into(), "gemini unchecked".into()]));
     assert_holds(&proof["cards"][0]["findings"][0]["message"], "does not read the policies of a project");
 
     lab.write("~/.gemini/policies/git.toml", policy);
@@ -227,11 +227,13 @@ fn diff_and_mutate_work_on_a_script_that_several_agents_share() {
     lab.git("add -A");
     lab.git("commit -qm first");
     let (_, mutation) = report(&lab, &["mutate", "protect-env"]);
-    let survivors = mutation["readings"].to_string();
-    assert!(
-        !mutation["readings"].as_array().unwrap().is_empty() && !survivors.contains("    exit 2\",\"subject"),
-        "{mutation:#}"
+    let readings = mutation["readings"].as_array().unwrap();
+    let sources = Vec::from_iter(readings.iter().map(|own| own["source"].as_str().unwrap().split(',').next().unwrap()));
+    assert_eq!(
+        sources,
+        [".claude/settings.json", ".codex/hooks.json", ".gemini/settings.json", ".github/hooks/guards.json"]
     );
+    assert!(readings.iter().all(|own| own["corpus"]["caught"].as_u64() >= Some(3)), "{mutation:#}");
 
     lab.write(".gemini/settings.json", lab.read(".gemini/settings.json").replace("write_file|replace", "write_file"));
     let (code, diff) = report(&lab, &["diff", "HEAD"]);

@@ -130,7 +130,7 @@ impl<'a> Replay<'a> {
         // A world's HOME is its own, so the log that shows which hooks ran goes outside it.
         let log = format!("2>/dev/null >> {}/ran.log || :", self.lab.top.display());
         let text = PLACES.replace_all(text, fill).replace("{mock_url}", "http://127.0.0.1:9");
-        let text = text.replace("os.environ['HOME'] + '/ran.log'", &format!("'{}/ran.log'", self.lab.top.display()));
+        let text = text.replace(r#"os.environ["HOME"] + "/ran.log""#, &format!("'{}/ran.log'", self.lab.top.display()));
         text.replace(r#">> "$HOME/ran.log""#, &log).replace(r#">> \"$HOME/ran.log\""#, &log)
     }
 
