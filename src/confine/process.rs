@@ -39,6 +39,7 @@ pub(crate) struct Launch<'a> {
     pub stdin: &'a [u8],
     pub channel: Streams,
     pub timeout: Duration,
+    #[cfg_attr(windows, expect(dead_code))]
     pub linger: Linger,
 }
 
