@@ -11,6 +11,19 @@ use serde_json::{Value, json};
 
 use crate::support::{Lab, Ran, repository};
 
+/// A recording's text, with its paths and its log moved into `lab`.
+pub(crate) fn placed_in(lab: &Lab, text: &str) -> String {
+    static PLACES: std::sync::LazyLock<Regex> =
+        std::sync::LazyLock::new(|| Regex::new(r"\{repeat:(\d+)\}|(^|[^\w.}-])/(project|home/user)\b").unwrap());
+    let fill = |found: &Captures| match found.get(1) {
+        Some(count) => "x".repeat(count.as_str().parse().unwrap()),
+        None => format!("{}{}", &found[2], if &found[3] == "project" { &lab.project } else { &lab.home }.display()),
+    };
+    // A world's HOME is its own, so the log that shows which hooks ran goes outside it.
+    let log = format!("2>/dev/null >> {}/ran.log || :", lab.top.display());
+    PLACES.replace_all(text, fill).replace(r#">> "$HOME/ran.log""#, &log).replace(r#">> \"$HOME/ran.log\""#, &log)
+}
+
 /// The recordings that one event cannot replay, by the start of their ids.
 const LEFT_OUT: &[(&str, &str)] = &[
     ("payload- env-dump transcript-", "they record whole sessions; `payloads/` is checked on its own"),
@@ -75,19 +88,7 @@ impl<'a> Replay<'a> {
     }
 
     fn real(&self, text: &str) -> String {
-        static PLACES: std::sync::LazyLock<Regex> =
-            std::sync::LazyLock::new(|| Regex::new(r"\{repeat:(\d+)\}|(^|[^\w.}-])/(project|home/user)\b").unwrap());
-        let fill = |found: &Captures| match found.get(1) {
-            Some(count) => "x".repeat(count.as_str().parse().unwrap()),
-            None => format!(
-                "{}{}",
-                &found[2],
-                if &found[3] == "project" { &self.lab.project } else { &self.lab.home }.display()
-            ),
-        };
-        // A world's HOME is its own, so the log that shows which hooks ran goes outside it.
-        let log = format!("2>/dev/null >> {}/ran.log || :", self.lab.top.display());
-        PLACES.replace_all(text, fill).replace(r#">> "$HOME/ran.log""#, &log).replace(r#">> \"$HOME/ran.log\""#, &log)
+        placed_in(&self.lab, text)
     }
 
     fn event(&self) -> Value {

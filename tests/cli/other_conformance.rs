@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex};
 
 use pretty_assertions::assert_eq;
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::{Value, json};
 
+use crate::conformance::placed_in;
 use crate::support::{Lab, Ran, repository};
 
 /// The recordings that one event cannot replay, by the start of their ids.
@@ -117,21 +118,8 @@ impl<'a> Replay<'a> {
     }
 
     fn real(&self, text: &str) -> String {
-        static PLACES: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\{repeat:(\d+)\}|(^|[^\w.}-])/(project|home/user)\b").unwrap());
-        let fill = |found: &Captures| match found.get(1) {
-            Some(count) => "x".repeat(count.as_str().parse().unwrap()),
-            None => format!(
-                "{}{}",
-                &found[2],
-                if &found[3] == "project" { &self.lab.project } else { &self.lab.home }.display()
-            ),
-        };
-        // A world's HOME is its own, so the log that shows which hooks ran goes outside it.
-        let log = format!("2>/dev/null >> {}/ran.log || :", self.lab.top.display());
-        let text = PLACES.replace_all(text, fill).replace("{mock_url}", "http://127.0.0.1:9");
-        let text = text.replace(r#"os.environ["HOME"] + "/ran.log""#, &format!("'{}/ran.log'", self.lab.top.display()));
-        text.replace(r#">> "$HOME/ran.log""#, &log).replace(r#">> \"$HOME/ran.log\""#, &log)
+        let text = placed_in(&self.lab, text).replace("{mock_url}", "http://127.0.0.1:9");
+        text.replace(r#"os.environ["HOME"] + "/ran.log""#, &format!("'{}/ran.log'", self.lab.top.display()))
     }
 
     /// The event that the recording is about, with the call as the client presents it.
